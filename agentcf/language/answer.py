@@ -1,0 +1,236 @@
+"""The one `Answer` that every route returns, and its parts."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+Value = int | float | str
+Status = Literal["identified", "bounded", "not_identified", "abstained"]
+Verdict = Literal["yes", "no", "unknown"]
+
+
+def _null_as_infinity(ends: Any) -> Any:
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        return (-math.inf if ends[0] is None else ends[0], math.inf if ends[1] is None else ends[1])
+    return ends
+
+
+def _infinity_as_null(ends: tuple[float, float]) -> list[float | None]:
+    return [end if math.isfinite(end) else None for end in ends]
+
+
+Bounds = Annotated[
+    tuple[float, float], BeforeValidator(_null_as_infinity), PlainSerializer(_infinity_as_null, when_used="json")
+]
+
+
+class Part(BaseModel):
+    """A frozen record. Schemas are built on first use, which keeps `import agentcf` quick."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+
+class Interval(Part):
+    """Uncertainty from sampling or from finite data. Unlike bounds, it shrinks as they grow."""
+
+    low: float
+    high: float
+    level: float = 0.95
+    kind: Literal["confidence", "predictive"] = "confidence"
+
+
+class Estimand(Part):
+    """The query as a formula in quantities that can be measured."""
+
+    text: str
+    latex: str
+
+
+class Learned(Part):
+    """What the evidence says about one source of noise, or one input, in this case."""
+
+    variable: str
+    noise: str
+    """The distribution call as written, or `input`."""
+    value: Value | None = None
+    """The value whose probability is given. If None, `prior` and `posterior` are means."""
+    prior: float | None
+    posterior: float
+
+
+class Reading(Part):
+    """One compiled line, with the sentence it came from. An assumed line has none."""
+
+    line: str
+    sentence: str | None = None
+
+
+class Sensitivity(Part):
+    """What the answer becomes when one assumed line is replaced."""
+
+    assumption: str
+    replacement: str
+    value: float | None = None
+    bounds: Bounds | None = None
+    verdict: Verdict | None = None
+
+
+class NextExperiment(Part):
+    """The cheapest step that would narrow an undetermined answer."""
+
+    kind: Literal["measurement", "experiment", "assumption", "none"]
+    description: str
+    quantities: tuple[str, ...] = ()
+    """The terms to find out, or the lines to assume."""
+    cost: float | None = None
+    width: float | None = None
+    """How wide the range could be afterwards. 0 means that it becomes a point."""
+    value: float | None = None
+    """The answer under the assumption, if that is a point."""
+    bounds: Bounds | None = None
+
+
+class Cause(Part):
+    """A minimal actual cause under the modified Halpern-Pearl definition."""
+
+    variables: dict[str, Value]
+    """Each variable of the cause, with its actual value."""
+    alternative: dict[str, Value]
+    """Values of those variables under which the effect fails."""
+    witness: dict[str, Value]
+    """The variables that must be held at their actual values for it to fail."""
+    but_for: bool
+    responsibility: float
+    """1 / (size of the cause + size of its smallest witness)."""
+    normality: float | None = None
+    """The prior probability of the actual values. Abnormal causes come first."""
+    probability: float | None = 1.0
+    """The chance that this is a cause, given the evidence. None if it rests on an input with no prior."""
+
+
+class Causes(Part):
+    kind: Literal["causes"] = "causes"
+    causes: tuple[Cause, ...]
+
+
+class CauseRole(Part):
+    """The chances of each role that one event had in an effect. They sum to 1."""
+
+    kind: Literal["cause_role"] = "cause_role"
+    but_for: float
+    part_of_cause: float
+    """Part of an actual cause, though not a but-for cause."""
+    neither: float
+    responsibility: float
+    """The expected degree of responsibility."""
+
+
+class Distribution(Part):
+    """A target's distribution: probabilities if it takes few values, and quantiles if it is numeric."""
+
+    kind: Literal["distribution"] = "distribution"
+    probabilities: tuple[tuple[Value, float], ...] = ()
+    quantiles: tuple[tuple[float, float], ...] = ()
+    """Pairs of level and value."""
+    mean: float | None = None
+    sd: float | None = None
+
+
+class Explanation(Part):
+    """One joint setting of the noise that accounts for the evidence."""
+
+    noise: dict[str, Value]
+    probability: float | None = None
+
+
+class Abduction(Part):
+    kind: Literal["abduction"] = "abduction"
+    posterior: tuple[Learned, ...]
+    explanations: tuple[Explanation, ...] = ()
+
+
+class Impact(Part):
+    """What removing a variable's influence does to one variable downstream."""
+
+    variable: str
+    distance: int
+    paths_lost: float
+    """The share of the variable's paths from the roots that ran through the removed one."""
+    value: Value | None = None
+    """The value whose probability is given. If None, `before` and `after` are means."""
+    before: float | None = None
+    after: float | None = None
+
+
+class Knockout(Part):
+    kind: Literal["knockout"] = "knockout"
+    variable: str
+    impacts: tuple[Impact, ...]
+
+
+class Option(Part):
+    """One intervention, and how far it moves the outcome."""
+
+    variable: str
+    value: Value
+    status: Status
+    effect: float | None = None
+    bounds: Bounds | None = None
+    cost: float = 1.0
+    score: float | None = None
+    """The effect that is certain, in the wanted direction, per unit of cost."""
+
+
+class Ranking(Part):
+    kind: Literal["ranking"] = "ranking"
+    options: tuple[Option, ...]
+
+
+Result = Annotated[Causes | CauseRole | Distribution | Abduction | Knockout | Ranking, Field(discriminator="kind")]
+
+
+class Answer(Part):
+    """A point, an estimate, bounds or an abstention, with its method and assumptions."""
+
+    version: Literal[1] = 1
+    status: Status
+    value: float | None = None
+    """The number if identified. Never a midpoint or a guess."""
+    bounds: Bounds | None = None
+    """The range that the model allows, if not a point. An infinite end is null in JSON."""
+    sharp: bool | None = None
+    """Whether the bounds are proved the tightest."""
+    verdict: Verdict | None = None
+    rung: Literal[1, 2, 3] | None = None
+    exact: bool = True
+    """False when sampled or estimated. `interval` then gives the uncertainty."""
+    interval: Interval | None = None
+    effective_sample_size: float | None = None
+    method: str | None = None
+    reason: str | None = None
+    """Why no query was evaluated, or the structure that blocks identification."""
+    estimand: Estimand | None = None
+    missing: tuple[str, ...] = ()
+    """The numbers that would give a point."""
+    next_experiment: NextExperiment | None = None
+    result: Result | None = None
+    """What is not a number: causes, a ranking, a distribution."""
+    abduction: tuple[Learned, ...] = ()
+    """What the evidence changed most about this case's noise."""
+    interventional: float | None = None
+    """The same change without looking at this case."""
+    paths: tuple[tuple[str, ...], ...] = ()
+    """The causal paths that carried the effect, shortest first."""
+    assumptions: tuple[str, ...] = ()
+    assumption_laden: bool = False
+    """Whether the answer rests on lines marked `assume`."""
+    sensitivity: tuple[Sensitivity, ...] = ()
+    """The assumed lines whose variation changes the answer."""
+    warnings: tuple[str, ...] = ()
+    model: str | None = None
+    """The compiled model, for a question asked in English."""
+    query: str | None = None
+    readings: tuple[Reading, ...] = ()
+    llm: str | None = None
+    """The `provider:model` that compiled the question."""
