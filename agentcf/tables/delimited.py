@@ -1,0 +1,158 @@
+"""CSV and TSV files. DuckDB reads the rows under the header as text; nothing is skipped on an error."""
+
+import csv
+import itertools
+import math
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from agentcf.errors import DataError
+from agentcf.tables.columns import from_written
+from agentcf.tables.database import fetch_numbers, fetch_texts, one_row, session
+from agentcf.tables.layout import MAX_ROW_BYTES, Layout, find_layout, rows_of
+from agentcf.tables.names import locate, shown
+from agentcf.tables.numerals import is_numeral, plain_pattern, read_numeral
+from agentcf.tables.table import Column, Table
+
+if TYPE_CHECKING:
+    from agentcf.tables.database import Database
+
+_SPARE = 3
+"""Separators that a row may have past the header's last."""
+_LAST = "\x1eend"
+"""A row added to the copy. DuckDB drops whatever follows an unclosed quote, and then this is missing."""
+_SUMMARY = re.compile(r"(?:grand |sub-? ?)?(?:totals?|sum|summe|gesamt|totale?|average|mean|合計|合计|итого) ?:?", re.I)
+
+
+def read_delimited(path: Path, wanted: Sequence[str] | None) -> Table:
+    name = path.name
+    with path.open(encoding="utf-8-sig") as file, session() as (database, copy):
+        try:
+            layout = find_layout(name, file, wanted or ())
+            header = tuple(layout.header.cells[: layout.width])
+            places = locate(name, header, wanted)
+            _copy_body(file, layout, copy)
+            if not _load(database, copy, layout):
+                raise _first_fault(name, file, layout)
+        except csv.Error as error:
+            raise DataError(
+                f"{name}, line {error}: a quoted cell is not closed, or text follows its closing quote. "
+                'Put quotes around the whole cell, and write a quote inside it as "".'
+            ) from None
+        _drop_totals(name, database, layout)
+        columns = {
+            key: _column(database, f"c{at}", f"{name}, column {shown(key)}", layout) for key, at in places.items()
+        }
+        return Table(name, one_row(database, "select count(*) from cells")[0], header, columns)
+
+
+def _copy_body(file: TextIO, layout: Layout, copy: Path) -> None:
+    """The lines under the header, with one kind of line end."""
+    file.seek(0)
+    for _ in itertools.islice(file, layout.header.last_line):
+        pass
+    with copy.open("w", encoding="utf-8", newline="\n") as body:
+        shutil.copyfileobj(file, body)
+        body.write(f"\n{_LAST}\n")
+
+
+def _load(database: "Database", copy: Path, layout: Layout) -> bool:
+    """Fill the table `cells`, without empty rows and repeats of the header. False if some row is malformed."""
+    import duckdb
+
+    names = [f"c{at}" for at in range(len(layout.header.cells) + _SPARE)]
+    try:
+        # An empty cell stays '', so that NULL marks only the cells that a short row lacks.
+        database.execute(
+            """create table cells as from read_csv(?, columns = ?, delim = ?, quote = '"', escape = '"', header = false,
+            auto_detect = false, new_line = '\\n', strict_mode = true, null_padding = true, parallel = false,
+            nullstr = ?, max_line_size = ?, buffer_size = ?, hive_partitioning = false)""",
+            [
+                str(copy),
+                dict.fromkeys(names, "varchar"),
+                layout.separator,
+                "\x1enull",
+                MAX_ROW_BYTES,
+                MAX_ROW_BYTES * 2,
+            ],
+        )
+    except duckdb.InvalidInputException:
+        return False
+    if one_row(database, "delete from cells where c0 = ?", _LAST) != (1,):
+        return False
+    database.execute(f"delete from cells where case when {_blank(['c0'])} then {_blank(names)} end")
+    if layout.width > 1:
+        named = [(at, cell) for at, cell in enumerate(layout.header.cells) if cell][:20]
+        same = " and ".join(f"trim(c{at}, ' ' || chr(65279)) = ?" for at, _ in named)
+        cells = [cell for _, cell in named]
+        database.execute(f"delete from cells where contains(c{named[0][0]}, ?) and {same}", [cells[0], *cells])
+    spare = names[layout.width :]
+    ragged = f"c{layout.width - 1} is null or (c{layout.width} is not null and not {_blank(spare)})"
+    return one_row(database, f"select count(*) from cells where {ragged}") == (0,)
+
+
+def _blank(names: list[str]) -> str:
+    return rf"regexp_full_match(concat({', '.join(names)}), '[\s\pZ]*')"
+
+
+def _first_fault(name: str, file: TextIO, layout: Layout) -> DataError:
+    """Go through the rows again, slowly, to name the line that DuckDB could not read."""
+    for row in rows_of(file, layout.separator, after=layout.header.last_line, strict=True):
+        count = len(row.cells)
+        if count < layout.width:
+            fix = "Give it a cell for every column, empty if need be, or delete it if it is not data."
+        elif row.extent > layout.width or count > len(layout.header.cells) + _SPARE:
+            fix = f"Name every column, and put quotes around a cell that holds {shown(layout.separator)}."
+        else:
+            continue
+        return DataError(
+            f"{name}, line {row.line}: {shown(layout.separator.join(row.cells))} has {count} "
+            f"cell{'s' * (count != 1)}, but the header on line {layout.header.line} names {layout.width}. {fix}"
+        )
+    return DataError(
+        f"{name} has a stray quote, or a row past the limit of {MAX_ROW_BYTES:,} bytes. Save it again as CSV."
+    )
+
+
+def _drop_totals(name: str, database: "Database", layout: Layout) -> None:
+    """Remove a last row that is labelled as a total and holds the sums. Refuse one that only may be a summary."""
+    last = one_row(database, "select rowid, * from cells where rowid = (select max(rowid) from cells)")
+    if not last or layout.width == 1:
+        return
+    cells = [cell.strip() for cell in last[1 : layout.width + 1]]
+    numeric = [at for at, cell in enumerate(cells) if is_numeral(cell)]
+    words = [at for at, cell in enumerate(cells) if cell and at not in numeric]
+    labelled = bool(words and _SUMMARY.fullmatch(cells[words[0]]))
+    if not labelled and (words or all(cells)):
+        return
+    marker = words[0] if labelled else cells.index("")
+    alike = one_row(database, f"select count(*) from cells where trim(c{marker}) = ?", cells[marker])[0]
+    if alike > 1 and (all(cells) or not labelled):
+        return  # "Average" may be a rating, and cells may be empty.
+    sums = bool(numeric) and all(_is_sum(database, at, layout.mark or ".", labelled) for at in numeric)
+    if labelled and sums:
+        database.execute("delete from cells where rowid = ?", [last[0]])
+    elif labelled or sums:
+        raise DataError(
+            f"{name}: the last row, {shown(layout.separator.join(cells))}, looks like a summary of the rows above. "
+            "Delete it, or move it up if it is data."
+        )
+
+
+def _is_sum(database: "Database", at: int, mark: str, labelled: bool) -> bool:
+    texts, codes = fetch_texts(database, f"c{at}")
+    numbers = [read_numeral(text.strip(), mark) or 0.0 for text in texts]
+    *parts, total = (numbers[code] for code in codes.tolist())
+    return math.isclose(sum(parts), total, rel_tol=1e-6) and (labelled or sum(map(bool, parts)) > 2)
+
+
+def _column(database: "Database", cell: str, place: str, layout: Layout) -> Column:
+    # Plain numbers never become Python strings, which matters when a million of them differ.
+    pattern = plain_pattern(layout.mark) if layout.mark else "0|[1-9][0-9]{0,14}"
+    if not one_row(database, f"select 1 from cells where not regexp_full_match({cell}, ?) limit 1", f"({pattern})?"):
+        number = f"replace({cell}, ',', '.')" if layout.mark == "," else cell
+        return fetch_numbers(database, f"try_cast({number} as double)", place)
+    return from_written(*fetch_texts(database, cell), place, layout.mark)
