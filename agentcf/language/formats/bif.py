@@ -1,0 +1,201 @@
+"""Read a Bayesian network in the Bayesian Interchange Format (BIF)."""
+
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from agentcf.errors import ModelError
+from agentcf.language.formats.conditionals import Rows, conditional_lines, domain_line
+from agentcf.language.formats.scanner import QUOTED, Scanner
+from agentcf.language.formats.translation import assemble, identifiers
+from agentcf.language.limits import MAX_DEPTH
+from agentcf.language.model import Model
+from agentcf.language.tokens import Fault, did_you_mean, quote
+
+_WORDS = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
+_PROPERTY = re.compile(rf'(?:{QUOTED}|[^;"\n]|\n(?=\s*[";]))*+;')
+_NUMBER = re.compile(r"\+?(?:[0-9]{1,9}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?")
+
+
+@dataclass
+class _Block:
+    """A `probability` block as written."""
+
+    line: int
+    parents: list[str]
+    entries: list[tuple[int, str | tuple[str, ...], list[str]]] = field(default_factory=list)
+    """Each entry's line, its parents' states or else `table` or `default`, and its numbers."""
+
+
+def read_bif(text: str, source: str) -> Model:
+    scanner = Scanner(unicodedata.normalize("NFC", text), source, _WORDS, r"[{}()\[\],;|]")
+    lines: dict[str, int] = {}
+    states: dict[str, list[str]] = {}
+    blocks: dict[str, _Block] = {}
+    while scanner.token:
+        line = scanner.line
+        if scanner.accept("network"):
+            _words(scanner, "{", "the network's name")
+            _skip_properties(scanner)
+            scanner.expect("}")
+        elif scanner.accept("variable"):
+            name = scanner.word("a variable's name")
+            if name in states:
+                raise scanner.error(f"{quote(name)} is already declared on line {lines[name]}. Remove one.", line)
+            lines[name], states[name] = line, _states(scanner, name)
+        elif scanner.accept("probability"):
+            name, block = _block(scanner, line)
+            if blocks.setdefault(name, block) is not block:
+                raise scanner.error(f"{quote(name)} already has a table on line {blocks[name].line}. Remove one.", line)
+        elif not scanner.accept(";"):
+            raise scanner.unexpected("`network`, `variable` or `probability`")
+    if not states:
+        raise ModelError(f"{source} declares no variables. Export the network again.")
+    _check_names(scanner, lines, blocks)
+    return assemble(_statements(scanner, lines, states, blocks), source)
+
+
+def _words(scanner: Scanner, closer: str, wanted: str) -> list[str]:
+    """Words up to a closing sign. Commas between them are optional."""
+    words = []
+    while not scanner.accept(closer):
+        words.append(scanner.word(f"{wanted} or `{closer}`"))
+        scanner.accept(",")
+    return words
+
+
+def _skip_properties(scanner: Scanner) -> None:
+    while scanner.token.lower() == "property":
+        found = _PROPERTY.match(scanner.text, scanner.end)
+        if not found:
+            raise scanner.error("the property does not end on its line. Add `;`.")
+        scanner.resume(found.end())
+
+
+def _states(scanner: Scanner, name: str) -> list[str]:
+    scanner.expect("{")
+    _skip_properties(scanner)
+    line = scanner.line
+    scanner.expect("type")
+    if not scanner.accept("discrete"):
+        raise scanner.error(f"{quote(name)} is not discrete. Write `type discrete [ 2 ] {{ yes, no }};`.")
+    scanner.expect("[")
+    count = scanner.word("the number of states")
+    scanner.expect("]")
+    scanner.expect("{")
+    states = _words(scanner, "}", "a state")
+    if not states or count != str(len(states)) or len(set(states)) < len(states):
+        raise scanner.error(
+            f"{quote(name)} is declared with {quote(count)} states, but lists {len(states)}, of which "
+            f"{len(set(states))} differ. List each once, with quotes around one that holds a space.",
+            line,
+        )
+    scanner.accept(";")
+    _skip_properties(scanner)
+    scanner.expect("}")
+    return states
+
+
+def _block(scanner: Scanner, line: int) -> tuple[str, _Block]:
+    scanner.expect("(")
+    name = scanner.word("a variable's name")
+    scanner.accept("|", ",")
+    block = _Block(line, _words(scanner, ")", "a parent"))
+    scanner.expect("{")
+    _skip_properties(scanner)
+    while not scanner.accept("}"):
+        line, keyword = scanner.line, scanner.token.lower()
+        if not scanner.accept("table", "default", "("):
+            raise scanner.unexpected("`table`, `default`, a row such as `(yes) 0.2, 0.8;`, or `}`")
+        key = tuple(_words(scanner, ")", "a state")) if keyword == "(" else keyword
+        block.entries.append((line, key, _words(scanner, ";", "a probability")))
+        _skip_properties(scanner)
+    return name, block
+
+
+def _check_names(scanner: Scanner, lines: dict[str, int], blocks: dict[str, _Block]) -> None:
+    for name, block in blocks.items():
+        family = [name, *block.parents]
+        for member in family:
+            if member not in lines:
+                fix = did_you_mean(member, lines, "Add its `variable` block.")
+                raise scanner.error(f"{quote(member)} is not declared. {fix}", block.line)
+        if len(set(family)) < len(family):
+            raise scanner.error(f"the table of {quote(name)} names a variable twice. Remove one.", block.line)
+        if len(family) > MAX_DEPTH // 2:
+            raise scanner.error(f"{quote(name)} has {MAX_DEPTH // 2} parents or more. Split its table.", block.line)
+    for name, line in lines.items():
+        if name not in blocks:
+            raise scanner.error(f"{quote(name)} has no table. Add its `probability` block.", line)
+
+
+def _statements(
+    scanner: Scanner, lines: dict[str, int], states: dict[str, list[str]], blocks: dict[str, _Block]
+) -> Iterator[tuple[int, str]]:
+    names = identifiers(lines, scanner.source)
+    for name, line in lines.items():
+        block = blocks[name]
+        rows, default = _rows(scanner, name, block, states)
+        parents = [(names[parent], states[parent]) for parent in block.parents]
+        yield line, domain_line(names[name], states[name])
+        try:
+            for text in conditional_lines(names[name], states[name], parents, rows, default):
+                yield block.line, text
+        except Fault as fault:
+            raise scanner.error(f"the table of {quote(name)} {fault}", block.line) from None
+
+
+def _rows(scanner: Scanner, name: str, block: _Block, states: dict[str, list[str]]) -> tuple[Rows, list[float] | None]:
+    """The distributions by the parents' states, and the one for the states that have none."""
+    parents = {parent: dict.fromkeys(states[parent]) for parent in block.parents}
+    size, count = len(states[name]), math.prod(map(len, parents.values()))
+    found: dict[tuple[str, ...] | None, list[float]] = {}
+    for line, key, numbers in block.entries:
+        try:
+            due = size * count if key == "table" else size
+            if len(numbers) != due:
+                raise Fault(f"has {len(numbers)} numbers where {due} are due. Write each with a decimal point.")
+            entries: dict[tuple[str, ...] | None, list[str]]
+            if key == "table":  # The variable's own state changes slowest, and the last parent's fastest.
+                entries = {case: numbers[at::count] for at, case in enumerate(itertools.product(*parents.values()))}
+            else:
+                entries = {None if isinstance(key, str) else _checked_case(key, parents): numbers}
+            if any(case in found for case in entries):
+                raise Fault("gives one row twice. Remove one.")
+            found.update((case, _distribution(row)) for case, row in entries.items())
+        except Fault as fault:
+            raise scanner.error(f"the table of {quote(name)} {fault}", line) from None
+    if None not in found and len(found) < count:
+        case = next(case for case in itertools.product(*parents.values()) if case not in found)
+        row = quote(f"({', '.join(case)})" if case else "table")
+        raise scanner.error(f"the table of {quote(name)} has no row {row}. Add it, or a `default`.", block.line)
+    return {case: row for case, row in found.items() if case is not None}, found.get(None)
+
+
+def _checked_case(case: tuple[str, ...], parents: dict[str, dict[str, None]]) -> tuple[str, ...]:
+    if len(case) != len(parents):
+        raise Fault(f"has a row with {len(case)} states for {len(parents)} parents. Give one for each parent.")
+    for state, (parent, known) in zip(case, parents.items(), strict=True):
+        if state not in known:
+            fix = did_you_mean(state, known, f"Its states are {quote(', '.join(known))}.")
+            raise Fault(f"uses {quote(state)}, which is not a state of {quote(parent)}. {fix}")
+    return case
+
+
+def _distribution(written: list[str]) -> list[float]:
+    """A row that sums to 1, if rounding to its decimals explains why it did not."""
+    for number in written:
+        if not _NUMBER.fullmatch(number) or float(number) > 1.00001:
+            raise Fault(f"holds {quote(number)}, which is not a probability. Write a number from 0 to 1.")
+    row = [float(number) for number in written]
+    total = math.fsum(row)
+    if abs(total - 1) < 1e-12:
+        return row
+    decimals = max(-int(Decimal(number).as_tuple().exponent) for number in written)
+    if abs(total - 1) > max(1e-5, min(0.021, 0.499 * len(row) * 0.1 ** max(decimals, 0))):
+        raise Fault(f"has a row, {quote(', '.join(written))}, that sums to {total:g}. Make it sum to 1.")
+    return [number / total for number in row]
