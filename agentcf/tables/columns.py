@@ -26,7 +26,9 @@ def from_numbers(numbers: NDArray[Any], place: str) -> Column:
     if np.isinf(numbers).any():
         row = np.argmax(np.isinf(numbers)) + 1
         raise DataError(f"{place}: data row {row} is infinite. Write a finite number, or leave it empty.")
-    values, inverse = np.unique(numbers, return_inverse=True)
+    values = np.unique(numbers)
+    # Searching a few values is quicker than sorting the rows again; searching many is slower.
+    inverse = np.searchsorted(values, numbers) if len(values) < 1000 else np.unique(numbers, return_inverse=True)[1]
     codes = inverse.astype(np.int32)
     if len(values) and np.isnan(values[-1]):
         values = values[:-1]
@@ -47,18 +49,24 @@ def from_texts(distinct: Sequence[str | None], codes: NDArray[np.int32]) -> Colu
     return Column(np.array(values, object if values else np.float64), moved[codes])
 
 
-def from_written(distinct: Sequence[str | None], codes: NDArray[np.int32], place: str, mark: str | None) -> Column:
-    """A column of numbers if every cell is one, else of text. `mark` is the rest of the file's decimal sign."""
+def from_written(
+    distinct: Sequence[str | None], codes: NDArray[np.int32], place: str, mark: str | None, grouping: bool = False
+) -> Column:
+    """A column of numbers if every cell is one, else of text.
+
+    `mark` is the decimal sign of the rest of the file. With `grouping`, it is sure enough that the other sign
+    may be taken to group thousands.
+    """
     texts = [(text or "").strip() for text in distinct]
     readings = {sign: numbers for sign in ".," if (numbers := _all_numbers(texts, sign)) is not None}
     if not readings:
         return from_texts(distinct, codes)
-    if len(readings) == 2 and mark is None:
+    if len(readings) == 2 and not grouping:
         for text, point, comma in zip(texts, readings["."], readings[","], strict=True):
-            if abs(point - comma) > 0:
+            if abs(point - comma) > 0 and not (mark and mark in text):
                 raise DataError(
                     f"{place}: {shown(text)} could be {point:g} or {comma:g}. "
-                    "Save the numbers without thousands separators, or with another number of decimals."
+                    "Save the table as CSV with commas between cells, decimal points and no thousands separators."
                 )
     numbers = readings[mark] if mark in readings else next(iter(readings.values()))
     return from_numbers(np.array(numbers)[codes], place)

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import math
 import re
 import shutil
 from collections.abc import Sequence
@@ -14,7 +13,8 @@ from agentcf.tables.columns import from_written
 from agentcf.tables.database import fetch_numbers, fetch_texts, one_row, session
 from agentcf.tables.layout import MAX_ROW_BYTES, Layout, find_layout, rows_of
 from agentcf.tables.names import locate, shown
-from agentcf.tables.numerals import is_numeral, plain_pattern, read_numeral
+from agentcf.tables.numerals import plain_pattern
+from agentcf.tables.summaries import drop_summaries
 from agentcf.tables.table import Column, Table
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ _SPARE = 3
 """Separators that a row may have past the header's last."""
 _LAST = "\x1eend"
 """A row added to the copy. DuckDB drops whatever follows an unclosed quote, and then this is missing."""
-_SUMMARY = re.compile(r"(?:grand |sub-? ?)?(?:totals?|sum|summe|gesamt|totale?|average|mean|合計|合计|итого) ?:?", re.I)
 
 
 def read_delimited(path: Path, wanted: Sequence[str] | None) -> Table:
@@ -42,7 +41,7 @@ def read_delimited(path: Path, wanted: Sequence[str] | None) -> Table:
                 f"{name}, line {error}: a quoted cell is not closed, or text follows its closing quote. "
                 'Put quotes around the whole cell, and write a quote inside it as "".'
             ) from None
-        _drop_totals(name, database, layout)
+        drop_summaries(name, database, layout)
         columns = {
             key: _column(database, f"c{at}", f"{name}, column {shown(key)}", layout) for key, at in places.items()
         }
@@ -84,14 +83,21 @@ def _load(database: "Database", copy: Path, layout: Layout) -> bool:
     if one_row(database, "delete from cells where c0 = ?", _LAST) != (1,):
         return False
     database.execute(f"delete from cells where case when {_blank(['c0'])} then {_blank(names)} end")
-    if layout.width > 1:
-        named = [(at, cell) for at, cell in enumerate(layout.header.cells) if cell][:20]
-        same = " and ".join(f"trim(c{at}, ' ' || chr(65279)) = ?" for at, _ in named)
-        cells = [cell for _, cell in named]
-        database.execute(f"delete from cells where contains(c{named[0][0]}, ?) and {same}", [cells[0], *cells])
+    _drop_repeated_headers(database, layout)
     spare = names[layout.width :]
     ragged = f"c{layout.width - 1} is null or (c{layout.width} is not null and not {_blank(spare)})"
     return one_row(database, f"select count(*) from cells where {ragged}") == (0,)
+
+
+def _drop_repeated_headers(database: "Database", layout: Layout) -> None:
+    """Files joined end to end repeat their header. If some row has only part of it, the names are values too."""
+    named = {f"c{at}": cell for at, cell in enumerate(layout.header.cells) if cell}
+    first, *rest = named
+    same = " and ".join(f"trim({column}, ' ' || chr(65279)) = ?" for column in (first, *rest[:20]))
+    names = list(named.values())[:21]
+    suspects = f"from cells where contains({first}, ?) and trim({first}, ' ' || chr(65279)) = ?"
+    if rest and one_row(database, f"select bool_and({same}) {suspects}", *names, names[0], names[0])[0]:
+        database.execute(f"delete {suspects}", [names[0], names[0]])
 
 
 def _blank(names: list[str]) -> str:
@@ -117,42 +123,18 @@ def _first_fault(name: str, file: TextIO, layout: Layout) -> DataError:
     )
 
 
-def _drop_totals(name: str, database: "Database", layout: Layout) -> None:
-    """Remove a last row that is labelled as a total and holds the sums. Refuse one that only may be a summary."""
-    last = one_row(database, "select rowid, * from cells where rowid = (select max(rowid) from cells)")
-    if not last or layout.width == 1:
-        return
-    cells = [cell.strip() for cell in last[1 : layout.width + 1]]
-    numeric = [at for at, cell in enumerate(cells) if is_numeral(cell)]
-    words = [at for at, cell in enumerate(cells) if cell and at not in numeric]
-    labelled = bool(words and _SUMMARY.fullmatch(cells[words[0]]))
-    if not labelled and (words or all(cells)):
-        return
-    marker = words[0] if labelled else cells.index("")
-    alike = one_row(database, f"select count(*) from cells where trim(c{marker}) = ?", cells[marker])[0]
-    if alike > 1 and (all(cells) or not labelled):
-        return  # "Average" may be a rating, and cells may be empty.
-    sums = bool(numeric) and all(_is_sum(database, at, layout.mark or ".", labelled) for at in numeric)
-    if labelled and sums:
-        database.execute("delete from cells where rowid = ?", [last[0]])
-    elif labelled or sums:
-        raise DataError(
-            f"{name}: the last row, {shown(layout.separator.join(cells))}, looks like a summary of the rows above. "
-            "Delete it, or move it up if it is data."
-        )
-
-
-def _is_sum(database: "Database", at: int, mark: str, labelled: bool) -> bool:
-    texts, codes = fetch_texts(database, f"c{at}")
-    numbers = [read_numeral(text.strip(), mark) or 0.0 for text in texts]
-    *parts, total = (numbers[code] for code in codes.tolist())
-    return math.isclose(sum(parts), total, rel_tol=1e-6) and (labelled or sum(map(bool, parts)) > 2)
-
-
 def _column(database: "Database", cell: str, place: str, layout: Layout) -> Column:
     # Plain numbers never become Python strings, which matters when a million of them differ.
     pattern = plain_pattern(layout.mark) if layout.mark else "0|[1-9][0-9]{0,14}"
     if not one_row(database, f"select 1 from cells where not regexp_full_match({cell}, ?) limit 1", f"({pattern})?"):
         number = f"replace({cell}, ',', '.')" if layout.mark == "," else cell
         return fetch_numbers(database, f"try_cast({number} as double)", place)
-    return from_written(*fetch_texts(database, cell), place, layout.mark)
+    texts, codes = fetch_texts(database, cell)
+    texts = [_unquoted(text) if text.startswith("  ") else text for text in texts]
+    return from_written(texts, codes, place, layout.mark, layout.grouping)
+
+
+def _unquoted(text: str) -> str:
+    """DuckDB does not see quotes that follow several spaces, as in a file with aligned columns."""
+    quoted = re.fullmatch(r' +"(.*)" *', text)
+    return quoted[1].replace('""', '"') if quoted else text

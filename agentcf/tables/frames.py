@@ -17,13 +17,19 @@ _NAME = "The table"
 
 
 def read_frame(frame: Any, wanted: Sequence[str] | None) -> Table:
-    if hasattr(frame, "collect") or not (isinstance(frame, Mapping) or hasattr(frame, "columns")):
+    if not (isinstance(frame, Mapping) or (hasattr(type(frame), "__len__") and hasattr(frame, "columns"))):
         raise DataError(
             f"A table cannot be read from a {type(frame).__name__}. "
             "Give the path of a file, a data frame that is in memory, or a dict of lists."
         )
-    keys = list(frame if isinstance(frame, Mapping) else getattr(frame, "column_names", frame.columns))
-    if hasattr(frame, "reset_index") and (levels := [n for n in frame.index.names if n and n not in keys]):
+    keys = list(
+        frame
+        if isinstance(frame, Mapping)
+        else frame.column_names
+        if hasattr(type(frame), "column_names")
+        else frame.columns
+    )
+    if hasattr(type(frame), "reset_index") and (levels := [n for n in frame.index.names if n and n not in keys]):
         frame, keys = frame.reset_index(levels), [*levels, *keys]
     header = tuple(map(str, keys))
     rows = _length(frame) if isinstance(frame, Mapping) else len(frame)
@@ -51,14 +57,18 @@ def _length(lists: Mapping[Any, Any]) -> int:
 def _column(series: Any, place: str) -> Column:
     if np.ma.isMaskedArray(series):
         series = series.tolist()
-    if not isinstance(series, list | tuple):
+    if hasattr(type(series), "to_pylist") and series.null_count:
+        series = series.to_pylist()  # As an array, Arrow fills the gaps of a dictionary column with some value.
+    if not isinstance(series, list | tuple | range):
         array = np.asarray(series)
         # Whole numbers with gaps come as doubles, which round long ids.
-        rounded = array.dtype == np.float64 and "int" in str(getattr(series, "dtype", None) or series.type).lower()
+        rounded = array.dtype.kind == "f" and (np.abs(array) >= 2**53).any()
         if array.dtype.kind in "iuf" and array.ndim == 1 and not rounded:
             return from_numbers(array, place)
-        listing = next(filter(None, (getattr(series, way, None) for way in ("to_list", "to_pylist", "tolist"))))
-        series = array.astype(str).tolist() if isinstance(series, np.ndarray) and array.dtype.kind == "M" else listing()
+        if isinstance(series, np.ndarray):
+            series = np.where(np.isnat(array), "", array.astype(str)) if array.dtype.kind in "mM" else array
+        way = next(way for way in ("to_list", "to_pylist", "tolist") if hasattr(type(series), way))
+        series = getattr(series, way)()
     try:
         distinct, codes = factorise(series)
     except TypeError:

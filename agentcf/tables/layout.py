@@ -40,6 +40,8 @@ class Layout:
     """The columns that a row must have. Separators at the ends of lines add none."""
     mark: str | None
     """The decimal sign, if the file shows it."""
+    grouping: bool
+    """Whether that sign is also the usual one with this separator, so that the other must group thousands."""
 
 
 def rows_of(file: TextIO, separator: str, after: int = 0, strict: bool = False) -> Iterator[Row]:
@@ -84,10 +86,9 @@ def find_layout(name: str, file: TextIO, wanted: Sequence[str]) -> Layout:
         )
     _refuse_second_header(name, separator, body)
     marks = marks_in(cell for row in body for cell in row.cells)
-    mark = marks.pop() if len(marks) == 1 else None
-    if mark is None and separator == "," and not any("," in c and is_numeral(c) for row in body for c in row.cells):
-        mark = "."
-    return Layout(separator, header, header.extent, mark)
+    grouping = marks == {{",": ".", ";": ","}.get(separator)}
+    mark = next(iter(marks)) if len(marks) == 1 else None if marks or separator != "," else "."
+    return Layout(separator, header, header.extent, mark, grouping)
 
 
 def _matches(row: Row, names: set[str]) -> int:

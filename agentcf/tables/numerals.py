@@ -10,7 +10,7 @@ MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "."
 
 def plain_pattern(mark: str) -> str:
     """A number without digit groups. `007` and a whole number too long for a double are labels instead."""
-    return rf"[-+]?(?:(?:0|[1-9][0-9]{{0,14}})|(?:0|[1-9][0-9]*)?[{mark}][0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
+    return rf"[-+]?(?:0|[1-9][0-9]{{0,14}}|[0-9]*[{mark}][0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:

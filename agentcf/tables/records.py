@@ -36,6 +36,9 @@ def read_records(path: Path, wanted: Sequence[str] | None) -> Table:
         except duckdb.InvalidInputException:
             raise _first_fault(name, copy, is_list) from None
         header = _keys(name, database)
+        rows = one_row(database, "select count(*) from records")[0]
+        if rows == 1 and not is_list and _holds_only_collections(database):
+            raise DataError(f"{name} holds one object of lists or objects, not one for each row. {_FIX}")
         places = locate(name, header, wanted)
         if places:
             pointers = ["/" + header[at].replace("~", "~0").replace("/", "~1") for at in places.values()]
@@ -45,7 +48,7 @@ def read_records(path: Path, wanted: Sequence[str] | None) -> Table:
                 [pointers],
             )
         columns = {key: _column(database, f"c{at}", f"{name}, column {shown(key)}") for at, key in enumerate(places)}
-        return Table(name, one_row(database, "select count(*) from records")[0], header, columns)
+        return Table(name, rows, header, columns)
 
 
 def _keys(name: str, database: "Database") -> tuple[str, ...]:
@@ -64,6 +67,11 @@ def _keys(name: str, database: "Database") -> tuple[str, ...]:
     if len(header) > MAX_COLUMNS:
         raise DataError(f"{name} is past the limit of {MAX_COLUMNS:,} different keys. {_FIX}")
     return tuple(header)
+
+
+def _holds_only_collections(database: "Database") -> bool:
+    kinds = one_row(database, "select json_type(json, '$.*') from records")[0]
+    return bool(kinds) and set(kinds) <= {"ARRAY", "OBJECT"}
 
 
 def _column(database: "Database", cell: str, place: str) -> Column:

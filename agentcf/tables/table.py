@@ -1,5 +1,6 @@
 """A table in memory: each column as its distinct values, and one code a row."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,14 +49,22 @@ class Table:
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column that must be numeric, one number a row, with NaN for a missing one."""
         column = self.column(name)
+        values = column.values.tolist()
         if column.is_text:
-            words = [
-                at for at, text in enumerate(column.values) if not is_numeral(text) and text.lower() not in MISSING
-            ]
-            row = int(np.argmax(np.isin(column.codes, words) if words else column.codes >= 0))
-            raise DataError(
-                f"{self.name}, data row {row + 1}: column {shown(name)} must hold numbers, but has the text "
-                f"{shown(column.values[column.codes[row]])}. Write numbers one way, like -1234.5, with no units, "
-                "quotes or leading zeros, and leave unknown ones empty."
-            )
-        return np.append(column.values, np.nan)[column.codes]
+            values = [np.nan if text.lower() in MISSING else _as_number(text) for text in values]
+            if stray := [at for at, value in enumerate(values) if value is None]:
+                # Blame a word before a number that is only written another way.
+                stray = [at for at in stray if not is_numeral(column.values[at])] or stray
+                row = int(np.argmax(np.isin(column.codes, stray)))
+                raise DataError(
+                    f"{self.name}, data row {row + 1}: column {shown(name)} must hold numbers, but has the text "
+                    f"{shown(column.values[column.codes[row]])}. Write numbers one way, like -1234.5, with no units, "
+                    "and leave unknown ones empty."
+                )
+        return np.array([*values, np.nan], np.float64)[column.codes]
+
+
+def _as_number(text: str) -> float | None:
+    """Text such as `007`, or a number that JSON has in quotes, once the caller has said that it is a number."""
+    plain = re.fullmatch(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?", text)
+    return float(text) if plain else None
