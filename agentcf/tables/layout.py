@@ -79,9 +79,11 @@ def find_layout(name: str, file: TextIO, wanted: Sequence[str]) -> Layout:
         raise DataError(f"{name} is not UTF-8 text. Save it as CSV in UTF-8.")
     if len(header.cells) > MAX_COLUMNS:
         raise DataError(f"{name} is past the limit of {MAX_COLUMNS:,} columns. Keep those that you need.")
-    if not _matches(header, names) and all(is_numeral(cell) for cell in header.cells if cell):
+    # Under a title, one number is enough doubt: the real header may have been taken for the title.
+    numerals = sum(map(is_numeral, header.cells))
+    if not _matches(header, names) and numerals >= (1 if at else header.filled):
         raise DataError(
-            f"{name}, line {header.line}: the header holds only numbers, {shown(separator.join(header.cells))}. "
+            f"{name}, line {header.line}: {shown(separator.join(header.cells))} looks like data, not a header. "
             "Put a row with a name for every column above the data."
         )
     _refuse_second_header(name, separator, body)

@@ -93,6 +93,7 @@ REFUSED = [
     ("m.json", as_json(kind="mechanism", variable="y"), "statement 2: in `expression`, field required"),
     ("m.json", as_json(kind="mechanism", variable="y", expression="z"), "statement 2: `z` is not defined"),
     ("m.json", as_json(kind="domain", variable="y", values=[float("nan")]), "NaN"),
+    ("m.json", as_json(kind="domain", variable="y", values=[10**400]), "past the limit"),
     ("m.dot", "graph { a -- b }", "undirected"),
     ("m.dot", "digraph {\n a -> b [dir=none] }", "line 2: the edge between `a` and `b` is undirected"),
     ("m.dot", "digraph {\n a -- b }", "line 2: `--` is not a directed edge"),

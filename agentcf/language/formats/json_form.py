@@ -10,14 +10,14 @@ from agentcf.errors import ModelError
 from agentcf.language.limits import MAX_STATEMENTS
 from agentcf.language.model import VERSION, Model
 from agentcf.language.structure import place
-from agentcf.language.tokens import Fault, quote
+from agentcf.language.tokens import Fault, quote, read_number
 
 _FIX = "`agentcf export FILE --to json` shows the form."
 
 
 def read_json(text: str, source: str) -> Model:
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_whole_number)
         json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
     except json.JSONDecodeError as error:
         cause = f"this is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
@@ -43,6 +43,11 @@ def read_json(text: str, source: str) -> Model:
         # The model checks its statements as text, one a line.
         message = re.sub(r"\bline (?=[0-9])", "statement ", str(error))
         raise ModelError(f"{source}{',' if message.startswith('statement ') else ':'} {message}") from None
+
+
+def _whole_number(digits: str) -> int:
+    read_number(digits.lstrip("-"))
+    return int(digits)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
