@@ -1,0 +1,85 @@
+"""The one trace format: versioned JSON Lines, one event a line."""
+
+import hashlib
+import json
+import threading
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from agentcf.errors import DataError
+
+_OPENING = b'{"version":1,"run":'
+
+
+class Event(BaseModel):
+    """One thing that happened in a run. Readers pass over kinds and fields that they do not know."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    version: Literal[1] = 1
+    run: str
+    seq: int
+    """The event's place in its run, from 0."""
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    kind: str
+    name: str
+    """What was called: for an `llm` event, the `provider:model`."""
+    key: str | None = None
+    """A digest of the call's content. Equal calls have equal keys."""
+    input: JsonValue = None
+    output: JsonValue = None
+    error: str | None = None
+    seconds: float | None = None
+
+
+def digest(content: JsonValue) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Trace:
+    """Appends one run's events to a file. Each is written as it happens, so a crash loses at most the last."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.run = uuid.uuid4().hex
+        self._count = 0
+        self._lock = threading.Lock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+            with path.open("rb+") as file:
+                if not _OPENING.startswith(file.read(len(_OPENING))):
+                    raise DataError(f"{path} exists and is not a trace. Name another file.")
+                if size := file.seek(0, 2):
+                    file.seek(size - 1)
+                    # End a line that a crash cut short, or it would swallow this run's first event.
+                    if file.read(1) != b"\n":
+                        file.write(b"\n")
+        except OSError as error:
+            raise DataError(f"Cannot write the trace {path}: {error.strerror}.") from None
+
+    def record(self, kind: str, name: str, **fields: Any) -> None:
+        with self._lock, self.path.open("ab", buffering=0) as file:
+            event = Event(run=self.run, seq=self._count, kind=kind, name=name, **fields)
+            file.write(event.model_dump_json(exclude_none=True).encode() + b"\n")
+            self._count += 1
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    """The events in a trace, less any line that a crash cut short."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                yield Event.model_validate_json(line)
+            except ValidationError as error:
+                problem = error.errors()[0]
+                if problem["type"] != "json_invalid":
+                    field = ".".join(map(str, problem["loc"]))
+                    raise DataError(
+                        f"{path}, line {number}: not a version 1 trace event ({field}: {problem['msg']})."
+                    ) from None

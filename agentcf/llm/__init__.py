@@ -1,0 +1,1 @@
+"""One interface, sync and async, to hosted and embedded language models."""

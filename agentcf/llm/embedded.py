@@ -1,0 +1,160 @@
+"""A GGUF model run in this process by llama.cpp. It needs no key."""
+
+import asyncio
+import os
+import re
+import secrets
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from tqdm import tqdm
+
+from agentcf.events import digest
+from agentcf.llm.errors import LLMError
+from agentcf.llm.exchange import Chat, Completion, Reply, Request
+from agentcf.llm.weights import default_weights
+
+CONTEXT_TOKENS = 6144
+SAMPLING_TEMPERATURE = 0.8
+_SPECIAL_TOKEN = re.compile(r"<(?=[^\s<>=-][^\s<>]*>)|\[(?=/?[A-Z_]{3,}\])")
+_ONE_CALL_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Embedded:
+    name: str
+    weights: Path | None
+    """None for the default model."""
+    cache: Path
+    timeout: float
+    completes: bool = True
+
+    def send(self, request: Request) -> Reply:
+        with _ONE_CALL_AT_A_TIME:
+            server = _server(self.weights or default_weights(self.cache), self.cache / "prompts", self.timeout)
+            return server.chat(request) if isinstance(request, Chat) else server.complete(request)
+
+    async def send_async(self, request: Request) -> Reply:
+        return await asyncio.to_thread(self.send, request)
+
+
+def as_plain_text(text: str) -> str:
+    """Break up anything spelt like a special token, such as `<|im_end|>` or `[INST]`, so that it is read as text."""
+    return _SPECIAL_TOKEN.sub(r"\g<0> ", text)
+
+
+class Server:
+    """llama.cpp's server, called over its loopback port: unlike a direct call, that yields to Ctrl-C."""
+
+    def __init__(self, weights: Path, states: Path, timeout: float) -> None:
+        self._weights, self._states = weights, states
+        self._preamble: str | None = None
+        key = secrets.token_hex()
+        self._llama = _start(weights, states, key)
+        self._http = httpx2.Client(
+            base_url=self._llama.listening_address,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=timeout,
+            trust_env=False,
+        )
+
+    def chat(self, request: Chat) -> Reply:
+        self._preamble = None
+        messages = [{"role": message.role, "content": as_plain_text(message.content)} for message in request.messages]
+        body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens, "temperature": 0}
+        if request.shape:
+            body["json_schema"] = request.shape.model_json_schema()
+        return self._generate("/v1/chat/completions", body)
+
+    def complete(self, request: Completion) -> Reply:
+        if request.preamble != self._preamble:
+            self._load_preamble(request.preamble)
+            self._preamble = request.preamble
+        body = {
+            "prompt": request.preamble + as_plain_text(request.text),
+            "grammar": request.grammar,
+            "stop": ["\n"],
+            "max_tokens": request.max_tokens,
+            "temperature": 0 if request.seed is None else SAMPLING_TEMPERATURE,
+            "seed": request.seed or 0,
+        }
+        return self._generate("/v1/completions", body)
+
+    def _generate(self, route: str, body: dict[str, Any]) -> Reply:
+        start = time.perf_counter()
+        response = self._post(route, body)
+        choice = response["choices"][0]
+        return Reply(
+            text=choice["message"]["content"] if "message" in choice else choice["text"],
+            stop="length" if choice["finish_reason"] == "length" else "end",
+            input_tokens=response["timings"]["prompt_n"],
+            output_tokens=response["usage"]["completion_tokens"],
+            seconds=time.perf_counter() - start,
+        )
+
+    def _load_preamble(self, preamble: str) -> None:
+        """Reading the preamble takes minutes on a small CPU and loading its state a second, so the state is kept."""
+        file = self._weights.stat()
+        state = self._states / f"{digest([self._weights.name, file.st_size, file.st_mtime_ns, preamble])}.state"
+        if state.exists():
+            try:
+                self._post("/slots/0?action=restore", {"filename": state.name})
+                return
+            except LLMError:
+                state.unlink(missing_ok=True)  # Another version of llama.cpp wrote it.
+        ends = [paragraph.end() for paragraph in re.finditer(r"\n\n|\Z", preamble)]
+        for end in tqdm(ends, desc="Reading the worked examples (first use only)", file=sys.stderr, leave=False):
+            self._post("/v1/completions", {"prompt": preamble[:end], "max_tokens": 1})
+        partial = state.with_suffix(f".{os.getpid()}.partial")
+        try:
+            self._post("/slots/0?action=save", {"filename": partial.name})
+            partial.replace(state)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _post(self, route: str, body: dict[str, Any]) -> Any:
+        try:
+            response = self._http.post(route, json=body)
+        except httpx2.TimeoutException:
+            raise LLMError("The embedded model did not reply in time. Raise AGENTCF_TIMEOUT (seconds).") from None
+        if response.is_error:
+            raise LLMError(f"The embedded model failed: {response.json()['error']['message']}")
+        return response.json()
+
+
+@cache
+def _server(weights: Path, states: Path, timeout: float) -> Server:
+    return Server(weights, states, timeout)
+
+
+def _start(weights: Path, states: Path, key: str) -> Any:
+    # Spinning threads and flash attention each cost most of the speed on a busy CPU.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    params.model.path = str(weights)
+    params.n_ctx = CONTEXT_TOKENS
+    params.n_parallel = 1
+    params.cache_ram_mib = 0
+    params.warmup = False
+    params.verbosity = -1
+    params.slot_save_path = f"{states}{os.sep}"
+    # The port cannot be turned off, so shut other programs and web pages out of it.
+    params.api_keys = [key]
+    params.cors_origins = "localhost"
+    params.ui = False
+    try:
+        states.mkdir(parents=True, exist_ok=True)
+        return xllamacpp.Server(params)
+    except OSError as error:
+        raise LLMError(f"Cannot write to {states}: {error.strerror}. Set AGENTCF_CACHE to another folder.") from None
+    except RuntimeError:
+        raise LLMError(f"llama.cpp could not load {weights}. Check that it is a complete GGUF file.") from None

@@ -1,0 +1,89 @@
+"""What is sent to a language model, what comes back, and what a provider must offer."""
+
+from collections.abc import Generator
+from typing import Literal, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from agentcf.events import digest
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Chat(Record):
+    """A request for the next message."""
+
+    messages: tuple[Message, ...]
+    shape: type[BaseModel] | None = None
+    """The type whose JSON the reply must be."""
+    max_tokens: int = 16_000
+    """Reasoning models spend their hidden tokens out of this too."""
+
+    def content(self) -> dict[str, JsonValue]:
+        schema = self.shape.model_json_schema() if self.shape else None
+        return self.model_dump(mode="json", exclude={"shape"}) | {"schema": schema}
+
+    def most_tokens(self) -> int:
+        """An upper bound, since a token is at least a byte."""
+        return len(str(self.content()).encode()) + self.max_tokens
+
+
+class Completion(Record):
+    """A request to finish the last line of a raw text, under a grammar. Only a provider that `completes` takes it."""
+
+    preamble: str
+    """The start of the prompt that many requests share. Its computed state is kept on disk."""
+    text: str
+    grammar: str
+    """GBNF that the continuation must match."""
+    max_tokens: int = 96
+    seed: int | None = None
+    """Sample with this seed, instead of taking the likeliest token each time."""
+
+    def content(self) -> dict[str, JsonValue]:
+        return self.model_dump(mode="json") | {"preamble": digest(self.preamble)}
+
+    def most_tokens(self) -> int:
+        return len((self.preamble + self.text).encode()) + self.max_tokens
+
+
+Request = Chat | Completion
+
+
+class Reply(Record):
+    text: str
+    stop: Literal["end", "length", "refusal"] = "end"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    """How long the model took, not counting loading it or waiting between tries."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+T = TypeVar("T")
+Dialogue = Generator[Request, Reply, T]
+"""Work that yields requests and is sent their replies, so that one definition runs both sync and async."""
+
+
+class Provider(Protocol):
+    @property
+    def name(self) -> str:
+        """`provider:model`."""
+
+    @property
+    def completes(self) -> bool:
+        """Whether it takes a `Completion`."""
+
+    def send(self, request: Request) -> Reply: ...
+
+    async def send_async(self, request: Request) -> Reply: ...

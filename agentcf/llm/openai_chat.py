@@ -1,0 +1,76 @@
+"""OpenAI, and any server that speaks its Chat Completions protocol."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import instructor
+import openai
+from instructor.processing.response import handle_response_model
+from openai.types.chat import ChatCompletion
+
+from agentcf.llm.exchange import Chat, Reply, Request
+from agentcf.llm.failures import explained, malformed
+
+
+@dataclass(frozen=True)
+class OpenAIChat:
+    name: str
+    model: str
+    key: str = field(repr=False)
+    key_variable: str
+    timeout: float
+    base_url: str | None = None
+    completes: bool = False
+
+    def send(self, request: Request) -> Reply:
+        arguments, start = self._arguments(request), time.perf_counter()
+        with explained(openai, self.name, self.key, self.key_variable):
+            return self._reply(self._client.chat.completions.create(**arguments), request, start)
+
+    async def send_async(self, request: Request) -> Reply:
+        arguments, start = self._arguments(request), time.perf_counter()
+        with explained(openai, self.name, self.key, self.key_variable):
+            # An async client is bound to the event loop that first uses it, so none is kept.
+            async with openai.AsyncOpenAI(**self._options) as client:
+                return self._reply(await client.chat.completions.create(**arguments), request, start)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        # The SDK's own retries would multiply with ours.
+        return {"api_key": self.key, "base_url": self.base_url, "timeout": self.timeout, "max_retries": 0}
+
+    @cached_property
+    def _client(self) -> openai.OpenAI:
+        return openai.OpenAI(**self._options)
+
+    def _arguments(self, request: Request) -> dict[str, Any]:
+        assert isinstance(request, Chat)
+        # OpenAI's reasoning models reject `max_tokens`, and not every other server knows its successor.
+        limit = "max_tokens" if self.base_url else "max_completion_tokens"
+        arguments: dict[str, Any] = {
+            "model": self.model,
+            "messages": [message.model_dump() for message in request.messages],
+            limit: request.max_tokens,
+        }
+        if request.shape is None:
+            return arguments
+        return handle_response_model(
+            request.shape, instructor.Mode.JSON_SCHEMA, instructor.Provider.OPENAI, **arguments
+        )[1]
+
+    def _reply(self, response: object, request: Request, start: float) -> Reply:
+        if not isinstance(response, ChatCompletion) or not response.choices or not response.choices[0].message:
+            raise malformed(self.name)
+        choice, usage = response.choices[0], response.usage
+        text = choice.message.refusal or choice.message.content or ""
+        refused = choice.message.refusal or choice.finish_reason == "content_filter"
+        return Reply(
+            text=text,
+            stop="refusal" if refused else "length" if choice.finish_reason == "length" else "end",
+            # A server that reports no usage is charged a token a byte, so that the budget still holds.
+            input_tokens=usage.prompt_tokens if usage else request.most_tokens() - request.max_tokens,
+            output_tokens=usage.completion_tokens if usage else min(len(text.encode()), request.max_tokens),
+            seconds=time.perf_counter() - start,
+        )

@@ -1,0 +1,69 @@
+"""Every test gets a home of its own, no API keys, and no network beyond this machine.
+
+`pytest --live` also runs the tests marked `live`, which download and run the embedded model.
+"""
+
+import os
+import socket
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live", action="store_true", help="also run the tests that need the real embedded model")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "live: needs the real embedded model, and runs only with --live")
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, monkeypatch, tmp_path_factory):
+    live = request.node.get_closest_marker("live")
+    if live and not request.config.getoption("--live"):
+        pytest.skip("needs --live")
+    for name in list(os.environ):
+        if name.startswith(("AGENTCF_", "OPENAI_", "ANTHROPIC_")) and not (live and name == "AGENTCF_CACHE"):
+            monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("AGENTCF_HOME", str(folder / "home"))
+    if not live:
+        monkeypatch.setenv("AGENTCF_CACHE", str(folder / "cache"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(socket, "getaddrinfo", _loopback_only(socket.getaddrinfo))
+
+
+def _loopback_only(resolve):
+    def guarded(host, *args, **kwargs):
+        if host not in ("127.0.0.1", b"127.0.0.1", "localhost", b"localhost", "::1", None):
+            pytest.fail(f"A test tried to reach {host}.")
+        return resolve(host, *args, **kwargs)
+
+    return guarded
+
+
+@pytest.fixture
+def hosted(monkeypatch):
+    """A scripted server that both hosted providers' SDKs are pointed at."""
+    from scripted_server import KEY, ScriptedServer
+
+    with ScriptedServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def tiny_gguf(tmp_path_factory):
+    """A real model file with random weights. What it writes is noise, within the grammar."""
+    from tiny_checkpoint import write_checkpoint
+
+    from agentcf.llm.conversion import convert
+
+    folder = tmp_path_factory.mktemp("tiny")
+    write_checkpoint(folder)
+    convert(folder, folder / "tiny.gguf")
+    return folder / "tiny.gguf"

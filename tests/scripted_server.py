@@ -1,0 +1,115 @@
+"""A loopback server that plays back scripted replies in OpenAI's or Anthropic's protocol. No model is behind it."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-test-0123456789abcdef"
+
+
+@dataclass
+class Says:
+    text: str
+    stop: str = "end"
+
+
+@dataclass
+class Fails:
+    status: int
+    message: str = "failed"
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Sends:
+    body: str
+    content_type: str
+
+
+class Hangs:
+    pass
+
+
+def translation(lines, query, yes_no=False, unused=(), cannot_answer=""):
+    """A structured draft. Each line is (sentence numbers, text)."""
+    lines = [{"sentences": list(sentences), "line": line} for sentences, line in lines]
+    fields = {"query": query, "yes_no": yes_no, "unused_numbers": list(unused), "cannot_answer": cannot_answer}
+    return Says(json.dumps({"lines": lines, **fields}))
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = []
+        """Steps in order, or a function from the request's body to a step."""
+        self.requests = []
+        self.headers = []
+        self.closing = threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.requests.append(body)
+        self.server.headers.append(self.headers)
+        script = self.server.script
+        match script(body) if callable(script) else script.pop(0):
+            case Hangs():
+                self.server.closing.wait()
+            case Sends(text, content_type):
+                self._send(200, text, {"content-type": content_type})
+            case Fails(status, message, headers):
+                self._send(status, json.dumps({"type": "error", "error": {"message": message}}), headers)
+            case Says() as says:
+                self._send(200, json.dumps(_message(says) if self.path.endswith("/messages") else _completion(says)))
+
+    def _send(self, status, text, headers=None):
+        self.send_response(status)
+        for name, value in {"content-type": "application/json", **(headers or {})}.items():
+            self.send_header(name, value)
+        self.send_header("content-length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _completion(says):
+    refused = says.stop == "refusal"
+    message = {
+        "role": "assistant",
+        "content": None if refused else says.text,
+        "refusal": says.text if refused else None,
+    }
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "scripted",
+        "choices": [{"index": 0, "message": message, "finish_reason": "length" if says.stop == "length" else "stop"}],
+        "usage": {"prompt_tokens": 30, "completion_tokens": 12, "total_tokens": 42},
+    }
+
+
+def _message(says):
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [{"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": says.text}],
+        "stop_reason": {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}[says.stop],
+        "usage": {"input_tokens": 30, "output_tokens": 12},
+    }
