@@ -1,9 +1,19 @@
 """The one `Answer` that every route returns, and its parts."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    computed_field,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 Value = int | float | str
 Status = Literal["identified", "bounded", "not_identified", "abstained"]
@@ -57,6 +67,8 @@ class Learned(Part):
     """The value whose probability is given. If None, `prior` and `posterior` are means."""
     prior: float | None
     posterior: float
+    sd: float | None = None
+    """Of the posterior, beside a mean. 0 means that the evidence pins it."""
 
 
 class Reading(Part):
@@ -77,18 +89,32 @@ class Sensitivity(Part):
 
 
 class NextExperiment(Part):
-    """The cheapest step that would narrow an undetermined answer."""
+    """The cheapest step that would settle an undetermined answer, or else narrow it most."""
 
-    kind: Literal["measurement", "experiment", "assumption", "none"]
+    kind: Literal["measurement", "experiment", "none"]
     description: str
-    quantities: tuple[str, ...] = ()
-    """The terms to find out, or the lines to assume."""
     cost: float | None = None
     width: float | None = None
-    """How wide the range could be afterwards. 0 means that it becomes a point."""
+    """About how wide the range would be afterwards. 0 means that it becomes a point."""
+    assumption: str | None = None
+    """An assumption that would do without new data."""
     value: float | None = None
     """The answer under the assumption, if that is a point."""
     bounds: Bounds | None = None
+
+
+class Identification(Part):
+    """What the graph alone says about a query: whether observing its variables would determine it, and how."""
+
+    identified: bool
+    estimand: Estimand | None = None
+    reason: str | None = None
+    """The structure that blocks identification."""
+    back_door: tuple[tuple[str, ...], ...] = ()
+    """Some minimal sets to adjust for. An empty set means that no adjustment is needed."""
+    front_door: tuple[str, ...] | None = None
+    instruments: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Each instrument, with the variables to condition on."""
 
 
 class Cause(Part):
@@ -104,9 +130,11 @@ class Cause(Part):
     responsibility: float
     """1 / (size of the cause + size of its smallest witness)."""
     normality: float | None = None
-    """The prior probability of the actual values. Abnormal causes come first."""
+    """The prior probability of the rarest of the actual values. Abnormal causes come first."""
     probability: float | None = 1.0
     """The chance that this is a cause, given the evidence. None if it rests on an input with no prior."""
+    exact: bool = True
+    """False if the open cases were too many, and were sampled."""
 
 
 class Causes(Part):
@@ -190,6 +218,39 @@ class Ranking(Part):
 Result = Annotated[Causes | CauseRole | Distribution | Abduction | Knockout | Ranking, Field(discriminator="kind")]
 
 
+class Working:
+    """The parts of an answer that can cost more than the answer itself. Each is worked out when first read."""
+
+    def __init__(self, **parts: Any) -> None:
+        self._parts = parts
+
+    def __getitem__(self, part: str) -> Any:
+        if callable(found := self._parts.get(part, _Shown.model_fields[part].default)):
+            found = self._parts[part] = found()
+        return found
+
+    def _all(self) -> dict[str, Any]:
+        return {part: self[part] for part in _Shown.model_fields}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Working) and self._all() == other._all()
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_parts": self._all()}
+
+
+class _Shown(Part):
+    estimand: Estimand | None = None
+    missing: tuple[str, ...] = ()
+    next_experiment: NextExperiment | None = None
+    abduction: tuple[Learned, ...] = ()
+    interventional: float | None = None
+    paths: tuple[tuple[str, ...], ...] = ()
+
+
 class Answer(Part):
     """A point, an estimate, bounds or an abstention, with its method and assumptions."""
 
@@ -210,18 +271,8 @@ class Answer(Part):
     method: str | None = None
     reason: str | None = None
     """Why no query was evaluated, or the structure that blocks identification."""
-    estimand: Estimand | None = None
-    missing: tuple[str, ...] = ()
-    """The numbers that would give a point."""
-    next_experiment: NextExperiment | None = None
     result: Result | None = None
     """What is not a number: causes, a ranking, a distribution."""
-    abduction: tuple[Learned, ...] = ()
-    """What the evidence changed most about this case's noise."""
-    interventional: float | None = None
-    """The same change without looking at this case."""
-    paths: tuple[tuple[str, ...], ...] = ()
-    """The causal paths that carried the effect, shortest first."""
     assumptions: tuple[str, ...] = ()
     assumption_laden: bool = False
     """Whether the answer rests on lines marked `assume`."""
@@ -234,3 +285,47 @@ class Answer(Part):
     readings: tuple[Reading, ...] = ()
     llm: str | None = None
     """The `provider:model` that compiled the question."""
+    working: SkipJsonSchema[InstanceOf[Working]] = Field(default_factory=Working, exclude=True, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_working(cls, given: Any) -> Any:
+        if isinstance(given, dict) and not _Shown.model_fields.keys().isdisjoint(given):
+            return {**given, "working": Working(**dict(_Shown.model_validate(given)))}
+        return given
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def estimand(self) -> Estimand | None:
+        """The query in observed quantities, if the graph identifies it and mechanisms do not give it."""
+        return cast(Estimand | None, self.working["estimand"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The numbers that would give a point."""
+        return cast(tuple[str, ...], self.working["missing"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next_experiment(self) -> NextExperiment | None:
+        """What would settle an undetermined answer."""
+        return cast(NextExperiment | None, self.working["next_experiment"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def abduction(self) -> tuple[Learned, ...]:
+        """What the evidence changed most about this case's noise."""
+        return cast(tuple[Learned, ...], self.working["abduction"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def interventional(self) -> float | None:
+        """The same change without looking at this case."""
+        return cast(float | None, self.working["interventional"])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def paths(self) -> tuple[tuple[str, ...], ...]:
+        """The causal paths that can have carried the effect, shortest first."""
+        return cast(tuple[tuple[str, ...], ...], self.working["paths"])

@@ -5,7 +5,17 @@ from typing import Literal
 from agentcf.errors import QueryError
 from agentcf.language.answer import Part
 from agentcf.language.arithmetic import OPERATORS, constant
-from agentcf.language.expression import DISTRIBUTIONS, GRAPH_QUESTIONS, TERMS, VERBS, Expr, names_in, terms_in, walk
+from agentcf.language.expression import (
+    DISTRIBUTIONS,
+    GRAPH_QUESTIONS,
+    TERMS,
+    VERBS,
+    Expr,
+    names_in,
+    setting,
+    terms_in,
+    walk,
+)
 from agentcf.language.kinds import require_member, require_number, texts_of
 from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.printer import unparse
@@ -40,6 +50,16 @@ def read_query(question: Query | str) -> Expr:
         return read_expression(question, asking=True)
     except Fault as fault:
         raise QueryError(f"In the query, {fault}") from None
+
+
+def read_events(text: str) -> tuple[Expr, ...]:
+    """Events with commas between them, such as `rain, not wet`."""
+    if not isinstance(text, str):
+        raise QueryError(f"Events are text such as `rain=1, wet=0`, not a {type(text).__name__}.")
+    found = read_query(f"P({text})")
+    if found.op != "P" or found.args[1].args or found.args[2].args:
+        raise QueryError(f"{quote(text)} is not a list of events. Write them as `rain=1, wet=0`.")
+    return found.args[0].args
 
 
 def check_query(expr: Expr, structure: Structure) -> None:
@@ -84,10 +104,16 @@ def _check_term(expr: Expr, structure: Structure) -> None:
     if not fits.get(expr.op, count == 1) or (do and expr.op in ("cause", "causes", "rank_interventions")):
         raise Fault(f"write `{VERBS.get(expr.op, f'{expr.op}(y | evidence)')}`.")
     if expr.op == "knockout":
-        if subjects[0].op != "name" or given or do:
-            raise Fault(f"write `{VERBS['knockout']}`.")
-        structure.require(subjects[0].text)
+        variable, *baseline = subjects[0].args if subjects[0].text == "==" else subjects
+        if variable.op != "name" or given or do or any(map(names_in, baseline)):
+            raise Fault("write `knockout(x)`, or `knockout(x=0)` to name the value that its effects then read.")
+        structure.require(variable.text)
+        _check_settings(tuple(setting(variable.text, value) for value in baseline), structure, {})
         return
+    if expr.op in ("cause", "causes", "abduce") and any(node.op == "world" for node in walk(expr)):
+        raise Fault(f"`{expr.op}` is about what actually happened, so it takes no `[...]`. Remove it.")
+    if expr.op == "cause" and len(names_in(subjects[0])) != 1:
+        raise Fault(f"the first argument names one variable and its value, as in `{VERBS['cause']}`.")
     _check_settings(do, structure, {})
     for part in (*subjects, *given):
         _check_event(part, structure, _rewired(do))

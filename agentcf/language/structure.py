@@ -1,8 +1,7 @@
 """What a model's lines say together: its variables in causal order, its hidden causes and its facts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from agentcf.errors import ModelError
@@ -61,29 +60,6 @@ class Structure:
     texts: dict[str, Texts] = field(default_factory=dict)
     cache: dict[Any, Any] = field(default_factory=dict)
 
-    @cached_property
-    def children(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {name: [] for name in self.variables}
-        for variable in self.variables.values():
-            for parent in variable.parents:
-                children[parent].append(variable.name)
-        return children
-
-    def ancestors(self, names: Iterable[str]) -> set[str]:
-        """The variables and everything upstream of them."""
-        found = set(names)
-        stack = list(found)
-        while stack:
-            for parent in self.variables[stack.pop()].parents:
-                if parent not in found:
-                    found.add(parent)
-                    stack.append(parent)
-        return found
-
-    def descendants(self, names: Iterable[str]) -> set[str]:
-        """The variables and everything downstream of them."""
-        return reach(names, self.children)
-
     def error(self, line: int, message: object) -> ModelError:
         return ModelError(f"{place(self.source, line)}: {message}")
 
@@ -100,12 +76,12 @@ def place(source: str | None, line: int) -> str:
     return f"{source}, line {line}" if source else f"line {line}"
 
 
-def reach(start: Iterable[str], links: Mapping[str, Iterable[str]]) -> set[str]:
+def reach(start: Iterable[str], links: Mapping[str, Iterable[str]], within: Collection[str] | None = None) -> set[str]:
     found = set(start)
     stack = list(found)
     while stack:
         for other in links.get(stack.pop(), ()):
-            if other not in found:
+            if other not in found and (within is None or other in within):
                 found.add(other)
                 stack.append(other)
     return found

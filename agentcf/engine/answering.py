@@ -1,0 +1,199 @@
+"""From a checked query to its `Answer`."""
+
+import itertools
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from agentcf.engine.finding import Finding
+from agentcf.engine.graph import full_graph
+from agentcf.engine.identification.c_factors import Blocked
+from agentcf.engine.identification.criteria import adjusts
+from agentcf.engine.identification.gate import Gate
+from agentcf.engine.inference.abduction import abduce
+from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.worlds import case_of, lay_out
+from agentcf.engine.linearity import split_means
+from agentcf.engine.problem import Problem
+from agentcf.engine.ranges import trivial_range
+from agentcf.engine.verbs.causes import all_causes, role
+from agentcf.engine.verbs.distribution import distribution
+from agentcf.engine.verbs.knockout import knockout
+from agentcf.engine.verbs.ranking import rank_interventions
+from agentcf.engine.working import changed_conditions, couplings, guesses, working
+from agentcf.language.answer import Answer, Interval, Status, Verdict
+from agentcf.language.arithmetic import COMPARE, constant
+from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term, terms_in
+from agentcf.language.query import rung
+
+TIE = 1e-9
+
+
+def answer(problem: Problem, expr: Expr) -> Answer:
+    try:
+        if expr.op in GRAPH_QUESTIONS:
+            fields = _on_the_graph(problem, expr)
+        elif expr.op in VERBS:
+            fields = _verb(problem, expr)
+        else:
+            fields = _comparison(problem, expr) if expr.op == "compare" else _quantity(problem, expr)[0]
+    except Unsuited as why:
+        fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
+    assumed = fields.pop("guesses") if "guesses" in fields else guesses(problem.structure, expr)
+    return Answer(
+        **fields | {"warnings": tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))},
+        assumptions=tuple(dict.fromkeys([*assumed, *problem.assumptions])),
+        assumption_laden=bool(assumed),
+    )
+
+
+def _status(problem: Problem, expr: Expr, found: Finding) -> Status:
+    if found.is_point:
+        return "identified"
+    low, high = trivial_range(problem.structure, expr)
+    margin = (
+        1e-6 * max([abs(end) for end in (low, high) if math.isfinite(end)] + [1e-3])
+        if found.method.startswith("poly")
+        else TIE
+    )
+    return "bounded" if found.low > low + margin or found.high < high - margin else "not_identified"
+
+
+def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
+    found, gate = problem.solve(expr)
+    if expr.op == "P":
+        found = found.within((0.0, 1.0))
+    level, status = rung(expr), _status(problem, expr, found)
+    fields: dict[str, Any] = {"status": status, "rung": level, "method": found.method, "exact": found.interval is None}
+    if status == "identified":
+        fields["value"] = found.low + 0.0
+    else:
+        trivial = trivial_range(problem.structure, expr)
+        found = found.within(trivial) if status == "bounded" else replace(found, low=trivial[0], high=trivial[1])
+        reasons = [_blocker(gate, expr), found.reason]
+        fields |= {
+            "bounds": (found.low + 0.0, found.high + 0.0),
+            "sharp": found.sharp,
+            "reason": "; ".join(filter(None, reasons)) or None,
+        }
+    if found.interval and all(map(math.isfinite, found.interval)):
+        fields["interval"] = Interval(low=found.interval[0], high=found.interval[1])
+    fields |= {
+        "effective_sample_size": found.effective_sample_size,
+        "working": working(problem, gate, expr, found, level),
+    }
+    if problem.table is not None and status != "identified" and (empty := fields["working"]["missing"]):
+        problem.warnings.append(f"The data have no rows for {', '.join(empty[:5])}{' and more' * (len(empty) > 5)}.")
+    problem.warnings += changed_conditions(problem.structure, expr)
+    if level == 3 or not gate.used_facts:
+        networks = [case_of(gate.structure, asked).network for asked in terms_in(expr)]
+        problem.assumptions += [text for network in networks for text in couplings(network)]
+        fields["guesses"] = guesses(problem.structure, expr, None if gate.used_facts else networks)
+    return fields, found
+
+
+def _blocker(gate: Gate, expr: Expr) -> str | None:
+    if not gate.used_facts:
+        return "it depends on inputs that have no prior"
+    try:
+        for asked in terms_in(split_means(expr)):
+            next(gate.estimands(asked))
+    except Blocked as why:
+        return str(why)
+    return "the graph identifies it, but some of the numbers are missing"
+
+
+def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
+    """Beside a number, the answer describes the term itself; between two terms, their difference."""
+    verdicts, shown = [], []
+    for sign, (left, right) in zip(expr.text.split(), itertools.pairwise(expr.args), strict=True):
+        if constant(left) is not None and constant(right) is None:
+            left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
+        level = constant(right)
+        if level is not None and (number := constant(left)) is not None:
+            verdicts.append("yes" if COMPARE[sign](number, level) else "no")
+            continue
+        fields, found = _quantity(problem, difference(left, right) if level is None else left)
+        verdicts.append(_verdict(sign, found, level or 0.0))
+        shown.append(fields)
+    verdict = "no" if "no" in verdicts else "unknown" if "unknown" in verdicts else "yes"
+    return shown[0] | {"verdict": verdict} | ({"guesses": guesses(problem.structure, expr)} if len(shown) > 1 else {})
+
+
+def _verdict(sign: str, found: Finding, level: float) -> Verdict:
+    tie = (
+        TIE * max(abs(level), 1e-3)
+        if found.is_point and not found.method.startswith("poly")
+        else 1e-7 * max(abs(level), 1)
+    )
+    low, high = (0.0 if abs(end - level) <= tie else end - level for end in found.interval or (found.low, found.high))
+    results = {bool(COMPARE[sign](gap, 0.0)) for gap in (low, high, *([0.0] * (low < 0 < high)))}
+    return "unknown" if len(results) > 1 else "yes" if results.pop() else "no"
+
+
+def _on_the_graph(problem: Problem, expr: Expr) -> dict[str, Any]:
+    graph = full_graph(problem.structure)
+    left, right, *rest = ({node.text for node in group.args} for group in expr.args)
+    given = rest[0] if rest else set()
+    if expr.op == "affects":
+        holds = not graph.descendants(left).isdisjoint(right)
+    else:
+        holds = adjusts(graph, left, right, given) if expr.op == "adjusts" else graph.separated(left, right, given)
+    if hidden := sorted(each for each in given if problem.structure.variables[each].latent):
+        problem.warnings.append(f"{', '.join(hidden)} cannot be observed, so this holds only in principle.")
+    return {"status": "identified", "verdict": "yes" if holds else "no", "method": "the graph alone"}
+
+
+def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
+    structure, settings = problem.structure, problem.settings
+    subjects, given, do = (group.args for group in expr.args)
+    if expr.op == "knockout":
+        exact = True
+
+        def point(asked: Expr) -> float | None:
+            nonlocal exact
+            with suppress(Unsuited):
+                found = problem.solve(asked)[0]
+                exact &= found.interval is None
+                return found.low if found.is_point else None
+            return None
+
+        fields = knockout(structure, expr, point)
+        downstream = full_graph(structure).descendants([fields["result"].variable])
+        return fields | {
+            "rung": 2,
+            "exact": exact,
+            "guesses": guesses(structure, Expr("list", tuple(map(name, downstream)))),
+        }
+    if expr.op == "distribution":
+        return distribution(problem, expr) | {"rung": rung(expr)}
+    if expr.op == "rank_interventions":
+        return rank_interventions(problem, expr, lambda asked, found: _status(problem, asked, found)) | {
+            "rung": 3 if given else 2
+        }
+    evidence = (*subjects, *given)
+    try:
+        if expr.op != "abduce":
+            return (role if expr.op == "cause" else all_causes)(structure, expr, settings) | {"rung": 3}
+        case = lay_out(
+            structure,
+            () if evidence else tuple(name(v) for v, s in structure.variables.items() if not s.unbounded),
+            evidence,
+            do,
+        )
+        if lacking := [node.variable for node in case.network.nodes if node.kind != "mechanism" and node.inputs]:
+            raise Unsuited(f"abduction needs mechanisms, and `{lacking[0]}` has none. Write it with `=`")
+        found = abduce(case, settings)
+    except Impossible:
+        problem.solve(term("P", (literal(1),), evidence))  # Names the observations that conflict.
+        raise Unsuited("the evidence is impossible") from None
+    size = found.effective_sample_size
+    return {
+        "status": "identified",
+        "rung": 1,
+        "result": found.abduction,
+        "method": found.method,
+        "exact": size is None,
+        "effective_sample_size": size,
+    }

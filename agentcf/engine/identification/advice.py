@@ -1,0 +1,270 @@
+"""For an undetermined query: the numbers that are missing, and the measurement, experiment or assumption to try."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from agentcf.engine.finding import Finding
+from agentcf.engine.graph import observed_graph, valued_graph
+from agentcf.engine.identification.c_factors import Blocked
+from agentcf.engine.identification.claims import Claim, factorisation, probability
+from agentcf.engine.identification.criteria import instruments
+from agentcf.engine.identification.gate import Gate
+from agentcf.engine.identification.identify import Identified, identifications, mentioned, set_in
+from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.plug_in import Evaluator, lacking
+from agentcf.engine.identification.reconcile import EXACT, Fitter, is_consistent
+from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.worlds import case_of
+from agentcf.engine.linearity import split_means
+from agentcf.engine.ranges import in_actual_world
+from agentcf.errors import AgentCFError
+from agentcf.language.answer import NextExperiment
+from agentcf.language.expression import Expr, difference, had, literal, name, names_in, setting, term, terms_in, walk
+from agentcf.language.printer import unparse
+from agentcf.language.query import rung
+
+MEASURING, EXPERIMENTING = 1.0, 10.0
+"""What each variable costs to measure or to set, unless the user says."""
+MAX_MISSING = 32
+MAX_SIMULATED = 128
+WITNESSES = 3
+DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
+
+
+def best_estimands(gate: Gate, expr: Expr) -> dict[Expr, Identified]:
+    """For each term, the estimand that lacks the fewest numbers. Raises `Blocked`."""
+
+    def gaps(found: Identified) -> float:
+        with suppress(Unsuited):
+            known = not math.isnan(Evaluator(gate.knowledge).value(found))
+            return 0 if known else sum(1 for _ in lacking(found, gate.knowledge))
+        return math.inf
+
+    return {each: min(gate.estimands(each), key=gaps) for each in terms_in(expr)}
+
+
+def missing_terms(gate: Gate, expr: Expr) -> list[Expr]:
+    """Observed probabilities that would make the query a point."""
+    domains, found = gate.knowledge.domains, {}
+    with suppress(*DECLINED):
+        if inputs := _unpinned_inputs(gate, expr):
+            return [probability({each: value}, {}) for each in inputs for value in (domains[each] or ())[1:]]
+        for identified in best_estimands(gate, split_means(expr)).values():
+            for conditional, row in lacking(identified, gate.knowledge):
+                given = {each: (domains[each] or ())[at] for each, at in zip(conditional.given, row, strict=True)}
+                cells = gate.knowledge.conditional(conditional.variable, conditional.given)[row]
+                if conditional.variable in gate.coarsened:
+                    found[term("E", (name(conditional.variable),), probability({}, given).args[1].args)] = None
+                    continue
+                unknown = [
+                    v for v, cell in zip(domains[conditional.variable] or (), cells, strict=True) if cell != cell
+                ]
+                found |= {probability({conditional.variable: value}, given): None for value in unknown[1:]}
+    return list(found)[:MAX_MISSING]
+
+
+def _unpinned_inputs(gate: Gate, expr: Expr) -> list[str]:
+    if gate.used_facts:
+        return []
+    cases = [case_of(gate.structure, each) for each in terms_in(expr)]
+    return list({c.network.nodes[at].variable: None for c in cases for at in c.network.open if at not in c.observed})
+
+
+class Step(NamedTuple):
+    cost: float
+    description: str
+    do: tuple[str, ...] = ()
+    observe: bool = False
+    settles: bool = False
+    """Whether the graph alone shows that it gives a point."""
+
+
+def _listed(names: list[str] | tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _steps(gate: Gate, expr: Expr) -> Iterator[Step]:
+    structure, costs, graph = gate.structure, gate.settings.costs, observed_graph(gate.structure)
+
+    def cost(measured: set[str], do: tuple[str, ...] = ()) -> float:
+        setting_them = sum(costs.get(f"do({each})", EXPERIMENTING) for each in do)
+        return setting_them + sum(costs.get(each, MEASURING) for each in measured.difference(do))
+
+    if inputs := _unpinned_inputs(gate, expr):
+        yield Step(cost(set(inputs)), f"Find out {_listed(inputs)} in this case, or give a prior", settles=True)
+        return
+    if missing := missing_terms(gate, expr):
+        shown = _listed([unparse(each) for each in missing[:4]] + ["the other missing numbers"] * (len(missing) > 4))
+        yield Step(cost(set().union(*map(mentioned, missing))), f"Measure {shown}", settles=True)
+    named = mentioned(expr) & graph.parents.keys()
+    relevant = graph.ancestors(named)
+    together = _listed(graph.ordered(relevant)) if 0 < len(relevant) <= 6 else "the query's variables and their causes"
+    yield Step(cost(relevant), f"Observe {together} together", observe=True)
+    treatments = graph.ordered(set_in(expr) & named)
+    for do in dict.fromkeys([treatments, *((each,) for each in graph.ordered(relevant - set(names_in(expr)))[-6:])]):
+        if do:
+            direct = (
+                do == treatments
+                and rung(split_means(expr)) == 2
+                and all(set_in(t) == set(do) for t in terms_in(split_means(expr)))
+            )
+            recorded = named if direct else relevant
+            outcomes = graph.ordered(recorded - set(do))
+            experiment = (
+                f"Randomise {_listed(do)}, and record {_listed(outcomes) if 0 < len(outcomes) <= 6 else 'the rest'}"
+            )
+            yield Step(cost(recorded, do), experiment, do, settles=direct)
+            yield Step(
+                cost(relevant, do) + cost(relevant), f"{experiment}; and observe {together} undisturbed", do, True
+            )
+    for latent in (each for each, v in structure.variables.items() if v.latent and each in costs):
+        seen = replace(structure.variables[latent], latent=False, declared=True, values=(0, 1))
+        revealed = replace(structure, variables=structure.variables | {latent: seen}, cache={})
+        with suppress(Blocked):
+            for each in terms_in(split_means(expr)):
+                next(identifications(revealed, each, dict.fromkeys(revealed.variables, (0, 1))))
+            yield Step(cost(relevant | {latent}), f"Measure the latent {latent} along with {together}", settles=True)
+
+
+def _revealed(gate: Gate, expr: Expr, step: Step) -> list[Expr]:
+    """The terms that a step would measure."""
+    graph, domains = valued_graph(gate.structure), gate.knowledge.domains
+    seen = {each for each in graph.ancestors(mentioned(expr)) if not gate.structure.variables[each].latent}
+    regimes = [{}] * step.observe + [
+        dict(zip(step.do, row, strict=True))
+        for row in itertools.product(*(domains[v] or () for v in step.do))
+        if step.do
+    ]
+    terms = (
+        probability({variable: value}, dict(zip(given, row, strict=True)), do)
+        for do in regimes
+        for variable, given in factorisation(graph, seen, do)
+        for row in itertools.product(*(domains[each] or () for each in given))
+        for value in (domains[variable] or ())[1:]
+    )
+    if len(found := list(itertools.islice(terms, MAX_SIMULATED + 1))) > MAX_SIMULATED:
+        raise Unsuited("too many results to simulate")
+    return found
+
+
+def _width_after(gate: Gate, expr: Expr, step: Step) -> float:
+    """The widest range left, over a few random models that meet the facts and supply the step's results."""
+    knowledge, terms = gate.for_programs, _revealed(gate, expr, step)
+    fitter, rng = (
+        Fitter(knowledge, [replace(claim, slack=0.0) for claim in knowledge.claims], terms),
+        np.random.default_rng(0),
+    )
+    widths = []
+    for _ in range(WITNESSES):
+        fit = fitter.fit(rng)
+        if fit.excess.max(initial=0.0) <= EXACT:
+            results = zip(terms, fit.values[len(knowledge.claims) :].tolist(), strict=True)
+            claims = [Claim(each, "=", value, "") for each, value in results if value == value]
+            with suppress(*DECLINED):
+                found = _under(gate, knowledge.with_claims([*knowledge.claims, *claims]), expr)
+                widths.append(0.0 if found.high - found.low < 1e-6 else found.high - found.low)
+    if not widths:
+        raise Unsuited("no model was found to simulate")
+    return max(widths)
+
+
+def _under(gate: Gate, knowledge: Knowledge, expr: Expr) -> Finding:
+    return Gate(knowledge, replace(gate.settings, time_limit=gate.settings.time_limit / 20)).determine(expr)
+
+
+def next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
+    deadline = time.monotonic() + gate.settings.time_limit / 2
+    best, width, complete = None, found.high - found.low, True
+    for step in sorted((step for step in _steps(gate, expr) if math.isfinite(step.cost)), key=lambda step: step.cost):
+        try:
+            if not step.settles and time.monotonic() > deadline:
+                raise Unsuited("out of time")
+            after = 0.0 if step.settles else _width_after(gate, expr, step)
+        except DECLINED:
+            complete = False
+            continue
+        if after < 0.97 * width - 1e-6:
+            best, width = step, after
+        if not width:
+            break
+    none_can = "No experiment within reach can settle it" if complete else "No experiment was found that settles it"
+    if best is None:
+        advice = NextExperiment(kind="none", description=f"{none_can}, or narrow it.")
+    else:
+        outcome = (
+            f"That would leave a range about {width:.2g} wide. {none_can}." if width else "That would give a point."
+        )
+        kind = "experiment" if best.do else "measurement"
+        advice = NextExperiment(kind=kind, description=f"{best.description}. {outcome}", cost=best.cost, width=width)
+    narrower = [
+        (text, under)
+        for text, under in _assumptions(gate, expr)
+        if under.high - under.low < 0.97 * (found.high - found.low)
+    ]
+    if not narrower:
+        return advice
+    text, under = min(narrower, key=lambda pair: not pair[1].is_point)
+    result = {"value": under.low} if under.is_point else {"bounds": (under.low, under.high)}
+    return advice.model_copy(update={"assumption": text, **result})
+
+
+def _assumptions(gate: Gate, expr: Expr) -> Iterator[tuple[str, Finding]]:
+    structure, domains = gate.structure, gate.knowledge.domains
+    terms, treatments = terms_in(split_means(expr)), set_in(expr)
+    outcomes = {each for asked in terms for each in names_in(in_actual_world(asked.args[0]))} - treatments
+    if len(treatments) != 1 or len(outcomes) != 1 or not gate.used_facts:
+        return
+    (x,), (y,) = treatments, outcomes
+    levels = domains[x] or ()
+    if len(levels) != 2 or y in structure.texts:
+        return
+    off, on = (had(name(y), setting(x, literal(level))) for level in levels)
+    with suppress(*DECLINED):
+        yield from _wald_ratio(gate, split_means(expr), x, y)
+    for sign, words in ((">=", "lowers"), ("<=", "raises")) if rung(split_means(expr)) == 3 else ():
+        monotone = term("P", (Expr("compare", (on, off), sign),))
+        with suppress(*DECLINED):
+            knowledge = gate.for_programs.with_claims([*gate.for_programs.claims, Claim(monotone, "=", 1.0, "")])
+            if is_consistent(knowledge, gate.settings.time_limit / 20):
+                yield (
+                    f"monotonicity, that {x} never {words} {y}: {unparse(monotone)} = 1",
+                    _under(gate, knowledge, expr),
+                )
+    if x in valued_graph(structure).siblings:
+        graph = replace(valued_graph(structure), hidden=valued_graph(structure).after_setting({x}).hidden)
+        unconfounded = replace(structure, cache={"valued graph": graph, "full graph": graph})
+        with suppress(*DECLINED):
+            knowledge = Knowledge(unconfounded, gate.for_programs.claims)
+            if is_consistent(knowledge, gate.settings.time_limit / 20):
+                yield f"that {x} shares no hidden cause with another variable", _under(gate, knowledge, expr)
+
+
+def _wald_ratio(gate: Gate, expr: Expr, x: str, y: str) -> Iterator[tuple[str, Finding]]:
+    terms = terms_in(expr)
+    if (
+        len(terms) != 2
+        or expr != difference(*terms)
+        or any(t.args[1].args or in_actual_world(t.args[0]).args != (name(y),) for t in terms)
+    ):
+        return
+    changes = [[node for node in walk(each) if node.op in ("set", "replace", "redraw")] for each in terms]
+    if any(len(each) != 1 or each[0].op != "set" or names_in(each[0]) for each in changes) or changes[0] == changes[1]:
+        return
+    for z, given in instruments(observed_graph(gate.structure), x, y):
+        if not given and len(values := gate.knowledge.domains[z] or ()) > 1:
+            arms = [probability({}, {z: value}).args[1].args for value in (values[-1], values[0])]
+            treated = Expr("compare", (name(x), changes[0][0].args[0]), "==")
+            shifts = (difference(*(term("E", (each,), arm) for arm in arms)) for each in (name(y), treated))
+            if (ratio := _under(gate, gate.knowledge, Expr("/", tuple(shifts)))).is_point:
+                yield (
+                    f"that {x} has the same effect on {y} in every case (the Wald ratio, with {z} as the instrument)",
+                    ratio,
+                )
+                return

@@ -1,0 +1,215 @@
+"""Matches a user's table to a model's variables, and turns its rows into a sample and into claims."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.claims import Claim, estimate, factorisation, probability
+from agentcf.engine.identification.coarsening import grid
+from agentcf.engine.identification.domains import Domains
+from agentcf.engine.identification.sample import Regime, Sample
+from agentcf.engine.inference.outcome import Unsuited
+from agentcf.errors import DataError
+from agentcf.language.answer import Value
+from agentcf.language.arithmetic import Array
+from agentcf.language.expression import plain
+from agentcf.language.model import checked
+from agentcf.language.statements import Domain
+from agentcf.language.structure import Structure
+from agentcf.language.tokens import did_you_mean, quote
+from agentcf.tables import Table
+from agentcf.tables.numerals import MISSING, is_numeral
+
+DO_COLUMN = "do"
+MAX_NUMERIC_VALUES = 20
+MAX_TEXT_VALUES = 200
+MAX_CLAIMS = 1500
+_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0, "0": 0.0}
+
+
+def columns_wanted(structure: Structure) -> list[str]:
+    return list(dict.fromkeys([*(name for name, v in structure.variables.items() if not v.latent), DO_COLUMN]))
+
+
+def _numbers(table: Table, name: str) -> Array:
+    column = table.columns[name]
+    words = [text.lower() for text in column.values.tolist()] if column.is_text else []
+    if words and all(word in _TRUTH or word in MISSING for word in words):
+        numbers: Array = np.array([*(_TRUTH.get(word, np.nan) for word in words), np.nan])[column.codes]
+        return numbers
+    return table.numbers(name)
+
+
+def _holds_text(table: Table, name: str) -> bool:
+    """A column of numbers with a stray word in it is not text: reading it as numbers names the stray."""
+    column = table.columns[name]
+    if not column.is_text:
+        return False
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.values))
+    words = [text.lower() for text in column.values.tolist()]
+    numeric = [word in _TRUTH or word in MISSING or is_numeral(word) for word in words]
+    return bool(counts[numeric].sum() < 0.9 * counts.sum())
+
+
+def with_values_from(structure: Structure, table: Table) -> Structure:
+    """A variable that has only structure takes its values from its column, where those are not 0 and 1."""
+    declared = {}
+    for name, variable in structure.variables.items():
+        if (
+            name not in table.columns
+            or variable.mechanism
+            or variable.conditional
+            or (variable.declared and variable.values)
+        ):
+            continue
+        values: tuple[Value, ...] | None
+        if _holds_text(table, name) and not variable.declared:
+            values = tuple(text for text in table.columns[name].values.tolist() if text.lower() not in MISSING)
+            _check_texts(table, name, values)
+        else:
+            numbers = _numbers(table, name)
+            distinct = np.unique(numbers[~np.isnan(numbers)])
+            values = tuple(map(plain, distinct)) if len(distinct) <= MAX_NUMERIC_VALUES else None
+            if variable.declared and not valued_graph(structure).children[name]:
+                continue
+        if values is None or not set(values) <= {0, 1} or variable.declared:
+            declared[name] = Domain(name, values or None)
+    if not declared:
+        return structure
+    kept = [(line, s) for line, s in structure.lines if not (isinstance(s, Domain) and s.variable in declared)]
+    return checked(
+        [*kept, *((structure.variables[name].line, line) for name, line in declared.items())], structure.source
+    )
+
+
+def _check_texts(table: Table, name: str, values: tuple[Value, ...]) -> None:
+    if len(values) > MAX_TEXT_VALUES:
+        raise DataError(
+            f"{table.name}: column `{name}` has {len(values):,} values, past the limit of {MAX_TEXT_VALUES}. Group them."
+        )
+    spelt: dict[str, Value] = {}
+    for value in values:
+        if (other := spelt.setdefault(str(value).casefold(), value)) != value:
+            raise DataError(
+                f"{table.name}: column `{name}` has both {quote(str(other))} and {quote(str(value))}. "
+                f"Spell it one way, or declare the values: `{name} in {{...}}`."
+            )
+
+
+def _places(table: Table, name: str, values: Sequence[Value]) -> Array:
+    """The place of each row's value in the list, or -1 if it is missing."""
+    column = table.columns[name]
+    if isinstance(values[0], str):
+        seen, codes = (
+            [text if isinstance(text, str) else str(plain(text)) for text in column.values.tolist()],
+            column.codes,
+        )
+        lookup = dict.fromkeys(MISSING, -1) | {str(v).casefold(): at for at, v in enumerate(values)}
+        places = [values.index(text) if text in values else lookup.get(text.casefold()) for text in seen]
+    else:
+        distinct, codes = np.unique(_numbers(table, name), return_inverse=True)
+        seen = [str(plain(number)) if number == number else "" for number in distinct[: len(values) + 2].tolist()]
+        places = [
+            -1 if n != n else values.index(n) if n in values else None for n in distinct[: len(values) + 2].tolist()
+        ]
+    if None in places:
+        stray = places.index(None)
+        options = did_you_mean(seen[stray], map(str, values), "Correct the cell, or declare that value too.")
+        raise DataError(
+            f"{table.name}, data row {int(np.argmax(codes == stray)) + 1}: `{name}` is {quote(seen[stray])}, "
+            f"but the model gives it the values {quote(', '.join(map(str, values)), 200)}. {options}"
+        )
+    found: Array = np.array([*places, -1])[codes]
+    return found
+
+
+def _regimes(structure: Structure, table: Table, randomized: Sequence[str]) -> tuple[list[Regime], Array]:
+    marks: list[str] = []
+    codes = np.full(table.rows, -1)
+    if DO_COLUMN in table.columns and DO_COLUMN not in structure.variables:
+        marks, codes = list(map(str, table.columns[DO_COLUMN].values.tolist())), table.columns[DO_COLUMN].codes
+    by_case = {name.casefold(): name for name in structure.variables}
+    each = []
+    for mark in [*marks, ""]:
+        words = [*randomized, *(() if mark.lower() in (*MISSING, "none") else re.findall(r"[^\s,;+]+", mark))]
+        names = [word if word in structure.variables else by_case.get(word.casefold(), word) for word in words]
+        for name in names:
+            if name not in table.columns or name not in structure.variables:
+                fix = did_you_mean(name, table.columns, "Name a variable of the model that has a column.")
+                raise DataError(
+                    f"{table.name}: {quote(name)} is marked as set by intervention, but is not among the variables read. {fix}"
+                )
+        each.append(frozenset(names))
+    regimes = list(dict.fromkeys(each[code] for code in np.unique(codes).tolist()))
+    return regimes, np.array([regimes.index(regime) if regime in regimes else 0 for regime in each])[codes]
+
+
+def sample_of(
+    structure: Structure, table: Table, names: Sequence[str], real: dict[str, set[float]], randomized: Sequence[str]
+) -> tuple[Sample, int]:
+    """The complete rows of some variables, and the number left out. One variable in `real` is put on a grid."""
+    regimes, regime = _regimes(structure, table, randomized)
+    domains = Domains(structure)
+    values = {
+        name: options for name in dict.fromkeys([*names, *sorted(set().union(*regimes))]) if (options := domains[name])
+    }
+    cells = {name: _places(table, name, options) for name, options in values.items()}
+    blurred = next((name for name in names if name in real), None)
+    upper = np.zeros(table.rows)
+    if blurred and not np.isnan(numbers := _numbers(table, blurred)).all():
+        low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+        values[blurred] = points = grid(real[blurred], (low, high if high > low else low + 1))
+        below = np.clip(np.searchsorted(points, numbers, side="right") - 1, 0, len(points) - 2)
+        upper = (numbers - np.array(points)[below]) / np.diff(points)[below]
+        cells[blurred] = np.where(np.isnan(numbers), -1, below)
+    complete = np.ones(table.rows, dtype=bool)
+    for places in cells.values():
+        complete &= places >= 0
+    if not complete.any():
+        raise DataError(
+            f"{table.name} has no row with a value for all of {', '.join(cells)}. Fill them in, or remove an empty column."
+        )
+    cells = {name: places[complete] for name, places in cells.items()}
+    upper = upper[complete]
+    rows = Sample(
+        values,
+        cells,
+        regimes,
+        regime[complete],
+        np.ones(len(upper)),
+        blurred if blurred in values else None,
+        upper,
+        upper**2,
+    )
+    return rows.on(values), table.rows - len(upper)
+
+
+def as_claims(structure: Structure, sample: Sample) -> list[Claim]:
+    """The data as estimates of each variable given its Markov blanket, for every stratum that has rows."""
+    claims: list[Claim] = []
+    for claim in _claims(structure, sample):
+        claims.append(claim)
+        if len(claims) > MAX_CLAIMS:
+            raise Unsuited(f"the data fill more than {MAX_CLAIMS:,} strata")
+    return claims
+
+
+def _claims(structure: Structure, sample: Sample) -> Iterator[Claim]:
+    graph = valued_graph(structure)
+    for regime in sample.regimes:
+        for variable, given in factorisation(graph, set(sample.values), dict.fromkeys(regime, 0)):
+            stated = structure.variables[variable]
+            if (stated.mechanism or stated.conditional) and set(graph.parents[variable]) <= {*given, *regime}:
+                continue
+            do = graph.ordered(regime)
+            counts = sample.counts((*do, *given, variable), regime)
+            for row in np.argwhere(counts.sum(axis=-1) > 0).tolist():
+                at = {name: sample.values[name][place] for name, place in zip((*do, *given), row, strict=True)}
+                total = float(counts[tuple(row)].sum())
+                for value, count in zip(sample.values[variable][1:], counts[tuple(row)][1:].tolist(), strict=True):
+                    term = probability({variable: value}, {v: at[v] for v in given}, {v: at[v] for v in do})
+                    claim = estimate(term, count / total, total, f"the data on {variable}")
+                    yield replace(claim, from_data=True, slack=claim.slack * 1e3)

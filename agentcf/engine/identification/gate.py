@@ -1,0 +1,179 @@
+"""Says exactly what a model determines about a quantity: inference, then identification, then bounds."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from agentcf.engine.finding import Finding, Settings, combine
+from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.c_factors import Blocked
+from agentcf.engine.identification.claims import Claim
+from agentcf.engine.identification.counterfactual_graph import make_cg
+from agentcf.engine.identification.identify import Identified, identifications, mentioned
+from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.outer import outer_range
+from agentcf.engine.identification.plug_in import Evaluator
+from agentcf.engine.identification.promotion import with_tables_from_facts
+from agentcf.engine.inference.methods import infer
+from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.worlds import Case, case_of
+from agentcf.engine.linearity import merge_means, split_means
+from agentcf.engine.ranges import Span, in_actual_world, target_span, trivial_range
+from agentcf.language.expression import Expr, literal, rewrite, term, terms_in
+
+ESTIMAND = "identification"
+
+
+class Gate:
+    def __init__(self, knowledge: Knowledge, settings: Settings, coarsened: Collection[str] = ()) -> None:
+        self.knowledge, self.settings, self.structure = knowledge, settings, knowledge.structure
+        self.deadline = time.monotonic() + settings.time_limit
+        self.moved: list[tuple[Claim, float]] = []
+        """The estimates from data that had to move before a program could hold them all."""
+        self.used_facts = False
+        self.coarsened = coarsened
+        """Real variables that a few values stand in for."""
+
+    def determine(self, expr: Expr) -> Finding:
+        """Raises `Impossible` for impossible evidence, and `Unsuited` if known mechanisms cannot be evaluated."""
+        cases = {each: self._case(each) for each in terms_in(expr)}
+        if not all(map(self._only_inputs_open, cases.values())):
+            self.used_facts = True
+            return self._undetermined(split_means(expr))
+        found = combine(expr, {each: infer(case, each, self.settings) for each, case in cases.items()})
+        if found.is_point or found.sharp or len(cases) == 1:
+            return found
+        if (merged := merge_means(expr)) is not None:
+            return infer(self._case(merged), merged, self.settings).within((found.low, found.high))
+        with suppress(Unsuited):
+            return self._bound(expr, lambda: (found.low, found.high))
+        return found
+
+    def _case(self, asked: Expr) -> Case:
+        case = case_of(self.structure, asked)
+        return case if self._only_inputs_open(case) else make_cg(case)
+
+    @cached_property
+    def _constrained(self) -> set[str]:
+        """The variables whose distribution a fact, the data or a hidden cause bears on."""
+        graph, sample = valued_graph(self.structure), self.knowledge.sample
+        named = set(sample.values if sample else ()).union(*(mentioned(c.quantity) for c in self.knowledge.claims))
+        return graph.ancestors(named) | graph.siblings.keys()
+
+    def _only_inputs_open(self, case: Case) -> bool:
+        nodes = (case.network.nodes[index] for index in case.network.open)
+        return all(not n.inputs and n.source == n.variable and n.variable not in self._constrained for n in nodes)
+
+    def estimands(self, asked: Expr) -> Iterator[Identified]:
+        """Raises `Blocked` if the graph does not identify the term."""
+        sample = self.knowledge.sample
+        unseen = frozenset(self.structure.variables.keys() - sample.values.keys()) if sample else frozenset()
+        for hidden in dict.fromkeys([frozenset(), unseen]):
+            key = ("estimands", asked, hidden)
+            if key not in self.structure.cache:
+                try:
+                    self.structure.cache[key] = list(
+                        identifications(self.structure, asked, self.knowledge.domains, hidden)
+                    )
+                except Blocked:
+                    if not hidden:
+                        raise
+                    self.structure.cache[key] = []
+            yield from self.structure.cache[key]
+
+    def point(self, asked: Expr) -> Finding | None:
+        """The term's value, if mechanisms or an estimand give it."""
+        case = self._case(asked)
+        if self._only_inputs_open(case):
+            return found if (found := infer(case, asked, self.settings)).is_point else None
+        if asked.op == "quantile":
+            return None
+        with suppress(Blocked):
+            for identified in self.estimands(asked):
+                with suppress(Unsuited):
+                    if not math.isnan(value := Evaluator(self._for_estimands).value(identified)):
+                        return Finding(value, value, ESTIMAND)
+        return None
+
+    def _value(self, asked: Expr) -> float | None:
+        with suppress(Impossible, Unsuited):
+            return found.low if (found := self.point(asked)) and not found.interval else None
+        return None
+
+    @cached_property
+    def _for_estimands(self) -> Knowledge:
+        """Observational rows are counted as they are. With experiments, all rows must first be made to agree."""
+        sample = self.knowledge.sample
+        with suppress(Unsuited):
+            return self.for_programs if sample and any(sample.experiments()) else self.knowledge
+        return self.knowledge
+
+    @cached_property
+    def for_programs(self) -> Knowledge:
+        if self.knowledge.sample is None:
+            return self.knowledge
+        from agentcf.engine.identification.data import as_claims
+        from agentcf.engine.identification.reconcile import reconciled
+
+        claims = [*self.knowledge.claims, *as_claims(self.structure, self.knowledge.sample)]
+        knowledge, self.moved = reconciled(Knowledge(self.structure, claims), self.settings.time_limit / 4)
+        return knowledge
+
+    def _undetermined(self, expr: Expr) -> Finding:
+        terms = terms_in(expr)
+        for each in terms:
+            if (given := each.args[1].args) and self._value(term("P", given, (), each.args[2].args)) == 0:
+                raise Impossible
+        points = {each: found for each in terms if (found := self.point(each))}
+        if len(points) == len(terms):
+            return combine(expr, points)
+        exact = {each: literal(found.low) for each, found in points.items() if not found.interval}
+
+        def outer() -> Span:
+            spans = {t: points.get(t) or Finding(*outer_range(self.structure, t, self._value), "") for t in terms}
+            return ((found := combine(expr, spans)).low, found.high)
+
+        try:
+            return self._bound(rewrite(expr, exact.get), outer)
+        except Unsuited as why:
+            if len(terms) > 1 or expr not in terms:
+                return combine(expr, {each: points.get(each) or self._undetermined(each) for each in terms})
+            return self._without_a_program(expr, str(why))
+
+    def _bound(self, expr: Expr, outer: Callable[[], Span]) -> Finding:
+        from agentcf.engine.identification.bounds import bound
+
+        return bound(self.for_programs, expr, outer, self.deadline)
+
+    def _without_a_program(self, asked: Expr, why: str) -> Finding:
+        if (promoted := with_tables_from_facts(self.knowledge, mentioned(asked))) is not None:
+            return Gate(promoted, self.settings).determine(asked)
+        if asked.op == "quantile" and (found := self._quantile(asked)):
+            return found
+        case = self._case(asked)
+        network, left_open = case.network, set(case.network.open)
+        spans = [outer_range(self.structure, asked, self._value), target_span(case)]
+        upstream = {at for index in left_open for at in network.nodes[index].inputs} - left_open
+        if all(network.nodes[at].expr.op in ("number", "text") for at in upstream):
+            # No known noise lies behind the open nodes, so trying each of their values covers every model.
+            with suppress(Unsuited):
+                loose = infer(case, asked, self.settings)
+                if loose.is_point:
+                    return loose
+                spans.append(loose.interval or (loose.low, loose.high))
+        low, high = max(a for a, _ in spans), min(b for _, b in spans)
+        return Finding(low, max(low, high), "consistency and Fréchet bounds", sharp=False, reason=why)
+
+    def _quantile(self, asked: Expr) -> Finding | None:
+        """From the bounds on the distribution function."""
+        (subject,), given, do = (group.args for group in asked.args)
+        variable = in_actual_world(subject)
+        if variable.op != "name" or not (values := self.knowledge.domains[variable.text]) or len(values) > 64:
+            return None
+        steps = sorted({*map(float, values), *trivial_range(self.structure, asked)})
+        below = [self.determine(term("P", (Expr("compare", (subject, literal(v)), "<="),), given, do)) for v in steps]
+        low = steps[sum(each.high < asked.number - 1e-9 for each in below[:-1])]
+        high = steps[sum(each.low < asked.number - 1e-9 for each in below[:-1])]
+        return Finding(low, high, below[0].method, sharp=all(each.sharp for each in below))

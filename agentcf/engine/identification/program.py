@@ -1,0 +1,256 @@
+"""The constraints that a model's lines put on its response types, with every quantity that they fix substituted in."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from agentcf.engine.graph import observed_graph, valued_graph
+from agentcf.engine.identification.c_factors import Blocked, c_factor
+from agentcf.engine.identification.claims import factorisation, probability, stated_chances
+from agentcf.engine.identification.counterfactual_graph import linked_groups
+from agentcf.engine.identification.identify import mentioned
+from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.plug_in import Evaluator
+from agentcf.engine.identification.responses import (
+    Atom,
+    Expansion,
+    Fraction,
+    Polynomial,
+    added,
+    atoms_in,
+    degree,
+    expansion_of,
+    substituted,
+)
+from agentcf.engine.identification.space import Space, blocks_of
+from agentcf.engine.inference.outcome import Unsuited
+from agentcf.engine.values import domain
+
+TOLERANCE = 2e-9
+MAX_DERIVED = 2048
+
+
+class Contradictory(Exception):
+    """No model meets all the facts."""
+
+
+@dataclass
+class Program:
+    expansion: Expansion
+    zero: list[Polynomial] = field(default_factory=list)
+    at_most_zero: list[Polynomial] = field(default_factory=list)
+    positive: list[Polynomial] = field(default_factory=list)
+    known: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def constraints(self) -> list[Polynomial]:
+        return self.zero + self.at_most_zero
+
+    @property
+    def is_linear(self) -> bool:
+        return all(degree(constraint) <= 1 for constraint in self.constraints)
+
+    def require(self, fraction: Fraction, relation: str, number: float) -> None:
+        sign = -1.0 if relation == ">=" else 1.0
+        gap = added((sign, fraction.top), (-sign * number, fraction.bottom))
+        (self.zero if relation == "=" else self.at_most_zero).append(gap)
+        self.positive += [each for each in fraction.conditions if each not in self.positive[-8:]]
+
+    def space(self, more: Iterable[Polynomial] = ()) -> Space:
+        return Space(self.expansion, atoms_in([*self.constraints, *self.positive, *more]))
+
+    def near(self, polynomials: list[Polynomial]) -> "Program":
+        """The part of the program that bears on some polynomials."""
+        atoms = atoms_in([*self.constraints, *self.positive, *polynomials])
+        links = [sorted(atoms_in([each])) for each in self.constraints] + [wanted := sorted(atoms_in(polynomials))]
+        groups = linked_groups(sorted(atoms), [*links, *blocks_of(self.expansion, atoms)])
+        near = next((set(group) for group in groups if wanted and wanted[0] in group), set())
+        zero, at_most_zero, positive = (
+            [each for each in kind if (used := atoms_in([each])) and used <= near]
+            for kind in (self.zero, self.at_most_zero, self.positive)
+        )
+        return Program(self.expansion, zero, at_most_zero, positive, self.known)
+
+    def propagate(self) -> None:
+        """Substitute known atoms, and learn each atom that one equation then fixes, until nothing changes."""
+        count = -1
+        while count != len(self.known):
+            count, remaining = len(self.known), []
+            for equation in self.zero:
+                equation = substituted(equation, self.known)
+                unknown = [monomial for monomial in equation if monomial]
+                if len(unknown) == 1 and len(unknown[0]) == 1 and abs(equation[unknown[0]]) > 1e-7:
+                    value = -equation.get((), 0.0) / equation[unknown[0]]
+                    if abs(value - (clipped := min(max(value, 0.0), 1.0))) * abs(equation[unknown[0]]) > TOLERANCE:
+                        raise Contradictory
+                    self.known[unknown[0][0]] = clipped
+                elif unknown:
+                    remaining.append(equation)
+                elif abs(equation.get((), 0.0)) > TOLERANCE:
+                    raise Contradictory
+            self.zero = remaining
+        self.at_most_zero = [substituted(each, self.known) for each in self.at_most_zero]
+        self.positive = [substituted(each, self.known) for each in self.positive]
+        if any(not degree(each) and each.get((), 0.0) > TOLERANCE for each in self.at_most_zero):
+            raise Contradictory
+        if any(not degree(each) and each.get((), 0.0) <= 0 for each in self.positive):
+            raise Contradictory
+        self.at_most_zero, self.positive = (
+            [p for p in kind if degree(p)] for kind in (self.at_most_zero, self.positive)
+        )
+
+    def pins(self) -> list[Polynomial]:
+        """What is known of single atoms, as equations: it still limits the other atoms of their blocks."""
+        return [{(atom,): 1.0, (): -value} for atom, value in self.known.items()]
+
+    def learn_from_equations(self, wanted: set[int]) -> bool:
+        """Fix the atoms whose value follows from the linear equations together."""
+        equations = [each for each in self.zero if degree(each) == 1] + self.pins()
+        space = Space(self.expansion, atoms_in(equations) | wanted)
+        rows = sparse.vstack([space.linear(equations), sparse.hstack([space.totals, -np.ones((len(space.blocks), 1))])])
+        left, right = rows.tocsr()[:, :-1], -rows.tocsr()[:, [-1]].toarray().ravel()
+        scales, directions = np.linalg.eigh((left @ left.T).toarray())
+        directions, scales = directions[:, scales > 1e-10 * scales.max()], scales[scales > 1e-10 * scales.max()]
+        atoms = sorted(wanted)
+        targets = space.holds[[space.row[atom] for atom in atoms]]
+        weights = ((targets @ left.T).toarray() @ directions / scales) @ directions.T
+        misses = np.abs(weights @ left - targets.toarray()).max(axis=1)
+        learnt = {
+            a: 0.0 if v < 1e-12 else min(v, 1.0)
+            for a, v, m in zip(atoms, (weights @ right).tolist(), misses, strict=True)
+            if m < 1e-9
+        }
+        self.known |= learnt
+        return bool(learnt)
+
+
+def stated(program: Program, polynomials: Iterable[Polynomial]) -> None:
+    """Fix what the `~` lines say of each slot in use."""
+    expansion = program.expansion
+    structure, graph = expansion.structure, valued_graph(expansion.structure)
+    slots = {slot for atom in atoms_in(polynomials) for slot, _ in expansion.atoms[atom]}
+    for name, parents in sorted(slots):
+        variable = structure.variables[name]
+        if variable.conditional and name not in graph.siblings:
+            chances = stated_chances(structure, variable, dict(zip(graph.parents[name], parents, strict=True)))
+            for value, chance in zip(domain(variable), chances, strict=True):
+                program.known[expansion.number(frozenset([((name, parents), value)]))] = chance
+
+
+def build(knowledge: Knowledge, asked: Sequence[Fraction] = ()) -> Program:
+    """The program for the facts and some quantities. Raises `Contradictory` if substitution alone shows that."""
+    expansion = expansion_of(knowledge.structure)
+    program = Program(expansion)
+    for claim in knowledge.claims:
+        program.require(expansion.fraction(claim.quantity), claim.relation, claim.number)
+    wanted = [each for fraction in asked for each in (fraction.top, fraction.bottom)]
+    conditions = [each for fraction in asked for each in fraction.conditions]
+    stated(program, program.constraints + program.positive + wanted + conditions)
+    program.propagate()
+
+    def in_products() -> set[int]:
+        polynomials = program.constraints + [substituted(each, program.known) for each in wanted]
+        return {atom for each in polynomials for monomial in each if len(monomial) > 1 for atom in monomial}
+
+    if in_products() or not _one_hidden_cause_each(
+        program, atoms_in(program.constraints + wanted) | program.known.keys()
+    ):
+        derived = list(_conditionals(knowledge))
+        for fraction, number in derived:
+            program.require(fraction, "=", number)
+        stated(
+            program, [each for fraction, _ in derived for each in (fraction.top, fraction.bottom, *fraction.conditions)]
+        )
+        program.propagate()
+        _identify_atoms(program, knowledge, atoms_in(program.constraints + wanted) - program.known.keys())
+        program.propagate()
+    while (atoms := in_products()) and program.learn_from_equations(atoms):
+        program.propagate()
+    return program
+
+
+def _conditionals(knowledge: Knowledge) -> Iterator[tuple[Fraction, float]]:
+    """What the facts imply for each variable given its Markov blanket, in causal order. These untangle the products."""
+    structure, count = knowledge.structure, 0
+    seen = set().union(*(mentioned(claim.quantity) for claim in knowledge.claims))
+    for variable, given in factorisation(valued_graph(structure), seen, {}):
+        try:
+            table = knowledge.conditional(variable, given)
+        except Unsuited:
+            continue
+        values = [knowledge.domains[each] or () for each in (*given, variable)]
+        for cell in np.argwhere(~np.isnan(table)).tolist():
+            if (count := count + 1) > MAX_DERIVED:
+                return
+            *row, value = (options[at] for options, at in zip(values, cell, strict=True))
+            term = probability({variable: value}, dict(zip(given, row, strict=True)))
+            yield expansion_of(structure).fraction(term)._replace(conditions=()), float(table[tuple(cell)])
+
+
+def _identify_atoms(program: Program, knowledge: Knowledge, atoms: set[int]) -> None:
+    """ID on each atom that is a c-factor. It uses independences inside a district, which the types ignore."""
+    graph, evaluator = observed_graph(knowledge.structure), Evaluator(knowledge)
+    if graph != valued_graph(knowledge.structure):
+        return
+    tables = {}
+    for atom in sorted(atoms):
+        slots = program.expansion.atoms[atom]
+        pairs = {pair for (v, row), value in slots for pair in (*zip(graph.parents[v], row, strict=True), (v, value))}
+        values, members = dict(pairs), frozenset(variable for (variable, _), _ in slots)
+        if len(values) < len(pairs) or members.isdisjoint(graph.siblings):
+            continue
+        try:
+            if members not in tables:
+                tables[members] = None
+                tables[members] = evaluator.c_factor(c_factor(graph, members), tuple(values))
+            if (table := tables[members]) and all(values[each] in knowledge.codes(each) for each in table.names):
+                chance = float(table.cells[tuple(knowledge.codes(each).index(values[each]) for each in table.names)])
+                program.known |= {atom: chance} if chance == chance else {}
+        except (Blocked, Unsuited):
+            continue
+
+
+def _one_hidden_cause_each(program: Program, atoms: Iterable[int]) -> bool:
+    """Whether types lose nothing. They treat a district as having one hidden cause, which is weaker than several."""
+    graph = valued_graph(program.expansion.structure)
+    used = {variable for atom in atoms for (variable, _), _ in program.expansion.atoms[atom]}
+    found = {frozenset(graph.district(name, used)) for name in used.intersection(graph.siblings)}
+    return all(len(district) == 1 or any(district <= group for group in graph.hidden) for district in found)
+
+
+def finished(program: Program, wanted: list[Polynomial]) -> tuple[Program, list[Polynomial], bool]:
+    """The part of the program that a solver needs, the wanted polynomials on it, and whether it is exact."""
+    wanted = [substituted(each, program.known) for each in wanted]
+    whole = Program(program.expansion, program.zero + program.pins(), program.at_most_zero, program.positive)
+    near = whole.near(wanted)
+    exact = _one_hidden_cause_each(program, atoms_in(near.constraints + wanted))
+    if exact:
+        return near, wanted, True
+    whole.zero, whole.at_most_zero, wanted = (
+        [_joined(program, p) for p in kind] for kind in (whole.zero, whole.at_most_zero, wanted)
+    )
+    return whole.near(wanted), wanted, False
+
+
+def _joined(program: Program, polynomial: Polynomial) -> Polynomial:
+    """Write a product of atoms on separate variables of one district as the atom of them all, which is linear."""
+    expansion, graph = program.expansion, valued_graph(program.expansion.structure)
+    result = []
+    for monomial, coefficient in polynomial.items():
+        atoms = [expansion.atoms[atom] for atom in monomial]
+        members = [{variable for (variable, _), _ in atom} for atom in atoms]
+        apart = all(
+            a.isdisjoint(b) and not any(g & a and g & b for g in graph.hidden)
+            for a, b in itertools.combinations(members, 2)
+        )
+        merged: dict[str, Atom] = {}
+        for atom, names in zip(atoms, members, strict=True):
+            district = min(graph.district(min(names)))
+            merged[district] = merged.get(district, frozenset()) | atom
+        result.append(
+            (coefficient, {tuple(sorted(map(expansion.number, merged.values()))) if apart else monomial: 1.0})
+        )
+    return added(*result)

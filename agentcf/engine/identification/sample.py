@@ -1,0 +1,70 @@
+"""A user's rows, reduced to counts of the distinct ones."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from agentcf.language.answer import Value
+from agentcf.language.arithmetic import Array
+
+Regime = frozenset[str]
+"""The variables that were set by intervention. Observational rows have none."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: dict[str, tuple[Value, ...]]
+    cells: dict[str, Array]
+    """For each variable, the place of each cell's value."""
+    regimes: list[Regime]
+    regime: Array
+    weights: Array
+    blurred: str | None = None
+    """A real variable. A row lies between two of its values, and is shared between them so as to keep the mean."""
+    upper: Array = field(default_factory=lambda: np.zeros(0))
+    """For each cell, the mean of the share that goes to the next value up."""
+    upper_square: Array = field(default_factory=lambda: np.zeros(0))
+    used: set[str] = field(default_factory=set)
+    """The variables that have been counted so far."""
+
+    def on(self, names: Collection[str]) -> "Sample":
+        """The sample of some variables, with equal cells merged."""
+        values = {name: options for name, options in self.values.items() if name in names}
+        label = self.regime.astype(np.int64)
+        for name, options in values.items():
+            if label.max(initial=0) > 2**40:
+                label = np.unique(label, return_inverse=True)[1]
+            label = label * len(options) + self.cells[name]
+        _, first, group = np.unique(label, return_index=True, return_inverse=True)
+        weights = np.bincount(group, self.weights)
+        merged = Sample(
+            values, {name: self.cells[name][first] for name in values}, self.regimes, self.regime[first], weights
+        )
+        if self.blurred not in values:
+            return merged
+        upper, square = (np.bincount(group, self.weights * each) / weights for each in (self.upper, self.upper_square))
+        return replace(merged, blurred=self.blurred, upper=upper, upper_square=square)
+
+    def counts(self, names: tuple[str, ...], regime: Regime = frozenset()) -> Array:
+        self.used.update(names)
+        shape = [len(self.values[name]) for name in names]
+        weights = self.weights * (self.regime == (self.regimes.index(regime) if regime in self.regimes else -1))
+        places = np.ravel_multi_index([self.cells[name] for name in names], shape)
+        if self.blurred in names:
+            step = math.prod(shape[names.index(self.blurred or "") + 1 :])
+            places = np.concatenate([places, places + step])
+            weights = np.concatenate([weights * (1 - self.upper), weights * self.upper])
+        return np.bincount(places, weights, math.prod(shape)).reshape(shape)
+
+    def experiments(self) -> Iterator[Regime]:
+        return (regime for regime in self.regimes if regime)
+
+    def resampled(self, rng: np.random.Generator) -> "Sample":
+        """One Bayesian-bootstrap draw. Unlike resampling rows, it never empties a stratum."""
+        drawn = replace(self, weights=rng.gamma(self.weights))
+        if self.blurred is None:
+            return drawn
+        spread = np.sqrt(np.maximum(self.upper_square - self.upper**2, 0) / (self.weights + 1))
+        return replace(drawn, upper=np.clip(rng.normal(self.upper, spread), 0, 1))

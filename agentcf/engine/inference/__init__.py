@@ -1,0 +1,1 @@
+"""Evaluates queries on models whose mechanisms, or distributions given parents, are known."""

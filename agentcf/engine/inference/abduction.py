@@ -1,0 +1,222 @@
+"""The abduction step on its own: what the evidence says about this case's noise."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agentcf.engine.finding import Settings
+from agentcf.engine.inference import finite, gaussian, noise, sampling
+from agentcf.engine.inference.factors import NotFinite
+from agentcf.engine.inference.methods import Unsettled, generator, pin_inputs
+from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.particles import DrawKey, Particles
+from agentcf.engine.inference.worlds import Case, Node, draws_in
+from agentcf.engine.values import decode
+from agentcf.language.answer import Abduction, Explanation, Learned, Value
+from agentcf.language.expression import CHOICES, Expr
+from agentcf.language.printer import unparse
+
+EXPLANATIONS = 5
+_UNPINNED = "the evidence does not pin the inputs that have no prior, and the posterior depends on them"
+
+
+class Source(NamedTuple):
+    """One distribution call."""
+
+    node: Node
+    draw: Expr
+    label: str
+
+    @property
+    def key(self) -> DrawKey:
+        return self.node.source, self.draw.number
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(value.text for value in self.draw.args[::2] if value.op == "text")
+
+
+class Abduced(NamedTuple):
+    abduction: Abduction
+    method: str
+    effective_sample_size: float | None = None
+
+
+def _sources(case: Case) -> list[Source]:
+    found: dict[DrawKey, Source] = {}
+    for node in case.network.nodes:
+        draws = draws_in(node.expr) if node.kind == "mechanism" else []
+        texts = [unparse(draw, asking=False) for draw in draws]
+        for at, (draw, text) in enumerate(zip(draws, texts, strict=True)):
+            label = f"{text} #{texts[: at + 1].count(text)}" if texts.count(text) > 1 else text
+            found.setdefault((node.source, draw.number), Source(node, draw, label))
+    return list(found.values())
+
+
+def _learned(source: Source, posterior: Outcome) -> Iterator[Learned]:
+    draw, fixed = source.draw, noise.fixed_parameters(source.draw) or []
+    about: dict[str, Any] = {"variable": source.node.variable, "noise": source.label}
+    if draw.op in ("bernoulli", *CHOICES):
+        for value in [1.0] if draw.op == "bernoulli" else list(map(float, noise.support(draw, fixed))):  # type: ignore[arg-type]
+            chance = min(float(posterior.weights[posterior.values == value].sum()), 1.0)
+            prior = float(noise.probability(draw, fixed, value))
+            yield Learned(**about, value=decode(value, source.texts), prior=prior, posterior=chance)
+    else:
+        sd = posterior.sd if posterior.sd > 1e-9 * max(abs(posterior.mean), 1e-3) else 0.0
+        yield Learned(**about, prior=noise.mean(draw, fixed), posterior=posterior.mean, sd=sd)
+
+
+def _explanation(sources: list[Source], values: list[float], probability: float | None) -> Explanation:
+    named: dict[str, Value] = {}
+    for source, value in zip(sources, values, strict=True):
+        whole = source.draw is source.node.expr
+        named[source.node.variable if whole else f"{source.node.variable}: {source.label}"] = decode(
+            value, source.texts
+        )
+    return Explanation(noise=named, probability=probability and min(probability, 1.0))
+
+
+def abduce(case: Case, settings: Settings, explanations: int = EXPLANATIONS) -> Abduced:
+    """For a case whose only open nodes are inputs."""
+    if case.contradictory:
+        raise Impossible
+    unseen = [at for at in case.network.open if at not in case.observed]
+    case = _with_inputs_pinned(case, unseen, settings)
+    sources = _sources(case)
+    found = None
+    try:
+        found = _by_elimination(case, sources, settings, explanations)
+    except Unsuited as why:
+        with suppress(Unsuited):
+            found = _by_conditioning(case, sources, explanations) if isinstance(why, NotFinite) else None
+    found = found or _by_sampling(case, sources, settings)
+    inputs = []
+    for at in unseen:
+        variable = case.network.structure.variables[case.network.nodes[at].variable]
+        value = decode(case.observed[at], case.network.structure.texts.get(variable.name))
+        pinned: dict[str, Any] = (
+            {"value": value, "posterior": 1.0} if variable.values else {"posterior": value, "sd": 0.0}
+        )
+        inputs.append(Learned(variable=variable.name, noise="input", prior=None, **pinned))
+    return found._replace(
+        abduction=found.abduction.model_copy(update={"posterior": (*inputs, *found.abduction.posterior)})
+    )
+
+
+def _with_inputs_pinned(case: Case, unseen: list[int], settings: Settings) -> Case:
+    if not unseen:
+        return case
+    try:
+        ways = [
+            dict(zip(unseen, row, strict=True)) for row in finite.joint(case, unseen, settings.memory_limit)[0].tolist()
+        ]
+    except NotFinite:
+        try:
+            branches = gaussian.branches(case)
+            moments = {tuple(branch.moments(branch.values[at]) for at in unseen) for branch in branches}
+            ways = [{at: mean for at, (mean, _) in zip(unseen, each, strict=True)} for each in moments]
+        except gaussian.Unpinned:
+            raise Unsuited(_UNPINNED) from None
+        except Unsuited:
+            try:
+                ways = [each.observed for each in pin_inputs(case)]
+            except Unsettled:
+                raise Unsuited(_UNPINNED) from None
+    if len(ways) > 1:
+        raise Unsuited(_UNPINNED)
+    return case.seeing(ways[0])
+
+
+def _by_elimination(case: Case, sources: list[Source], settings: Settings, explanations: int) -> Abduced:
+    tables = finite.tables_of(case.network)
+    if any(source.key not in tables.draws for source in sources):
+        raise Unsuited("Gumbel noise is continuous")
+    observed = finite.observed_indices(tables, case)
+    plan = finite.plan_for(tables, observed, (), noise=True)
+    if plan.total_cells * finite.BYTES_PER_CELL > settings.memory_limit:
+        raise Unsuited("too wide")
+    if not plan.run(observed):
+        raise Impossible
+    axes, marginals = [tables.draws[source.key] for source in sources], plan.marginals(observed)
+    posterior = []
+    for source, axis in zip(sources, axes, strict=True):
+        weights = marginals[axis] if axis in marginals else np.eye(tables.sizes[axis])[observed[axis]]
+        posterior += _learned(source, Outcome(np.array(tables.domains[axis]), weights, ""))
+    likeliest = itertools.islice(plan.most_probable(observed), explanations if not tables.conditionals else 0)
+    best = [
+        _explanation(sources, [tables.domains[a][(observed | chosen)[a]] for a in axes], p) for chosen, p in likeliest
+    ]
+    return Abduced(Abduction(posterior=tuple(posterior), explanations=tuple(best)), finite.METHOD)
+
+
+def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Abduced:
+    (mixture,) = gaussian.mixtures(gaussian.branches(case))
+
+    def moments(branch: gaussian.Branch, source: Source) -> tuple[float, float]:
+        if source.draw.op != "normal":
+            return branch.discrete[source.key], 0.0
+        centre, scale = noise.fixed_parameters(source.draw) or ()
+        mean, sd = branch.moments(branch.unit(source.key))
+        return centre + scale * mean, scale * sd
+
+    mixture.sort(key=lambda pair: -pair[1])
+    table = np.array([[moments(branch, source) for source in sources] for branch, _ in mixture]).reshape(
+        len(mixture), -1, 2
+    )
+    weights = np.array([weight for _, weight in mixture])
+    posterior = [
+        each
+        for at, s in enumerate(sources)
+        for each in _learned(s, Outcome(table[:, at, 0], weights, "", table[:, at, 1]))
+    ]
+    best = [
+        _explanation(sources, table[at, :, 0].tolist(), weights[at]) for at in range(min(explanations, len(mixture)))
+    ]
+    return Abduced(Abduction(posterior=tuple(posterior), explanations=tuple(best)), gaussian.METHOD)
+
+
+def _by_sampling(case: Case, sources: list[Source], settings: Settings) -> Abduced:
+    races = [source for source in sources if noise.fixed_parameters(source.draw) is None]
+    plain = [source for source in sources if source not in races]
+
+    def read(particles: Particles) -> list[Any]:
+        columns = [particles.draw(source.draw, source.node) for source in plain]
+        for source in races:
+            particles.draw(source.draw, source.node)
+            columns += list(-np.log(particles.clocks[source.key]))
+        return [*columns, 0.0]
+
+    samples = min(settings.samples, max(settings.memory_limit // (64 * (len(sources) + 1)), sampling.PILOT))
+    rows, weights = sampling.weighted(case, read, samples, generator(settings, "abduce"), settings.memory_limit)
+    columns = (Outcome(column, weights, "") for column in rows.T)
+    posterior = [each for source in plain for each in _learned(source, next(columns))]
+    for source in races:
+        for value, column in zip(source.draw.args[::2], columns, strict=False):
+            label = f"Gumbel noise of {unparse(value)}"
+            posterior.append(
+                Learned(
+                    variable=source.node.variable,
+                    noise=label,
+                    prior=np.euler_gamma,
+                    posterior=column.mean,
+                    sd=column.sd,
+                )
+            )
+    if not races and (np.ptp(rows, axis=0) <= 1e-9 * np.abs(rows[0])).all():
+        return Abduced(
+            Abduction(posterior=tuple(posterior), explanations=(_explanation(plain, rows[0, :-1].tolist(), 1.0),)),
+            "inversion",
+        )
+    return Abduced(Abduction(posterior=tuple(posterior)), "importance sampling", float(1 / (weights @ weights)))
+
+
+def surprise(learned: Learned) -> float:
+    """How far the evidence moved a source of noise, on a scale that ranks chances and means together."""
+    if learned.prior is None:
+        return math.inf
+    shift = abs(learned.posterior - learned.prior)
+    return shift if learned.sd is None else shift / (shift + learned.sd) if shift > 1e-12 else 0.0

@@ -1,0 +1,116 @@
+"""Exact inference on finite networks: dense elimination, or a sparse sweep where that is smaller."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agentcf.engine.inference.elimination import Plan
+from agentcf.engine.inference.factors import NotFinite, Tables
+from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.sparse import sweep
+from agentcf.engine.inference.worlds import Case, Network
+from agentcf.engine.values import same
+from agentcf.language.arithmetic import Array
+
+METHOD = "variable elimination"
+DEFAULT_MEMORY = 2**30
+BYTES_PER_CELL = 32
+"""A step holds its operands, their product and the sum at once."""
+TRY_SPARSE_ABOVE = 2**22
+
+
+def tables_of(network: Network) -> Tables:
+    if "tables" not in network.plans:
+        try:
+            network.plans["tables"] = Tables(network)
+        except Unsuited as why:
+            network.plans["tables"] = why.with_traceback(None)
+    tables: Tables | Unsuited = network.plans["tables"]
+    if isinstance(tables, Unsuited):
+        raise type(tables)(*tables.args)
+    return tables
+
+
+def observed_indices(tables: Tables, case: Case) -> dict[int, int]:
+    """Each observed or constant axis, with the place of its value in its domain."""
+    indices = dict(tables.constants)
+    for node, value in case.observed.items():
+        axis = tables.axis_of[node]
+        try:
+            index = tables.domains[axis].index(value)
+        except ValueError:
+            index = _nearest(tables.domains[axis], value)
+        if indices.setdefault(axis, index) != index:
+            raise Impossible
+    return indices
+
+
+def _nearest(values: tuple[float, ...], value: float) -> int:
+    close = np.flatnonzero(same(np.array(values), value))
+    if not len(close):
+        raise Impossible
+    return int(close[0])
+
+
+def plan_for(tables: Tables, observed: dict[int, int], keep: Sequence[int], noise: bool = False) -> Plan:
+    key = (tuple(observed), tuple(keep), noise)
+    plans = tables.network.plans
+    if key not in plans:
+        needed = {*observed, *keep, *(tables.priors if noise else ())}
+        plans[key] = Plan(tables.factors(needed), tables.sizes, observed, keep)
+    plan: Plan = plans[key]
+    return plan
+
+
+def joint(
+    case: Case, nodes: Sequence[int], memory: int = DEFAULT_MEMORY, normalise: bool = True
+) -> tuple[Array, Array]:
+    """The possible joint values of some nodes, one row each, and each row's weight together with the evidence.
+
+    A node that the model leaves open adds no weight of its own, whatever its value.
+    """
+    if case.contradictory:
+        raise Impossible
+    try:
+        tables = tables_of(case.network)
+    except NotFinite:
+        raise
+    except Unsuited:
+        return sweep(case, nodes, memory, normalise)
+    observed = observed_indices(tables, case)
+    axes = [tables.axis_of[node] for node in nodes]
+    keep = [axis for axis in dict.fromkeys(axes) if axis not in observed]
+    plan = plan_for(tables, observed, keep)
+    fits = plan.cells * BYTES_PER_CELL <= memory
+    if plan.cells > TRY_SPARSE_ABOVE or not fits:
+        try:
+            return sweep(case, nodes, min(memory, plan.cells) if fits else memory, normalise)
+        except Unsuited:
+            if not fits:
+                need = f"{plan.cells * BYTES_PER_CELL / 2**30:.3g} GiB" if plan.cells < 2**60 else "far more"
+                raise Unsuited(f"exact inference needs {need}, and the limit is {memory / 2**30:.3g} GiB") from None
+    weights = plan.run(observed, normalise).reshape(-1)
+    (cells,) = weights.nonzero()
+    if not len(cells):
+        raise Impossible
+    indices = observed | dict(
+        zip(keep, np.unravel_index(cells, [tables.sizes[a] for a in keep]) if keep else (), strict=True)
+    )
+    rows = np.empty((len(cells), len(axes)))
+    for column, axis in enumerate(axes):
+        rows[:, column] = np.array(tables.domains[axis])[indices[axis]]
+    return rows, weights[cells]
+
+
+def outcomes(case: Case, memory: int) -> list[Outcome]:
+    """The target's distribution, once for each setting of the open nodes under which the evidence is possible."""
+    unseen = [node for node in case.network.open if node not in case.observed]
+    rows, weights = joint(case, [*unseen, case.targets[0]], memory)
+    if not unseen:
+        return [Outcome(rows[:, 0], weights / weights.sum(), METHOD)]
+    _, setting = np.unique(rows[:, :-1], axis=0, return_inverse=True)
+    values, value = np.unique(rows[:, -1], return_inverse=True)
+    table = np.zeros((setting.max() + 1, len(values)))
+    np.add.at(table, (setting.reshape(-1), value), weights)
+    distinct = np.unique(table / table.sum(1, keepdims=True), axis=0)
+    return [Outcome(values[row > 0], row[row > 0], METHOD) for row in distinct]

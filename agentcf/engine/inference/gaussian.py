@@ -1,0 +1,263 @@
+"""Exact conditioning for linear-Gaussian models, and for mixtures of them over a little discrete noise.
+
+A value is a form: a vector of a constant, a coefficient for each real input, and one for each standard normal.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agentcf.engine.inference import noise
+from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited, normal_cdf
+from agentcf.engine.inference.worlds import Case, Node, draws_in
+from agentcf.engine.values import encode, same
+from agentcf.language.arithmetic import Array, apply
+from agentcf.language.expression import DISTRIBUTIONS, Expr
+
+METHOD = "Gaussian conditioning"
+MAX_BRANCHES = 1024
+MAX_NODE_VISITS = 100_000
+MAX_COEFFICIENTS = 2**24
+DrawKey = tuple[str, float]
+
+
+class Unpinned(Exception):
+    """The target moves with a real input that the evidence does not pin."""
+
+
+class Event(NamedTuple):
+    """`low < form < high`, or its complement."""
+
+    form: Array
+    low: float
+    high: float
+    negated: bool = False
+
+
+class Branch:
+    """The network under one setting of its discrete noise, conditioned on the evidence node by node."""
+
+    def __init__(self, case: Case, places: dict[Any, int], discrete: dict[DrawKey, float], chance: float) -> None:
+        self.case, self.places, self.discrete = case, places, discrete
+        self.first_noise = 1 + sum(isinstance(key, int) for key in places)
+        self.residuals = np.zeros((len(case.observed), 1 + len(places)))
+        """Forms known to be zero, with orthonormal noise parts."""
+        self.densities = 0
+        self.pins: list[tuple[int, Array]] = []
+        self.log_chance = math.log(chance)
+        self.values: list[Any] = []
+        for index, node in enumerate(case.network.nodes):
+            if node.kind == "unknown":
+                value = case.observed[index] if index in case.observed else self.unit(index)
+            else:
+                value = self._evaluate(node.expr, node)
+            if index in case.observed:
+                self._observe(value, case.observed[index])
+                value = case.observed[index]
+            self.values.append(value)
+
+    def unit(self, key: Any) -> Array:
+        form = np.zeros(1 + len(self.places))
+        form[self.places[key]] = 1.0
+        return form
+
+    def _form(self, value: Any) -> Array:
+        if isinstance(value, np.ndarray):
+            return value
+        return np.concatenate([[self._number(value)], np.zeros(len(self.places))])
+
+    def posterior(self, form: Array) -> Array:
+        """The form given the evidence so far: its constant is the mean, and its noise part's length the sd."""
+        known, cut = self.residuals[: self.densities], self.first_noise
+        scale = np.abs(form[1:]).max(initial=0.0)
+        for _ in range(2):  # A second projection removes the rounding that the first leaves.
+            form = form - (known[:, cut:] @ form[cut:]) @ known
+        for place, pin in self.pins:
+            form = form - form[place] * pin
+        form[1:][np.abs(form[1:]) <= 1e-12 * scale] = 0.0
+        return form
+
+    def _observe(self, value: Any, seen: float) -> None:
+        form = self.posterior(self._form(value))
+        if sd := float(np.linalg.norm(form[self.first_noise :])):
+            form[0] -= seen
+            self.residuals[self.densities] = form / sd
+            self.densities += 1
+            self.log_chance -= math.log(sd)
+        elif form[1:].any():
+            form[0] -= seen
+            place = 1 + int(np.abs(form[1:]).argmax())
+            self.pins.append((place, form / form[place]))
+            self.residuals -= np.outer(self.residuals[:, place], self.pins[-1][1])
+        elif not same(form[0], seen):
+            raise Impossible
+
+    @property
+    def log_weight(self) -> float:
+        return self.log_chance - 0.5 * float(self.residuals[:, 0] @ self.residuals[:, 0])
+
+    @property
+    def weight_rests_on_inputs(self) -> bool:
+        return bool(self.pins) or bool(np.abs(self.residuals[:, 1 : self.first_noise]).max(initial=0.0) > 1e-12)
+
+    def moments(self, value: Any) -> tuple[float, float]:
+        form = self.posterior(self._form(value))
+        if form[1 : self.first_noise].any():
+            raise Unpinned
+        return float(form[0]), float(np.linalg.norm(form[self.first_noise :]))
+
+    def chance_of(self, event: Event) -> float:
+        mean, sd = self.moments(event.form)
+        inside = normal_cdf(event.high - mean, sd) - normal_cdf(event.low - mean, sd)
+        return 1 - inside if event.negated else inside
+
+    def _settled(self, value: Any) -> Any:
+        """A number if the evidence so far fixes the value."""
+        if isinstance(value, np.ndarray) and not (form := self.posterior(value))[1:].any():
+            return float(form[0])
+        return value
+
+    def _number(self, value: Any) -> float:
+        if not isinstance(value := self._settled(value), float):
+            raise Unsuited("the model is not linear in its normal noise")
+        return value
+
+    def _evaluate(self, expr: Expr, node: Node) -> Any:
+        op = expr.op
+        if op in ("number", "text"):
+            return expr.number if op == "number" else encode(expr.text)
+        if op == "name":
+            return self.values[node.inputs[node.names.index(expr.text)]]
+        if op == "if":
+            return self._evaluate(expr.args[0 if self._number(self._evaluate(expr.args[1], node)) else 2], node)
+        if op in DISTRIBUTIONS and op != "normal":
+            return self.discrete[node.source, expr.number]
+        args = [self._evaluate(arg, node) for arg in expr.args]
+        if op == "normal":
+            if not (sd := self._number(args[1])) > 0:
+                raise noise.invalid(expr, node.variable, self.case.network.structure.variables[node.variable].line)
+            return self._form(args[0]) + sd * self.unit((node.source, expr.number))
+        if op not in ("+", "neg"):
+            args = [self._settled(arg) for arg in args]
+        if all(isinstance(arg, float) for arg in args):
+            with np.errstate(all="ignore"):
+                value = float(apply(expr, [np.float64(arg) for arg in args]))
+            if value != value:
+                raise Unsuited("a value is undefined")
+            return value
+        return self._combine(expr, args)
+
+    def _combine(self, expr: Expr, args: list[Any]) -> Any:
+        events = [arg for arg in args if isinstance(arg, Event)]
+        numbers = [arg for arg in args if isinstance(arg, float)]
+        if expr.op == "+":
+            return sum(map(self._form, args))
+        if expr.op == "neg":
+            return -self._form(args[0])
+        if expr.op == "*" and numbers and not events:
+            return args[0] * args[1]
+        if expr.op == "/" and isinstance(args[1], float) and args[1] and not events:
+            return args[0] / args[1]
+        if expr.op == "not" and events:
+            return events[0]._replace(negated=not events[0].negated)
+        if expr.op == "compare" and not events:
+            links = zip(expr.text.split(), args, args[1:], strict=False)
+            return self._all([self._compare(sign, left, right) for sign, left, right in links])
+        if expr.op == "and" and len(events) + len(numbers) == len(args):
+            return self._all(args)
+        raise Unsuited("the model is not linear in its normal noise")
+
+    def _compare(self, sign: str, left: Any, right: Any) -> Any:
+        gap = self._settled(self._form(left) - self._form(right))
+        if isinstance(gap, float):
+            return float(apply(Expr("compare", (), sign), [np.float64(0 if abs(gap) < 1e-12 else gap), 0.0]))
+        if isinstance(left, float):
+            left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
+        form, level = (left, right) if isinstance(right, float) else (gap, 0.0)
+        return Event(form, -math.inf if "<" in sign else level, math.inf if ">" in sign else level, sign == "!=")
+
+    def _all(self, parts: list[Any]) -> Any:
+        events = [part for part in parts if isinstance(part, Event)]
+        if not all(part for part in parts if not isinstance(part, Event)):
+            return 0.0
+        if len(events) < 2:
+            return events[0] if events else 1.0
+        if any(event.negated or not np.array_equal(event.form, events[0].form) for event in events):
+            raise Unsuited("the event joins several continuous quantities")
+        low = max(event.low for event in events)
+        return Event(events[0].form, low, max(low, min(event.high for event in events)))
+
+
+def branches(case: Case) -> list[Branch]:
+    """The settings of the discrete noise under which the evidence is possible."""
+    nodes = case.network.nodes
+    keys: dict[Any, None] = {
+        at: None for at, node in enumerate(nodes) if node.kind == "unknown" and at not in case.observed
+    }
+    options: dict[DrawKey, list[tuple[float, float]]] = {}
+    for index, node in enumerate(nodes):
+        for draw in draws_in(node.expr):
+            if draw.op == "normal":
+                keys[node.source, draw.number] = None
+            elif (node.source, draw.number) not in options:
+                seen = case.observed.get(index) if draw is node.expr else None
+                options[node.source, draw.number] = list(_options(draw, seen))
+    count = math.prod(len(each) for each in options.values())
+    if (
+        count > MAX_BRANCHES
+        or count * len(nodes) > MAX_NODE_VISITS
+        or count * len(nodes) * len(keys) > MAX_COEFFICIENTS
+    ):
+        raise Unsuited("the model is too large for exact Gaussian conditioning")
+    places = {key: 1 + at for at, key in enumerate(keys)}
+    found = []
+    for setting in itertools.product(*options.values()):
+        discrete = {key: value for key, (value, _) in zip(options, setting, strict=True)}
+        try:
+            found.append(Branch(case, places, discrete, math.prod(chance for _, chance in setting) or 5e-324))
+        except Impossible:
+            continue
+    if not found:
+        raise Impossible
+    return found
+
+
+def _options(draw: Expr, seen: float | None) -> Iterator[tuple[float, float]]:
+    fixed = noise.fixed_parameters(draw)
+    support = None if fixed is None else noise.support(draw, fixed)
+    if fixed is None or support is None:
+        raise Unsuited("the model has continuous noise that is not normal")
+    for value, chance in zip(support.tolist(), noise.probability(draw, fixed, support).tolist(), strict=True):
+        if chance > 0 and seen in (None, value):
+            yield value, chance
+
+
+def mixtures(found: list[Branch]) -> list[list[tuple[Branch, float]]]:
+    """The branches with their posterior weights; or each alone, if an input with no prior decides between them."""
+    if any(branch.weight_rests_on_inputs for branch in found):
+        return [[(branch, 1.0)] for branch in found]
+    # A value that one branch gives with positive probability outweighs any density that another has there.
+    fewest = min(branch.densities for branch in found)
+    found = [branch for branch in found if branch.densities == fewest]
+    logs = np.array([branch.log_weight for branch in found])
+    weights = np.exp(logs - logs.max())
+    return [list(zip(found, (weights / weights.sum()).tolist(), strict=True))]
+
+
+def outcomes(case: Case) -> list[Outcome]:
+    found = []
+    for mixture in mixtures(branches(case)):
+        parts: list[tuple[float, float, float]] = []
+        for branch, weight in mixture:
+            value = branch.values[case.targets[0]]
+            if isinstance(value, Event):
+                chance = branch.chance_of(value)
+                parts += [(1.0, 0.0, weight * chance), (0.0, 0.0, weight * (1 - chance))]
+            else:
+                parts.append((*branch.moments(value), weight))
+        values, sds, weights = np.array(parts).T
+        found.append(Outcome(values, weights, METHOD, sds))
+    return found

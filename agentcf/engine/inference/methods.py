@@ -1,0 +1,190 @@
+"""Picks the method for one term: exact where one applies, and otherwise sampling."""
+
+import itertools
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from agentcf.engine.finding import Finding, Settings
+from agentcf.engine.inference import finite, gaussian, noise, sampling
+from agentcf.engine.inference.factors import NotFinite
+from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.worlds import Case, draws_in
+from agentcf.engine.ranges import ANY, UNIT, Span, hull, target_span
+from agentcf.engine.values import domain
+from agentcf.errors import AgentCFError, ImpossibleEvidence, QueryError
+from agentcf.language.expression import Expr
+from agentcf.language.printer import unparse
+from agentcf.language.tokens import quote
+
+MAX_INPUT_SETTINGS = 64
+Z95 = 1.959963984540054
+
+
+class Unsettled(Exception):
+    """Real inputs are not pinned, so only a range for the target is known."""
+
+    def __init__(self, span: Span) -> None:
+        self.span = span
+
+
+def outcomes(case: Case, settings: Settings, label: str = "") -> list[Outcome]:
+    """The target's distribution under each setting of the open nodes that the evidence allows."""
+    if case.contradictory:
+        raise Impossible
+    try:
+        found = finite.outcomes(case, settings.memory_limit)
+    except Unsuited as why:
+        rng = generator(settings, label)
+        found = [each for part in _input_settings(case) for each in _attempt(part, settings, rng, why)]
+        if not found:
+            raise Impossible from None
+    if any(np.isnan(outcome.values[outcome.weights > 0]).any() for outcome in found):
+        raise undefined(case, settings)
+    return found
+
+
+def generator(settings: Settings, label: str) -> np.random.Generator:
+    return np.random.default_rng([settings.seed, zlib.crc32(label.encode())])
+
+
+def _input_settings(case: Case) -> Iterator[Case]:
+    network = case.network
+    values = {at: domain(network.structure.variables[network.nodes[at].variable]) for at in network.open}
+    if any(values[at] and seen not in values[at] for at, seen in case.observed.items() if at in values):
+        return
+    unseen = {at: options for at, options in values.items() if options and at not in case.observed}
+    if math.prod(map(len, unseen.values())) > MAX_INPUT_SETTINGS:
+        raise Unsettled(target_span(case))
+    for setting in itertools.product(*unseen.values()):
+        yield case.seeing(dict(zip(unseen, setting, strict=True)))
+
+
+def _attempt(case: Case, settings: Settings, rng: np.random.Generator, not_exact: Unsuited) -> list[Outcome]:
+    try:
+        try:
+            if isinstance(not_exact, NotFinite):
+                return gaussian.outcomes(case)
+        except gaussian.Unpinned:
+            raise Unsettled(target_span(case)) from None
+        except Unsuited:
+            pass
+        found = []
+        for pinned in pin_inputs(case):
+            try:
+                found.append(sampling.outcome(pinned, settings.samples, rng, settings.memory_limit))
+            except Impossible:
+                continue
+    except Impossible:
+        return []
+    if not isinstance(not_exact, NotFinite):
+        return [replace(each, method=f"{each.method}, since {not_exact}") if each.sampled else each for each in found]
+    return found
+
+
+def pin_inputs(case: Case) -> list[Case]:
+    """The case once for each solution for its real inputs."""
+    unseen = [index for index in case.network.open if index not in case.observed]
+    if not unseen:
+        return [case]
+    from agentcf.engine.inference.inputs import solve
+
+    ways = solve(case)
+    if any(spans.get(index, ANY)[0] != spans.get(index, ANY)[1] for spans in ways for index in unseen):
+        raise Unsettled(hull(*(target_span(case, spans) for spans in ways)))
+    return [case.seeing({index: spans[index][0] for index in unseen}) for spans in ways]
+
+
+def infer(case: Case, term: Expr, settings: Settings) -> Finding:
+    try:
+        found = [_summary(outcome, term) for outcome in outcomes(case, settings, term.op + unparse(term.args[0]))]
+    except Unsettled as unsettled:
+        reason = "the evidence does not pin the inputs that have no prior"
+        return Finding(*unsettled.span, "interval arithmetic", sharp=False, reason=reason)
+    if len(found) == 1:
+        return found[0]
+    sampled = [each for each in found if each.interval]
+    return Finding(
+        min(each.low for each in found),
+        max(each.high for each in found),
+        f"{(sampled or found)[0].method} over the inputs",
+        sharp=found[0].method != gaussian.METHOD or not _has_real_input(case),
+        interval=hull(*(each.interval or (each.low, each.high) for each in found)) if sampled else None,
+        effective_sample_size=min((each.effective_sample_size or 0.0 for each in sampled), default=None),
+    )
+
+
+def _has_real_input(case: Case) -> bool:
+    network = case.network
+    unseen = (network.nodes[at].variable for at in network.open if at not in case.observed)
+    return any(not network.structure.variables[name].values for name in unseen)
+
+
+def _summary(outcome: Outcome, term: Expr) -> Finding:
+    value = outcome.quantile(term.number) if term.op == "quantile" else outcome.mean
+    value = min(max(value, 0.0), 1.0) if term.op == "P" else value
+    if not outcome.sampled:
+        return Finding(value, value, outcome.method)
+    error, size = outcome.standard_error, outcome.effective_sample_size
+    if term.op == "quantile":
+        below = replace(outcome, values=(outcome.values <= value).astype(float))
+        margin = Z95 * max(below.standard_error, math.sqrt(term.number * (1 - term.number) / len(outcome.values)))
+        interval = (outcome.quantile(term.number - margin), outcome.quantile(term.number + margin))
+    elif np.isin(outcome.values, UNIT).all():
+        interval = wilson(min(value, 1.0), value * (1 - value) / error**2 if 1e-12 < value < 1 - 1e-12 else size)
+    else:
+        interval = (value - Z95 * error, value + Z95 * error)
+    return Finding(value, value, outcome.method, interval=interval, effective_sample_size=size)
+
+
+def wilson(share: float, size: float) -> Span:
+    centre = (share + Z95**2 / (2 * size)) / (1 + Z95**2 / size)
+    margin = Z95 * math.sqrt(share * (1 - share) / size + Z95**2 / (4 * size**2)) / (1 + Z95**2 / size)
+    return max(min(centre - margin, share), 0.0), min(max(centre + margin, share), 1.0)
+
+
+def undefined(case: Case, settings: Settings) -> AgentCFError:
+    """The error for a target with no value, placed at the first variable upstream that has none."""
+    network = case.network
+    try:
+        domains = finite.tables_of(network)
+        broken = [any(v != v for v in domains.domains[axis]) for axis in domains.axis_of]
+    except Unsuited:
+        particles = Particles(
+            case.seeing(dict.fromkeys(network.open, 0.0) | case.observed), generator(settings, ""), 20_000
+        )
+        broken = [bool(np.isnan(particles.value(index)).any()) for index in range(len(network.nodes))]
+    index = case.targets[0]
+    while earlier := [at for at in network.nodes[index].inputs if broken[at]]:
+        index = earlier[0]
+    node = network.nodes[index]
+    causes = "a division by zero, the log or root of a negative number, or an overflow"
+    if not node.variable:
+        return QueryError(
+            f"The query is undefined in some cases, through {causes}. Add a condition that rules them out."
+        )
+    line = network.structure.variables[node.variable].line
+    if varying := [draw for draw in draws_in(node.expr) if noise.fixed_parameters(draw) is None]:
+        return noise.invalid(varying[0], node.variable, line)
+    fix = "Guard it, as in `a / b if b else 0`."
+    return network.structure.error(line, f"`{node.variable}` is undefined in some cases, through {causes}. {fix}")
+
+
+def conflict(given: tuple[Expr, ...], holds: Callable[[tuple[Expr, ...]], bool] | None = None) -> ImpossibleEvidence:
+    """The error that names a smallest-by-inclusion set of observations that cannot hold together."""
+    needed, rest = ((), given) if holds else (given, ())
+    while rest and holds and holds(needed):
+        low, high = 0, len(rest) - 1
+        while low < high:  # Find the shortest prefix that conflicts. Its last observation is needed.
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if holds(needed + rest[: middle + 1]) else (low, middle)
+        needed, rest = (rest[low], *needed), rest[:low]
+    named = " and ".join(quote(unparse(seen)) for seen in needed[:12]) + (", among others," if len(needed) > 12 else "")
+    return ImpossibleEvidence(
+        f"The evidence is impossible: the model gives {named} no chance{' together' * (len(needed) > 1)}. "
+        "Check the observations, or add the missing cause or noise to the model."
+    )

@@ -1,0 +1,63 @@
+"""What a method of inference returns, and how it declines."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from agentcf.language.arithmetic import Array
+
+
+class Unsuited(Exception):
+    """This method cannot evaluate this case. The message says why."""
+
+
+class Impossible(Exception):
+    """The evidence has probability zero."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A target's distribution: weighted values, each blurred by a normal if `sds` is given."""
+
+    values: Array
+    weights: Array
+    """They sum to 1."""
+    method: str
+    sds: Array | None = None
+    sampled: bool = False
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.values)
+
+    @property
+    def sd(self) -> float:
+        blur = 0.0 if self.sds is None else self.sds**2
+        return math.sqrt(self.weights @ ((self.values - self.mean) ** 2 + blur))
+
+    @property
+    def effective_sample_size(self) -> float:
+        return float(1 / (self.weights @ self.weights))
+
+    @property
+    def standard_error(self) -> float:
+        """Of a self-normalised importance-sampling mean, by the delta method."""
+        return float(np.linalg.norm(self.weights * (self.values - self.mean))) if self.sampled else 0.0
+
+    def quantile(self, level: float) -> float:
+        """The smallest value whose cumulative probability reaches the level."""
+        if self.sds is None or not self.sds.any():
+            order = np.argsort(self.values)
+            at = np.searchsorted(np.cumsum(self.weights[order]), level - 1e-12)
+            return float(self.values[order[min(at, len(order) - 1)]])
+        low, high = float(np.min(self.values - 40 * self.sds)), float(np.max(self.values + 40 * self.sds))
+        for _ in range(80):
+            middle = (low + high) / 2
+            below = [normal_cdf(middle - value, sd) for value, sd in zip(self.values, self.sds, strict=True)]
+            low, high = (middle, high) if self.weights @ below < level else (low, middle)
+        return high
+
+
+def normal_cdf(x: float, sd: float) -> float:
+    return 0.5 * math.erfc(-x / sd / math.sqrt(2)) if sd else float(x >= 0)

@@ -1,0 +1,86 @@
+"""Many simulated cases at once: their noise, their values and their weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from agentcf.engine.inference import noise
+from agentcf.engine.inference.worlds import Case, Node
+from agentcf.engine.values import encode
+from agentcf.language.arithmetic import Array, evaluate
+from agentcf.language.draws import parameters
+from agentcf.language.expression import Expr
+
+DrawKey = tuple[str, float]
+
+
+class Particles:
+    """Observed nodes hold their observed values. The others are computed when first read."""
+
+    def __init__(self, case: Case, rng: np.random.Generator, size: int) -> None:
+        self.case, self.nodes, self.rng, self.size = case, case.network.nodes, rng, size
+        self.draws: dict[DrawKey, Array] = {}
+        self.clocks: dict[DrawKey, Array] = {}
+        """The noise of each `gumbel_max`, from which every world makes its own choice."""
+        self.values: dict[int, Any] = dict(case.observed)
+        self.log_weights = np.zeros(size)
+        self.densities = np.zeros(size, dtype=int)
+        """How many observations each particle meets by a density. One that meets more by mass outweighs it."""
+
+    def value(self, index: int) -> Any:
+        stack = [index]
+        while stack:
+            node = self.nodes[stack[-1]]
+            if stack[-1] in self.values:
+                stack.pop()
+            elif waiting := [at for at in node.inputs if at not in self.values]:
+                stack += waiting
+            else:
+                self.values[stack.pop()] = self.compute(node.expr, node)
+        return self.values[index]
+
+    def compute(self, expr: Expr, node: Node, trial: Mapping[DrawKey, Any] | None = None) -> Any:
+        """A part of a node's mechanism, with `trial` values in place of some of its own draws."""
+
+        def leaf(part: Expr) -> Any:
+            if part.op == "text":
+                return encode(part.text)
+            if part.op == "name":
+                return self.value(node.inputs[node.names.index(part.text)])
+            key = (node.source, part.number)
+            return trial[key] if trial and key in trial else self.draw(part, node)
+
+        return evaluate(expr, leaf)
+
+    def parameters(self, draw: Expr, node: Node) -> list[Any]:
+        return [self.compute(parameter, node) for parameter in parameters(draw)]
+
+    def draw(self, draw: Expr, node: Node) -> Array:
+        key = (node.source, draw.number)
+        if draw.op == "gumbel_max":
+            if key not in self.clocks:
+                self.clocks[key] = self.rng.standard_exponential((len(draw.args) // 2, self.size))
+            return noise.choose(draw, self.parameters(draw, node), self.clocks[key])
+        if key not in self.draws:
+            with np.errstate(all="ignore"):
+                self.draws[key] = noise.sample(draw, self.parameters(draw, node), self.rng, self.size)
+        return self.draws[key]
+
+    def change(self, changed: Mapping[DrawKey, Array]) -> None:
+        """Replace some draws, and forget the values that were computed from them."""
+        self.draws.update(changed)
+        sources = {source for source, _ in changed}
+        stale: set[int] = set()
+        for index in range(min(self.case.network.copies[source][0] for source in sources), len(self.nodes)):
+            node = self.nodes[index]
+            if index in self.values and index not in self.case.observed:
+                moved = not stale.isdisjoint(node.inputs)
+                if moved or node.source in sources:
+                    stale.add(index)
+                    del self.values[index]
+                if moved and node.kind == "conditional" and node.source not in sources:
+                    self.draws.pop((node.source, node.expr.number), None)
+
+    def require(self, condition: Any) -> None:
+        self.log_weights = np.where(condition, self.log_weights, -np.inf)

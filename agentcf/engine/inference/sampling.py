@@ -1,0 +1,128 @@
+"""Seeded importance sampling, and the exact answer that it reduces to when inversion pins all the noise."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from agentcf.engine.inference import noise
+from agentcf.engine.inference.inversion import Inverter
+from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.worlds import Case, Node, draws_in
+from agentcf.engine.values import same
+from agentcf.language.arithmetic import Array
+from agentcf.language.expression import DISTRIBUTIONS
+
+DEFAULT_SAMPLES = 200_000
+MIN_EFFECTIVE_SAMPLES = 100
+MAX_NODE_SAMPLES = 2 * 10**8
+"""Caps the time on large networks, which get fewer samples."""
+PILOT = 2048
+MAX_OWN_SETTINGS = 64
+
+
+def abduce(case: Case, rng: np.random.Generator, size: int) -> Inverter:
+    """Particles whose weighted noise follows its posterior given the evidence."""
+    particles = Particles(case, rng, size)
+    inverter = Inverter(particles)
+    nodes = case.network.nodes
+    seen = [(at, nodes[at], case.observed[at]) for at in sorted(case.observed) if nodes[at].kind != "unknown"]
+    continuous = {at for at, node, _ in seen if inverter.reads(node.expr, node, smoothly=True)}
+    for at, node, value in seen:
+        if at in continuous:
+            inverter.observe(node, value)
+    behind = set(case.network.upstream(tuple(case.observed)))
+    for at, node, value in seen:
+        if at not in continuous:
+            alone = len(behind.intersection(case.network.copies.get(node.source, ()))) == 1
+            if not (alone and _weigh_own_noise(particles, node, value)):
+                particles.require(same(particles.compute(node.expr, node), value))
+    return inverter
+
+
+def _weigh_own_noise(particles: Particles, node: Node, seen: float) -> bool:
+    """Likelihood weighting: draw a discrete observation's own noise from among the settings that explain it."""
+    if node.expr.op in DISTRIBUTIONS:
+        key, values = (node.source, node.expr.number), particles.parameters(node.expr, node)
+        particles.log_weights = particles.log_weights + noise.log_density(node.expr, values, seen)
+        if node.expr.op == "gumbel_max":
+            with np.errstate(all="ignore"):
+                particles.clocks[key] = noise.clocks_given(node.expr, values, seen, particles.rng, particles.size)
+        else:
+            particles.draws[key] = np.full(particles.size, seen)
+        return True
+    options = {}
+    for draw in draws_in(node.expr):
+        fixed = noise.fixed_parameters(draw)
+        if draw.op != "gumbel_max" and fixed and (support := noise.support(draw, fixed)) is not None:
+            options[node.source, draw.number] = list(zip(support, noise.probability(draw, fixed, support), strict=True))
+    if not options or math.prod(map(len, options.values())) > MAX_OWN_SETTINGS:
+        return False
+    total = np.zeros(particles.size)
+    for setting in itertools.product(*options.values()):
+        trial = {key: value for key, (value, _) in zip(options, setting, strict=True)}
+        chance = math.prod(p for _, p in setting) * same(particles.compute(node.expr, node, trial), seen)
+        total = total + chance
+        taken = particles.rng.random(particles.size) * total < chance
+        for key, value in trial.items():
+            particles.draws[key] = np.where(taken, value, particles.draws.get(key, value))
+    with np.errstate(divide="ignore"):
+        particles.log_weights = particles.log_weights + np.log(total)
+    return True
+
+
+def weighted(
+    case: Case, read: Callable[[Particles], Sequence[Any]], samples: int, rng: np.random.Generator, memory: int
+) -> tuple[Array, Array]:
+    """Rows of what `read` takes from the particles, and their normalised weights."""
+    width = len(case.network.nodes)
+    samples = min(samples, max(MAX_NODE_SAMPLES // width, PILOT))
+    batch = max(1, min(50_000, memory // (128 * width)))
+    rows, logs, densities = [], [], []
+    for start in range(0, samples, batch):
+        particles = abduce(case, rng, min(batch, samples - start)).particles
+        alive = particles.log_weights > -np.inf
+        rows.append(np.array([np.broadcast_to(column, particles.size)[alive] for column in read(particles)]).T)
+        logs.append(particles.log_weights[alive])
+        densities.append(particles.densities[alive])
+    log, density = np.concatenate(logs), np.concatenate(densities)
+    kept = density == density.min(initial=width)
+    weights = np.exp(log[kept] - log[kept].max(initial=-np.inf))
+    effective = weights.sum() ** 2 / (weights @ weights) if len(weights) else 0.0
+    if effective < MIN_EFFECTIVE_SAMPLES:
+        raise Unsuited(
+            f"the evidence is so rare, if it is possible, that {samples:,} samples are worth only {effective:.0f}, "
+            f"and an answer needs {MIN_EFFECTIVE_SAMPLES}. Raise `samples`, or observe less"
+        )
+    return np.concatenate(rows)[kept], weights / weights.sum()
+
+
+def outcome(case: Case, samples: int, rng: np.random.Generator, memory: int) -> Outcome:
+    target = case.targets[0]
+    if (exact := _by_inversion(case, rng)) is not None:
+        return Outcome(np.array([exact]), np.ones(1), "inversion")
+    rows, weights = weighted(case, lambda particles: [particles.value(target)], samples, rng, memory)
+    return Outcome(rows[:, 0], weights, "importance sampling", sampled=True)
+
+
+def _by_inversion(case: Case, rng: np.random.Generator) -> float | None:
+    """The target's one value, if the evidence pins every draw behind it."""
+    inverter = abduce(case, rng, PILOT if len(case.network.nodes) < 1000 else 256)
+    particles, nodes, target = inverter.particles, case.network.nodes, case.targets[0]
+    alive = particles.log_weights > -np.inf
+
+    def determined(index: int) -> bool:
+        draws = inverter.reads(nodes[index].expr, nodes[index]).keys() - inverter.pinned
+        return all(nodes[index].expr.op in DISTRIBUTIONS and key[0] == nodes[index].source for key in draws)
+
+    if not alive.any():
+        if all(map(determined, case.observed)):
+            raise Impossible
+        return None
+    if target not in case.observed and inverter.reads(nodes[target].expr, nodes[target]).keys() - inverter.pinned:
+        return None
+    values = np.broadcast_to(particles.value(target), particles.size)[alive]
+    return float(values[0]) if alive.mean() > 0.02 and same(values, values[0]).all() else None

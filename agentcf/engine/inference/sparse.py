@@ -1,0 +1,125 @@
+"""Elimination in causal order on lists of possible rows.
+
+Dense tables grow with the product of the domains, which arithmetic makes large. Rows grow only with the noise.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agentcf.engine.inference import noise
+from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.worlds import Case, draws_in
+from agentcf.engine.values import domain, encode, same
+from agentcf.language.arithmetic import Array, evaluate
+from agentcf.language.draws import parameters, valid
+from agentcf.language.expression import Expr
+
+MAX_ROWS = 2**21
+Column = int | tuple[str, float]
+"""A node, or a draw as its source and its place in the line."""
+
+
+class _Rows:
+    def __init__(self, memory: int) -> None:
+        self.memory = memory
+        self.columns: dict[Column, Array] = {}
+        self.weights = np.ones(1)
+
+    def take(self, rows: Array) -> None:
+        self.columns = {key: column[rows] for key, column in self.columns.items()}
+        self.weights = self.weights[rows]
+
+    def branch(self, key: Column, values: Array, chances: Any) -> None:
+        count = len(self.weights) * len(values)
+        if count > MAX_ROWS or count * (len(self.columns) + 2) * 32 > self.memory:
+            raise Unsuited("the model has too many possible cases for exact inference within the memory limit")
+        table = np.broadcast_to(chances(), (len(self.weights), len(values)))
+        rows, options = table.nonzero()
+        self.take(rows)
+        self.columns[key], self.weights = values[options], self.weights * table[rows, options]
+
+    def forget(self, keys: Sequence[Column]) -> None:
+        for key in keys:
+            del self.columns[key]
+        label = np.zeros(len(self.weights), dtype=np.int64)
+        for column in self.columns.values():
+            values, index = np.unique(column, return_inverse=True)
+            if label.max() > 2**40:
+                label = np.unique(label, return_inverse=True)[1]
+            label = label * len(values) + index
+        _, first, group = np.unique(label, return_index=True, return_inverse=True)
+        weights = np.bincount(group, self.weights)
+        self.take(first)
+        self.weights = weights
+
+
+def sweep(case: Case, keep: Sequence[Column], memory: int, normalise: bool = True) -> tuple[Array, Array]:
+    """The possible joint values of the kept nodes and draws, and their weights with the evidence."""
+    network, rows = case.network, _Rows(memory)
+    order = _step_by_step(case)
+    last_read: dict[Column, int] = {}
+    for index in order:
+        node = network.nodes[index]
+        for key in (index, *node.inputs, *((node.source, draw.number) for draw in draws_in(node.expr))):
+            last_read[key] = index
+    for index in order:
+        _extend(case, index, rows)
+        if index in case.observed:
+            rows.take(np.flatnonzero(same(rows.columns[index], case.observed[index])))
+            if not len(rows.weights):
+                raise Impossible
+            rows.weights = rows.weights / (rows.weights.max() if normalise else 1.0)
+        if spent := [key for key in rows.columns if last_read[key] == index and key not in keep]:
+            rows.forget(spent)
+    return np.array([rows.columns[key] for key in keep]).reshape(len(keep), len(rows.weights)).T, rows.weights
+
+
+def _step_by_step(case: Case) -> list[int]:
+    """An order that keeps a variable's copies together, so that its noise can be forgotten soon."""
+    position = {name: at for at, name in enumerate(case.network.structure.variables)}
+    ready: list[int] = []
+    for node in case.network.nodes:
+        ready.append(max([position.get(node.variable, -1), *(ready[at] for at in node.inputs)]))
+    return sorted(range(len(ready)), key=ready.__getitem__)
+
+
+def _extend(case: Case, index: int, rows: _Rows) -> None:
+    network = case.network
+    node = network.nodes[index]
+    if index in network.open:
+        values = (
+            [case.observed[index]] if index in case.observed else domain(network.structure.variables[node.variable])
+        )
+        if not values:
+            raise Unsuited(f"`{node.variable}` takes any number")
+        rows.branch(index, np.array(values), lambda: 1.0)
+        return
+
+    def leaf(part: Expr) -> Any:
+        if part.op == "text":
+            return encode(part.text)
+        key = node.inputs[node.names.index(part.text)] if part.op == "name" else (node.source, part.number)
+        return rows.columns[key]
+
+    for draw in draws_in(node.expr):
+        fixed = noise.fixed_parameters(draw)
+        if fixed is None and len(network.copies[node.source]) > 1:
+            raise Unsuited(f"the worlds share the Gumbel noise of `{node.variable}`")
+        if (node.source, draw.number) not in rows.columns:
+            _branch_on(draw, [np.reshape(evaluate(p, leaf), (-1, 1)) for p in parameters(draw)], node.source, rows)
+    rows.columns[index] = np.broadcast_to(evaluate(node.expr, leaf), rows.weights.shape)
+
+
+def _branch_on(draw: Expr, values: list[Array], source: str, rows: _Rows) -> None:
+    support = noise.support(draw, values)
+    if support is None:
+        raise Unsuited(f"`{source}` has noise with no short list of values")
+
+    def chances() -> Array:
+        fine = valid(draw.op, values)
+        with np.errstate(all="ignore"):
+            return np.concatenate([np.where(fine, noise.probability(draw, values, support), 0.0), ~fine], axis=1)
+
+    rows.branch((source, draw.number), np.append(support, np.nan), chances)

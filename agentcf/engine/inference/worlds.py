@@ -1,0 +1,216 @@
+"""The action step: lays a query's worlds side by side as one network, in which they share noise.
+
+A variable that two worlds compute from the same inputs is one node.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from agentcf.engine.graph import valued_graph
+from agentcf.engine.values import encode
+from agentcf.language.arithmetic import constant
+from agentcf.language.expression import DISTRIBUTIONS, Expr, all_of, literal, name, names_in, rewrite, walk
+from agentcf.language.printer import unparse
+from agentcf.language.structure import Structure
+
+LOGICAL = ("and", "or", "not", "compare", "in", "bernoulli")
+CACHED_NETWORKS = 128
+Kind = Literal["mechanism", "conditional", "unknown"]
+World = tuple[Expr, ...]
+"""Settings, at most one for each variable. The actual world has none."""
+
+
+class Node(NamedTuple):
+    variable: str
+    """Empty for an expression of the query's own."""
+    source: str
+    """Nodes with one source share their noise. It is the variable's name, unless it is redrawn or replaced."""
+    kind: Kind
+    expr: Expr
+    names: tuple[str, ...]
+    inputs: tuple[int, ...]
+    """The node that each of `names` reads."""
+
+
+@dataclass
+class Network:
+    structure: Structure
+    nodes: list[Node] = field(default_factory=list)
+    """Inputs come before the nodes that read them."""
+    plans: dict[Any, Any] = field(default_factory=dict)
+    _ids: dict[Any, int] = field(default_factory=dict)
+    _worlds: dict[World, tuple[dict[str, Expr], set[str], dict[str, int]]] = field(default_factory=dict)
+
+    @cached_property
+    def copies(self) -> dict[str, list[int]]:
+        """The nodes of each source. Read it once the network is complete."""
+        copies: dict[str, list[int]] = {}
+        for index, node in enumerate(self.nodes):
+            if node.variable:
+                copies.setdefault(node.source, []).append(index)
+        return copies
+
+    @cached_property
+    def open(self) -> list[int]:
+        """The nodes that the model leaves open: no distribution, or one that several worlds would have to share."""
+        return [
+            index
+            for index, node in enumerate(self.nodes)
+            if node.kind == "unknown" or (node.kind == "conditional" and len(self.copies[node.source]) > 1)
+        ]
+
+    def read(self, expr: Expr, world: World = ()) -> int:
+        """The node that holds an expression's value in a world."""
+        if expr.op == "name":
+            return self._variable(expr.text, world)
+        if expr.op == "world":
+            return self.read(expr.args[0], _changed(world, expr.args[1:]))
+
+        def bind(part: Expr) -> Expr | None:
+            return name(f"#{self.read(part, world)}") if part.op in ("name", "world") else None
+
+        number = constant(expr)
+        bound = rewrite(expr, bind) if number is None or number != number else Expr("number", (), "", number + 0.0)
+        names = names_in(bound)
+        return self._add(bound, Node("", "", "mechanism", bound, names, tuple(int(each[1:]) for each in names)))
+
+    def _add(self, key: Any, node: Node) -> int:
+        index = self._ids.setdefault(key, len(self.nodes))
+        if index == len(self.nodes):
+            self.nodes.append(node)
+        return index
+
+    def _variable(self, wanted: str, world: World) -> int:
+        graph = valued_graph(self.structure)
+        for each in ((), world):
+            if each not in self._worlds:
+                settings = {change.text: change for change in each}
+                self._worlds[each] = (settings, graph.descendants(settings) if each else set(), {})
+        settings, changed, found = self._worlds[world]
+        stack = [wanted]
+        while stack:
+            current = stack[-1]
+            change = settings.get(current)
+            if current in found:
+                pass
+            elif world and current not in changed:
+                found[current] = self._variable(current, ())
+            elif change and change.op == "set":
+                found[current] = self.read(change.args[0])
+            else:
+                names = names_in(change.args[0]) if change and change.args else graph.parents[current]
+                if waiting := [each for each in names if each not in found]:
+                    stack += reversed(waiting)
+                    continue
+                node = self._node(current, change, names, tuple([found[each] for each in names]))
+                found[current] = self._add((node.source, node.inputs), node)
+            stack.pop()
+        return found[wanted]
+
+    def _node(self, variable: str, change: Expr | None, names: tuple[str, ...], inputs: tuple[int, ...]) -> Node:
+        source = unparse(change) if change else variable
+        stated = self.structure.variables[variable]
+        if mechanism := change.args[0] if change and change.args else stated.mechanism:
+            return Node(variable, source, "mechanism", mechanism, names, inputs)
+        if stated.conditional and variable not in valued_graph(self.structure).siblings:
+            return Node(variable, source, "conditional" if names else "mechanism", stated.conditional, names, inputs)
+        return Node(variable, source, "unknown", Expr("unknown"), names, inputs)
+
+    def is_logical(self, index: int) -> bool:
+        """Whether a node can be seen to be 0 or 1."""
+        node = self.nodes[index]
+        while node.expr.op == "name":
+            node = self.nodes[node.inputs[node.names.index(node.expr.text)]]
+        if node.kind == "unknown":
+            return set(self.structure.variables[node.variable].values or (2,)) <= {0, 1}
+        return node.expr.op in LOGICAL or (node.expr.op == "number" and node.expr.number in (0, 1))
+
+    def truth(self, expr: Expr, world: World) -> int:
+        index = self.read(expr, world)
+        return index if self.is_logical(index) else self.read(Expr("compare", (expr, literal(0)), "!="), world)
+
+    def upstream(self, start: list[int] | tuple[int, ...]) -> list[int]:
+        """The nodes and all that they read, in order."""
+        found = set(start)
+        for index in range(max(found, default=-1), -1, -1):
+            if index in found:
+                found.update(self.nodes[index].inputs)
+        return sorted(found)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One term on its network: what was observed, and the nodes asked about."""
+
+    network: Network
+    targets: tuple[int, ...]
+    observed: dict[int, float]
+    contradictory: bool = False
+    """One node was observed at two values."""
+
+    def seeing(self, more: dict[int, float]) -> "Case":
+        return replace(self, observed=self.observed | more)
+
+
+class Observation(NamedTuple):
+    """An event as an expression and the value it takes. A value of None means "is true"."""
+
+    subject: Expr
+    value: float | None
+
+
+def literals(events: tuple[Expr, ...]) -> Iterator[Observation]:
+    for event in events:
+        if event.op == "and":
+            yield from literals(event.args)
+        elif event.op == "not":
+            yield Observation(event.args[0], 0.0)
+        elif event.op == "compare" and event.text == "==":
+            left, right = event.args
+            if (value := _fixed(right)) is not None:
+                yield Observation(left, value)
+            else:
+                yield Observation(event, None) if (value := _fixed(left)) is None else Observation(right, value)
+        else:
+            yield Observation(event, None)
+
+
+def _fixed(expr: Expr) -> float | None:
+    return encode(expr.text) if expr.op == "text" else constant(expr)
+
+
+def case_of(structure: Structure, term: Expr) -> Case:
+    subjects, given, do = (group.args for group in term.args)
+    if term.op == "P":
+        return lay_out(structure, (all_of(subjects),), given, do, events=True)
+    return lay_out(structure, subjects, given, do)
+
+
+def lay_out(
+    structure: Structure, targets: tuple[Expr, ...], given: tuple[Expr, ...], do: World = (), events: bool = False
+) -> Case:
+    """Queries that differ only in the observed values share a network, and so its elimination plans."""
+    evidence = list(literals(given))
+    key = (targets, events, do, tuple([(subject, value is None) for subject, value in evidence]))
+    cache = structure.cache.setdefault("networks", {})
+    if (entry := cache.get(key)) is None:
+        network, world = Network(structure), _changed((), do)
+        seen = [(network.truth if value is None else network.read)(subject, world) for subject, value in evidence]
+        asked = tuple((network.truth if events else network.read)(target, world) for target in targets)
+        if len(cache) >= CACHED_NETWORKS:
+            cache.clear()
+        entry = cache[key] = (network, seen, asked)
+    network, seen, asked = entry
+    pairs = [(index, 1.0 if value is None else value) for index, (_, value) in zip(seen, evidence, strict=True)]
+    observed = dict(pairs)
+    return Case(network, asked, observed, len(observed) < len(pairs) and len(observed) < len(set(pairs)))
+
+
+def _changed(world: World, settings: World) -> World:
+    return tuple(sorted(({change.text: change for change in (*world, *settings)}).values(), key=lambda s: s.text))
+
+
+def draws_in(expr: Expr) -> list[Expr]:
+    return [node for node in walk(expr) if node.op in DISTRIBUTIONS]

@@ -1,0 +1,214 @@
+"""A model, its facts and any data, made ready for the gate; and the error bars that estimates carry."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from agentcf.engine.finding import Finding, Settings
+from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.claims import Claim, claims_of, resampled
+from agentcf.engine.identification.coarsening import grid, real_outcomes, with_values
+from agentcf.engine.identification.gate import Gate
+from agentcf.engine.identification.identify import mentioned
+from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.sample import Sample
+from agentcf.engine.inference.methods import conflict
+from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.ranges import hull, trivial_range
+from agentcf.errors import DataError, ModelError
+from agentcf.language.expression import Expr, literal, term, terms_in
+from agentcf.language.printer import unparse
+from agentcf.language.structure import Structure
+from agentcf.tables.table import Table
+
+REPLICATES = 400
+MIN_REPLICATES = 60
+FAR = 1e4
+"""How far past every stated number the ends of a coarsened real variable lie."""
+
+
+@dataclass
+class Problem:
+    structure: Structure
+    settings: Settings
+    table: Table | None = None
+    randomized: Sequence[str] = ()
+    assumptions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def solve(self, expr: Expr) -> tuple[Finding, Gate]:
+        """What the model determines about a quantity, and the gate that found it."""
+        structure = self.structure
+        if "claims" not in structure.cache:
+            structure.cache["claims"] = claims_of(structure)
+        claims: list[Claim] = structure.cache["claims"]
+        if (
+            not claims
+            and self.table is None
+            and not any(v.declared and not v.values for v in structure.variables.values())
+        ):
+            gate = Gate(Knowledge(structure), self.settings)
+            return self._determined(gate, expr), gate
+        quantities = [expr, *(claim.quantity for claim in claims)]
+        stated = set(self.table.columns if self.table else ()).union(*(mentioned(claim.quantity) for claim in claims))
+        real = real_outcomes(structure, quantities, stated)
+        scale = FAR * max(
+            [1.0, *(abs(claim.number) for claim in claims), *(abs(cut) for cuts in real.values() for cut in cuts)]
+        )
+        found, gate = self._estimated(expr, claims, real, scale)
+        if not found.is_point and real.keys() - (self.table.columns if self.table else ()):
+            wider, _ = replace(self, assumptions=[], warnings=[])._estimated(expr, claims, real, 2 * scale)
+            low = found.low if wider.low > found.low - 1e-6 * scale / FAR else -math.inf
+            found = replace(
+                found, low=low, high=found.high if wider.high < found.high + 1e-6 * scale / FAR else math.inf
+            )
+        return found, gate
+
+    def _estimated(
+        self, expr: Expr, claims: list[Claim], real: dict[str, set[float]], scale: float
+    ) -> tuple[Finding, Gate]:
+        structure = self.structure
+        values = {name: grid(cuts, (-scale, scale)) for name, cuts in real.items()}
+        sample = None
+        if self.table is not None:
+            sample = self._sample(self.table, [expr, *(claim.quantity for claim in claims)], real)
+            values |= {name: tuple(map(float, sample.values[name])) for name in real if name in sample.values}
+        structure = with_values(structure, values) if values else structure
+        gate = Gate(replace(self._consistent(structure, claims), sample=sample), self.settings, real)
+        found = self._determined(gate, expr)
+        self._report_moves(gate.moved)
+        if gate.used_facts and (sample or any(claim.trials for claim in claims)):
+            found = self._bootstrapped(gate, expr, found, claims)
+        elif sample:
+            self.warnings.append("The model's own lines determine this query, so the data were not used.")
+        if sample and sample.blurred and not found.is_point:
+            self.assumptions.append(f"{sample.blurred} never leaves the range that it has in the data")
+        return found, gate
+
+    def _sample(self, table: Table, quantities: list[Expr], real: dict[str, set[float]]) -> Sample:
+        from agentcf.engine.identification.data import sample_of
+        from agentcf.engine.identification.independences import contradicted
+
+        structure, graph = self.structure, valued_graph(self.structure)
+        present = [name for name in graph.parents if name in table.columns and not structure.variables[name].latent]
+        if not present:
+            shown = ", ".join(list(graph.parents)[:10])
+            raise DataError(
+                f"{table.name} has no column named after a variable of the model ({shown}). Rename its columns."
+            )
+        relevant = graph.ancestors(set().union(*map(mentioned, quantities)))
+        sample, dropped = sample_of(
+            structure, table, [name for name in present if name in relevant], real, self.randomized
+        )
+        if dropped:
+            self.warnings.append(f"{dropped:,} of {table.rows:,} rows lack a value and were left out, as if at random.")
+        for name in graph.ordered(relevant - sample.values.keys()):
+            variable = structure.variables[name]
+            if not (variable.latent or variable.mechanism or variable.conditional):
+                why = (
+                    "takes too many values to count; group them into a few bands"
+                    if name in present
+                    else "has no column"
+                )
+                self.warnings.append(f"{name} {why}. It is treated as unobserved.")
+        with suppress(DataError):
+            everything = (
+                sample if relevant >= set(present) else sample_of(structure, table, present, {}, self.randomized)[0]
+            )
+            self.warnings += contradicted(graph, everything.on(everything.values))
+        return sample
+
+    def _consistent(self, structure: Structure, claims: list[Claim]) -> Knowledge:
+        if not claims:
+            return Knowledge(structure)
+        if "reconciled" not in structure.cache:
+            from agentcf.engine.identification.reconcile import reconciled
+
+            try:
+                structure.cache["reconciled"] = (
+                    *reconciled(Knowledge(structure, claims), self.settings.time_limit / 4),
+                    None,
+                )
+            except Unsuited as why:
+                structure.cache["reconciled"] = (Knowledge(structure, claims), [], str(why))
+        knowledge, moved, unchecked = structure.cache["reconciled"]
+        self._report_moves(moved)
+        if unchecked:
+            self.warnings.append(f"The facts could not be checked against each other: {unchecked}.")
+        consistent: Knowledge = knowledge
+        return consistent
+
+    def _report_moves(self, moved: list[tuple[Claim, float]]) -> None:
+        if stated := [f"{claim.label} to {number:.6g}" for claim, number in moved if not claim.from_data]:
+            shown = "; ".join(stated[:6]) + (f"; and {len(stated) - 6} more" if len(stated) > 6 else "")
+            self.warnings.append(
+                f"The facts contradict each other slightly, so some moved within their rounding or sampling error: {shown}."
+            )
+        if far := [
+            claim for claim, number in moved if claim.from_data and abs(number - claim.number) > claim.slack / 1e3
+        ]:
+            self.warnings.append(
+                f"No model with this graph fits the data: {unparse(far[0].quantity)} had to move by more than sampling "
+                "error explains. The answer uses the nearest model that does."
+            )
+
+    def _determined(self, gate: Gate, expr: Expr) -> Finding:
+        try:
+            return gate.determine(expr)
+        except Impossible:
+            lines_alone = Gate(replace(gate.knowledge, sample=None), replace(self.settings, samples=2048))
+        for asked in terms_in(expr):
+
+            def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.args[2].args) -> bool:
+                try:
+                    with suppress(Unsuited):
+                        lines_alone.determine(term("P", (literal(1),), given, do))
+                except Impossible:
+                    return False
+                return True
+
+            if not holds(asked.args[1].args):
+                raise conflict(asked.args[1].args, holds)
+        if gate.knowledge.sample is None:
+            raise conflict(max((each.args[1].args for each in terms_in(expr)), key=len))
+        return Finding(
+            *trivial_range(self.structure, expr), "counting rows", reason="no row meets the query's condition"
+        )
+
+    def _bootstrapped(self, gate: Gate, expr: Expr, found: Finding, claims: list[Claim]) -> Finding:
+        from agentcf.engine.identification.reconcile import reconciled
+
+        rng, sample = np.random.default_rng(self.settings.seed), gate.knowledge.sample
+        sample = sample.on(sample.used) if sample and sample.used else None
+        counted = any(claim.trials for claim in claims)
+        quick = replace(self.settings, time_limit=self.settings.time_limit / MIN_REPLICATES)
+        started, ends = time.monotonic(), list[tuple[float, float]]()
+        for _ in range(REPLICATES):
+            if time.monotonic() - started > self.settings.time_limit * (0.3 if len(ends) >= MIN_REPLICATES else 3):
+                break
+            with suppress(Impossible, Unsuited, ModelError):
+                knowledge = gate.knowledge
+                if counted:
+                    knowledge = reconciled(knowledge.with_claims(resampled(claims, rng)), quick.time_limit)[0]
+                again = Gate(replace(knowledge, sample=sample and sample.resampled(rng)), quick).determine(expr)
+                ends.append((again.low, again.high))
+        lows, highs = np.array(ends or [(-math.inf, math.inf)]).T
+        if sample is None and np.allclose(lows, found.low) and np.allclose(highs, found.high):
+            return found
+        if len(ends) < MIN_REPLICATES:
+            self.warnings.append(
+                f"The time limit allowed only {len(ends)} bootstrap draws, so the interval is the whole range."
+            )
+            return replace(found, interval=trivial_range(self.structure, expr))
+        interval = (float(np.quantile(lows, 0.025, method="lower")), float(np.quantile(highs, 0.975, method="higher")))
+        if interval[1] - interval[0] < 1e-12:
+            self.warnings.append("The rows that matter all agree, so the bootstrap cannot show how uncertain this is.")
+        return replace(
+            found,
+            method=f"{found.method}, with a bootstrap interval",
+            interval=hull(interval, found.interval or (found.low, found.high)),
+        )

@@ -1,0 +1,1 @@
+"""The questions whose answer is not one number."""

@@ -1,0 +1,67 @@
+"""`distribution`: a target's whole distribution."""
+
+from typing import Any
+
+import numpy as np
+
+from agentcf.engine.identification.domains import Domains
+from agentcf.engine.inference.methods import Unsettled, outcomes
+from agentcf.engine.inference.outcome import Outcome
+from agentcf.engine.inference.worlds import case_of
+from agentcf.engine.problem import Problem
+from agentcf.engine.ranges import in_actual_world
+from agentcf.engine.values import decode, encode
+from agentcf.language.answer import Distribution, Interval
+from agentcf.language.expression import Expr, equals, literal, term
+from agentcf.language.kinds import texts_of
+
+LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
+MAX_LISTED = 50
+_OPEN = {
+    "status": "not_identified",
+    "reason": "the model does not fix this distribution. Ask for one probability or mean to get its bounds",
+}
+
+
+def distribution(problem: Problem, expr: Expr) -> dict[str, Any]:
+    (subject,), given, do = (group.args for group in expr.args)
+    structure, texts = problem.structure, texts_of(subject, problem.structure.texts)
+    _, gate = problem.solve(term("P", (equals(subject, subject),), given, do))
+    if gate.used_facts:
+        variable = in_actual_world(subject)
+        values = (Domains(structure)[variable.text] if variable.op == "name" else None) or ()
+        chances = [
+            problem.solve(term("P", (equals(subject, literal(value)),), given, do))[0] for value in values[:MAX_LISTED]
+        ]
+        if not 0 < len(values) <= MAX_LISTED or not all(each.is_point for each in chances):
+            return _OPEN
+        found = [
+            Outcome(np.array(list(map(encode, values))), np.array([each.low for each in chances]), chances[0].method)
+        ]
+        exact = not any(each.interval for each in chances)
+    else:
+        try:
+            found = outcomes(case_of(structure, expr), problem.settings)
+        except Unsettled:
+            return _OPEN
+        exact = not found[0].sampled
+    if len(found) > 1:
+        return _OPEN
+    return {"status": "identified", "method": found[0].method, "exact": exact} | _summary(found[0], texts)
+
+
+def _summary(outcome: Outcome, texts: tuple[str, ...] | None) -> dict[str, Any]:
+    values, group = np.unique(outcome.values, return_inverse=True)
+    parts: dict[str, Any] = {}
+    if (texts or len(values) <= MAX_LISTED) and (outcome.sds is None or not outcome.sds.any()):
+        pairs = [
+            (decode(value, texts), chance)
+            for value, chance in zip(values, np.bincount(group, outcome.weights), strict=True)
+        ]
+        parts["probabilities"] = tuple(sorted(pairs, key=lambda pair: -pair[1]) if texts else pairs)
+    fields: dict[str, Any] = {"effective_sample_size": outcome.effective_sample_size if outcome.sampled else None}
+    if not texts:
+        quantiles = tuple((level, outcome.quantile(level)) for level in LEVELS)
+        parts |= {"quantiles": quantiles, "mean": outcome.mean, "sd": outcome.sd}
+        fields["interval"] = Interval(low=quantiles[0][1], high=quantiles[-1][1], kind="predictive")
+    return fields | {"result": Distribution(**parts)}
