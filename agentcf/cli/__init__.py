@@ -1,0 +1,34 @@
+"""The `agentcf` command: parse, call, print."""
+
+import sys
+
+import typer
+
+from agentcf.cli import ask, evaluate, export, questions
+from agentcf.errors import AgentCFError
+from agentcf.report.figures import printable
+
+app = typer.Typer(
+    help="Computed answers to what-if questions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(ask.ask)
+app.command()(questions.query)
+app.command()(questions.identify)
+app.command()(questions.causes)
+app.command()(questions.abduce)
+app.command()(questions.knockout)
+app.command()(questions.rank_interventions)
+app.command()(export.export)
+app.command("eval")(evaluate.evaluate)
+
+
+def main() -> None:
+    try:
+        app()
+    except AgentCFError as error:
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,140 @@
+"""The commands that put a typed question to a model file."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentcf import engine
+from agentcf.cli.conventions import JsonFlag, show
+from agentcf.engine.finding import Settings
+from agentcf.errors import QueryError
+from agentcf.language import load
+from agentcf.language.expression import term
+from agentcf.language.printer import unparse
+from agentcf.language.query import read_events
+from agentcf.language.tokens import quote
+from agentcf.report.terminal import describe_identification
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A model: .causal, .json, .bif, .dot or .dagitty.")]
+Question = Annotated[str, typer.Argument(metavar="QUERY", help="A query, such as 'P(y | do(x=1))'.")]
+Given = Annotated[str, typer.Option(help="What was observed in this case, such as 'rain, wet=0'.")]
+Data = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Rows to estimate from: CSV, TSV, Parquet or JSON Lines.")
+]
+Costs = Annotated[
+    list[str] | None, typer.Option("--cost", help="Such as x=2 or 'do(x)=50'; inf if it cannot be done. Repeatable.")
+]
+Seed = Annotated[int, typer.Option(help="For sampling and the bootstrap.")]
+TimeLimit = Annotated[float, typer.Option(help="Seconds for each search.")]
+
+
+def _costs(options: list[str] | None) -> dict[str, float]:
+    costs = {}
+    for option in options or ():
+        name, _, number = option.rpartition("=")
+        try:
+            costs[name.strip()] = float(number)
+        except ValueError:
+            raise QueryError(f"The cost {quote(option)} has no number. Write it as `x=2` or `do(x)=50`.") from None
+    return costs
+
+
+def query(
+    file: File,
+    question: Question,
+    data: Data = None,
+    randomized: Annotated[
+        list[str] | None, typer.Option(help="A variable that every row set by experiment. Repeatable.")
+    ] = None,
+    cost: Costs = None,
+    seed: Seed = 0,
+    samples: Annotated[int, typer.Option(help="How many, if the answer must be sampled.")] = Settings.samples,
+    time_limit: TimeLimit = Settings.time_limit,
+    memory_limit: Annotated[float, typer.Option(help="GiB for exact inference.", min=1e-6, max=1e6)] = 1.0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer a query on a model: a point, bounds, or that nothing follows.
+
+    Example: agentcf query rain.causal "P(slippery[wet=0] | rain, wet, slippery)"
+    """
+    answer = engine.query(
+        load(file),
+        question,
+        data=data,
+        randomized=randomized or (),
+        costs=_costs(cost),
+        seed=seed,
+        samples=samples,
+        time_limit=time_limit,
+        memory_limit=int(memory_limit * 2**30) if math.isfinite(memory_limit) else 0,
+    )
+    show(answer, as_json, question)
+
+
+def identify(file: File, question: Question, as_json: JsonFlag = False) -> None:
+    """Say whether the graph alone identifies a query, and by what formula.
+
+    Example: agentcf identify smoking.causal "P(cancer | do(smokes=1))"
+    """
+    found = engine.identify(load(file), question)
+    print(found.model_dump_json(indent=2) if as_json else describe_identification(found))
+
+
+def causes(
+    file: File,
+    effect: Annotated[str, typer.Argument(help="What happened, such as 'outage=1'.")],
+    given: Given = "",
+    seed: Seed = 0,
+    time_limit: TimeLimit = Settings.time_limit,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the actual causes of an effect, the abnormal ones first.
+
+    Example: agentcf causes bottle.causal shatters=1 --given "suzy=1, billy=1"
+    """
+    question = unparse(term("causes", read_events(effect), read_events(given)))
+    show(engine.query(load(file), question, seed=seed, time_limit=time_limit), as_json)
+
+
+def abduce(
+    file: File,
+    given: Annotated[str, typer.Argument(metavar="EVIDENCE", help="What was observed, such as 'wet, not rain'.")],
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what the evidence says about this case's noise, and its likeliest explanations.
+
+    Example: agentcf abduce rain.causal "rain, slippery"
+    """
+    show(engine.abduce(load(file), given, seed=seed), as_json)
+
+
+def knockout(
+    file: File,
+    variable: Annotated[str, typer.Argument(help="A name, or name=value for what its effects then read.")],
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what shifts downstream when a variable's influence is removed. Not a counterfactual.
+
+    Example: agentcf knockout rain.causal rain
+    """
+    show(engine.knockout(load(file), variable, seed=seed), as_json)
+
+
+def rank_interventions(
+    file: File,
+    outcome: Annotated[str, typer.Argument(help="What to raise, such as 'passed', 'not outage' or '(-latency)'.")],
+    given: Given = "",
+    data: Data = None,
+    cost: Costs = None,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Rank single changes by how far each is certain to raise an outcome, for its cost.
+
+    Example: agentcf rank-interventions rain.causal "not slippery" --cost rain=inf
+    """
+    show(engine.rank_interventions(load(file), outcome, given, costs=_costs(cost), data=data, seed=seed), as_json)

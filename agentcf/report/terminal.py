@@ -1,0 +1,115 @@
+"""An answer as plain text: the result first, and then its working."""
+
+from agentcf.errors import AgentCFError
+from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
+from agentcf.language.expression import Expr, terms_in, walk
+from agentcf.language.printer import unparse
+from agentcf.language.query import read_query
+from agentcf.report import results
+from agentcf.report.figures import columns, figure, printable, span
+
+_RUNGS = {1: "observational", 2: "interventional", 3: "counterfactual"}
+
+
+def describe(answer: Answer, query: str | None = None) -> str:
+    """`query` is the text that was asked, if the answer does not carry it."""
+    try:
+        expr = read_query(answer.query or query or "")
+    except AgentCFError:
+        expr = Expr("")
+    terms = [each.op for each in terms_in(expr)]
+    percent = terms == ["P"] and (expr.op == "P" or (expr.op == "compare" and any(arg.op == "P" for arg in expr.args)))
+    readings = [
+        [each.line, f'"{" ".join(each.sentence.split())}"' if each.sentence else ""] for each in answer.readings
+    ]
+    if answer.query and not any(each.line == answer.query for each in answer.readings):
+        readings.append([answer.query, ""])
+    sections = {
+        "": _lead(answer, expr, percent),
+        "Warnings": _items(answer.warnings),
+        "How I read your question": columns(readings),
+        "What the evidence says about this case": results.learned(answer.abduction),
+        "Assumptions": _items(answer.assumptions),
+        "What would change the answer": columns([_variation(each, percent) for each in answer.sensitivity], 80),
+        "Missing numbers": _items(answer.missing),
+        "What would settle it": _advice(answer.next_experiment, percent),
+        "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
+        "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
+    }
+    blocks = ["\n".join([title] * bool(title) + lines) for title, lines in sections.items() if lines]
+    footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
+    return printable("\n\n".join(blocks + [" ".join(footer)] * bool(footer)))
+
+
+def _items(texts: tuple[str, ...]) -> list[str]:
+    return [f"  {text}" for text in texts]
+
+
+def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
+    if answer.status == "abstained":
+        return [f"No answer. {answer.reason or ''}".strip()]
+    number = (
+        figure(answer.value, percent)
+        if answer.value is not None
+        else span(answer.bounds, percent)
+        if answer.bounds
+        else ""
+    )
+    standing = [answer.status.replace("_", " ")]
+    standing += ["sharp" if answer.sharp else "perhaps not the tightest"] if answer.bounds else ["exact"] * answer.exact
+    standing += ["estimated"] * (not answer.exact) + ["assumption-laden"] * answer.assumption_laden
+    label = ", ".join(standing) + (f" ({_RUNGS[answer.rung]})" if answer.rung and not answer.result else "")
+    if answer.result:
+        head, *lines = results.lines(answer.result)
+    elif answer.verdict:
+        head = {"yes": "Yes", "no": "No", "unknown": "Cannot tell"}[answer.verdict]
+        lines = [
+            f"The {'difference' if len(terms_in(expr)) > 1 else 'chance' if percent else 'value'} is {number}."
+        ] * bool(number)
+    else:
+        head, lines = (f"Not determined: {number}" if answer.status == "not_identified" else number), []
+    if answer.interval:
+        size = f", from {answer.effective_sample_size:,.0f} effective samples" if answer.effective_sample_size else ""
+        ends = span((answer.interval.low, answer.interval.high), percent)
+        lines.append(f"{answer.interval.level:.0%} {answer.interval.kind} interval: {ends}{size}.")
+    if answer.reason:
+        lines.append(f"Why no single number: {answer.reason.rstrip('.')}.")
+    if answer.interventional is not None:
+        changes = dict.fromkeys(unparse(node) for node in walk(expr) if node.op in ("set", "replace", "redraw"))
+        doing = f"Setting {', '.join(changes)}" if len(terms_in(expr)) == len(changes) == 1 else "The same change"
+        lines.append(f"{doing} without looking at this case would give {figure(answer.interventional, percent)}.")
+    return [f"{head}  {label}", *lines]
+
+
+def _outcome(value: float | None, bounds: tuple[float, float] | None, percent: bool) -> str:
+    return figure(value, percent) if value is not None else span(bounds, percent) if bounds else ""
+
+
+def _variation(change: Sensitivity, percent: bool) -> list[str]:
+    return [
+        f"with {change.replacement}",
+        " ".join(filter(None, [change.verdict, _outcome(change.value, change.bounds, percent)])),
+    ]
+
+
+def _advice(advice: NextExperiment | None, percent: bool) -> list[str]:
+    if advice is None:
+        return []
+    assuming = f"Assuming {advice.assumption} gives {_outcome(advice.value, advice.bounds, percent)}."
+    return _items((advice.description, assuming) if advice.assumption else (advice.description,))
+
+
+def describe_identification(found: Identification) -> str:
+    def group(names: tuple[str, ...]) -> str:
+        return "{" + ", ".join(names) + "}"
+
+    rows = [["estimand", found.estimand.text], ["LaTeX", found.estimand.latex]] if found.estimand else []
+    rows += [["adjust for", " or ".join(group(each) if each else "nothing" for each in found.back_door)]] * bool(
+        found.back_door
+    )
+    rows += [["front door", group(found.front_door)]] if found.front_door else []
+    rows += [
+        ["instrument", f"{name} given {group(given)}" if given else name] for name, given in found.instruments.items()
+    ]
+    head = "Identified by the graph." if found.identified else f"Not identified by the graph: {found.reason}."
+    return printable("\n".join([head, *columns(rows)]))
