@@ -1,0 +1,1 @@
+"""English to a model and a query."""

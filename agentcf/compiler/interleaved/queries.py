@@ -1,0 +1,225 @@
+"""Tell what kind of question is asked, and write it as a query."""
+
+import re
+from dataclasses import dataclass, replace
+
+from agentcf.compiler.draft import CannotCompile
+from agentcf.compiler.interleaved import cues
+from agentcf.compiler.interleaved.case import Case
+from agentcf.compiler.interleaved.cues import cue
+from agentcf.compiler.interleaved.lexicon import stem, words_of
+from agentcf.compiler.interleaved.meaning import opposed
+from agentcf.compiler.interleaved.notation import Mention, Terms, mentions, split, written
+from agentcf.compiler.interleaved.story import Story
+from agentcf.compiler.numerals import find_numbers
+
+_START = r"^(?:so,? |and |but |then,? |now,? )?"
+_LOWERS = cue(r"reduc\w+|lower\w*|decreas\w+|prevent\w*|avoid\w*|cut\w*|minimi[sz]\w+|less|hurts?|stop\w*")
+_RAISES = cue(r"rais\w+|increas\w+|improv\w+|boost\w*|maximi[sz]\w+|more|higher|greater|helps?")
+_PASSIVE = cue(r"because|due to|(?:caused|affected|influenced) by|depends? on|result of")
+_BRINGS_IN = cue(r"with|for|under|by|from|in an?|after")
+_YES_NO = cue(rf"{_START}(?:would|will|is|are|was|were|does|do|did|has|have|must|could|can)(?:n't)?|whether")
+_AMOUNT = cue(r"how (?:likely|probable|often)|what (?:proportion|percent)")
+_REMOVES = r"remov\w+|knock\w*(?: \w+){0,3}? ?out|cut(?: off)?|(?:take|took|taken|taking)(?: \w+){0,3}? (?:out|away)"
+
+# Tried in order. Each has the words that signal it, and those to ignore when the sign of its target is read.
+_KINDS = {
+    "rank": cue(
+        r"(?:which|what)\b.*\b(?:changes?|interventions?|actions?|levers?|fix(?:es)?|steps?)\b.*\b(?:most|best|biggest"
+        r"|largest)|best (?:way|change|intervention|action|lever|fix)|most effective\w*|rank"
+        r"|what should (?:\w+ ){1,2}(?:do|change|fix)"
+    ),
+    "abduce": cue(
+        r"(?:what|which)\b.*\bexplains?|explanations?|what (?:can|could|do|does) .*(?:infer|conclude|learn|deduce|tell)"
+        r"|what (?:must have|probably|most likely) (?:happened|gone on)"
+    ),
+    "causes": cue(
+        rf"{_START}why|(?:explain|tell me) why|(?:what|which|who)\b.*\b(?:caused|led to|to blame|responsible)"
+        r"|what made|(?:what|which|list|find)\b.*\b(?:the|actual|root) causes?"
+    ),
+    "cause": cue(rf"{_START}(?:did|was|were|is)\b.*\b(?:caused?|responsible|to blame|because|reason|due to|result of)"),
+    "necessity": cue(r"necessary|needed"),
+    "sufficiency": cue(r"sufficient|enough"),
+    "difference": cue(
+        r"by how (?:much|many)|how (?:much|many)(?: \w+)? (?:more|less|fewer|(?!water|power)\w+er)|difference"
+        r"|how (?:much|many)\b.*\b(?:change|raise|increase|lower|reduce|decrease|rise|fall|drop|save)"
+        r"|what(?:'s| is| was)\b.*\beffect of"
+    ),
+    "comparison": cue(
+        rf"{_YES_NO.pattern}.*\b(?:(?:more|less) likely(?! than not)|raise|increase|improve|boost|lower|reduce|decrease"
+        r"|higher|greater|help|hurt)(?! than \$?\d)"
+    ),
+    "affects": cue(rf"{_START}(?:does|do|can|is|are)\b.*\b(?:affect\w*|influenc\w+|effect on|cause|depend on)"),
+}
+_KNOCKOUT = cue(
+    rf"knock\w*(?: \w+){{0,3}}? ?out|downstream|(?:what|which)(?: \w+){{0,4}} "
+    rf"(?:affected|impact\w*|change|happens?|break)\b.*\b(?:{_REMOVES})"
+)
+_SIGNAL_WORDS = cue(
+    rf"{_LOWERS.pattern}|{_RAISES.pattern}|{_REMOVES}|changes?|interventions?|actions?|fix|most|best|single|effect\w*"
+    r"|explain\w*|explanations?|caus\w+|responsible|blame|reason|necessary|needed|sufficient|enough|affect\w*"
+    r"|influenc\w+|impact|downstream|difference|average|much|many|way"
+)
+
+
+@dataclass(frozen=True)
+class Asking:
+    kind: str
+    text: str
+
+    @property
+    def plain(self) -> str:
+        """The text, less the words that only say what kind of question it is."""
+        text = re.sub(r"(?i)\b(?:more|less) likely than not\b", "", self.text)
+        if threshold := self.threshold:
+            text = text.replace(threshold[2], "")
+        return text if self.kind == "value" else _SIGNAL_WORDS.sub(",", text)
+
+    @property
+    def threshold(self) -> tuple[str, str, str] | None:
+        """For "is the chance above 30%?": the comparison, the number, and the number as written."""
+        if not _YES_NO.search(self.text) or not cues.CHANCE.search(self.text):
+            return None
+        below = re.search(r"\b(?:less|below|under|lower|at most)\b", self.text)
+        sign = ("<" if below else ">") + "=" * bool(re.search(r"\bat (?:least|most)\b", self.text))
+        if shares := [number for number in find_numbers(self.text) if number.is_share]:
+            return sign, shares[0].literal, shares[0].written
+        return (sign, "0.5", "likely than not") if "likely than not" in self.text else None
+
+
+def kind_of(main: str, question: str) -> Asking:
+    if _KNOCKOUT.search(question):
+        return Asking("knockout", question)
+    value = Asking("value", main)
+    if value.threshold:
+        return value
+    return next((Asking(kind, main) for kind, signal in _KINDS.items() if signal.search(main)), value)
+
+
+def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagined: bool) -> tuple[str, bool]:
+    """The query, and whether it stands for a yes/no question."""
+    kind = asking.kind
+    *premise, target = split(target, "->")
+    if premise:
+        premise, target = _in_order(premise[0], target, asking, story)
+    given = _given(case.seen)
+
+    if kind == "knockout":
+        return f"knockout({mentions(target)[0].name})", False
+    if kind == "abduce":
+        return f"abduce({_evidence([*case.seen, *premise, *([target] if target else [])])})", False
+    if kind == "rank":
+        goal = mentions(target)[0]
+        lowers = bool(_LOWERS.search(asking.text)) != (goal.negated and goal.guessed_from is None)
+        sign = "" if not lowers else "-" if goal.name in story.amounts() else "not "
+        return f"rank_interventions({sign}{goal.name}{given})", False
+    if kind == "causes":
+        return f"causes({_setting(_as_observed(target, case))}{given})", False
+    if kind == "cause":
+        cause, effect = (_setting(_as_observed(each, case)) for each in (premise[0], target))
+        return f"cause({cause}, {effect}{given})", False
+    if kind == "affects":
+        return f"affects({mentions(premise[0])[0].name}, {mentions(target)[0].name})", False
+
+    term = "E" if len(target) == 1 and mentions(target)[0].name in story.amounts() | story.operands() else "P"
+    yes_no = bool(_YES_NO.search(asking.text))
+    if kind in ("necessity", "sufficiency") and premise and len(premise[0]) == len(target) == 1:
+        x, y = mentions(premise[0])[0], mentions(target)[0]
+        before = [(x,), (y,)] if kind == "necessity" else [(~x,), (~y,)]
+        changed = _in_world((~y,), [(~x,)]) if kind == "necessity" else _in_world((y,), [(x,)])
+        actual = [each for each in before if kind == "necessity" or not case.seen]
+        return f"P({changed}{_given([*case.seen, *actual])})", yes_no
+    if kind in ("difference", "comparison"):
+        return _contrast(asking, term, target, premise, case), False
+
+    acts = imagined or bool(cues.DOING.search(asking.text))
+    supposed, seen = [*case.supposed, *premise * acts], [*case.seen, *premise * (not acts)]
+    if not (yes_no or term == "E" or cues.CHANCE.search(asking.text) or _AMOUNT.search(asking.text) or imagined):
+        raise CannotCompile(f'"{asking.text}" asks for something that is not a probability, an amount or a yes or no.')
+    if supposed and (not seen or (not imagined and seen == case.seen_after_acting)):
+        query = f"{term}({written(target)} | do({', '.join(map(_setting, supposed))}){_given(seen).replace(' |', ',')})"
+        if any(len(mentions(each)) > 1 for each in supposed):
+            query = f"{term}({_in_world(target, supposed)}{_given(seen)})"
+    else:
+        query = f"{term}({_in_world(target, supposed)}{_given(seen)})"
+    if threshold := asking.threshold:
+        return f"{query} {threshold[0]} {threshold[1]}", False
+    return query, yes_no and term == "P"
+
+
+def _contrast(asking: Asking, term: str, target: Terms, premise: list[Terms], case: Case) -> str:
+    """The target with a change, against the target without it."""
+    seen, changes = case.seen, [*premise, *case.supposed]
+    if not changes and seen and len(seen[-1]) == 1:
+        # "Is it likelier when ...?" compares two observations.
+        last = mentions(seen[-1])[0]
+        rest = [each for each in seen if mentions(each)[0].name != last.name]
+        first = next(mentions(each)[0] for each in seen if mentions(each)[0].name == last.name)
+        one, other = (f"{term}({written(target)}{_given([*rest, (each,)])})" for each in (first, ~first))
+    elif not changes:
+        raise CannotCompile(f'"{asking.text}" does not say what is changed.')
+    else:
+        alike = [each for each in changes if mentions(each)[0].name == mentions(changes[0])[0].name]
+        changes = [each for each in changes if each not in alike[1:]] or alike[:1]
+        if len(alike) > 1 and alike[0] != alike[1]:
+            baseline = alike[1:2]
+        else:
+            baseline = [(~mentions(each)[0],) for each in changes if len(each) == 1 and not seen]
+            baseline = baseline or [(~mentions(each)[0],) for each in premise if len(each) == 1]
+        one, other = (f"{term}({_in_world(target, world)}{_given(seen)})" for world in (changes, baseline))
+    lowers = bool(_LOWERS.search(asking.text) or re.search(r"\b(?:fewer|save|drop|fall|\w*shorter)\b", asking.text))
+    if asking.kind == "comparison":
+        return f"{one} {'<' if lowers else '>'} {other}"
+    return f"{other} - {one}" if lowers else f"{one} - {other}"
+
+
+def _as_observed(event: Terms, case: Case) -> Terms:
+    """A cause or an effect is something that happened, so an observed value outranks a guessed one."""
+    mention = mentions(event)[0]
+    observed = [
+        each for each in case.seen if mentions(each)[0].name == mention.name and (len(each) == 1 or "=" in each)
+    ]
+    return observed[0] if observed and (mention.guessed_from or len(observed[0]) > 1) else event
+
+
+def _in_order(one: Terms, other: Terms, asking: Asking, story: Story) -> tuple[list[Terms], Terms]:
+    """The premise and the target. English names the premise first, unless a preposition or a passive brings it in."""
+    words = words_of(asking.text)
+    own, theirs = (story.variables[mentions(terms)[0].name].stems for terms in (one, other))
+    places = [
+        next(
+            (at for at, word in enumerate(words) if any(opposed(stem(word), each) is not None for each in stems)), None
+        )
+        for stems in (own - theirs, theirs - own)
+    ]
+    if places[0] is None or places[1] is None:
+        return [one], other
+    between = " ".join(words[min(places[0], places[1]) : max(places[0], places[1])])
+    is_reversed = bool(
+        _PASSIVE.search(between) or (_BRINGS_IN.search(between) and asking.kind in ("value", "comparison"))
+    )
+    return ([one], other) if (places[0] < places[1]) != is_reversed else ([other], one)
+
+
+def _setting(terms: Terms) -> str:
+    mention = mentions(terms)[0]
+    if len(terms) == 1:
+        return f"{mention.name}={int(not mention.negated)}"
+    if len(terms) == 5 and terms[3] in ("+", "-") and str(terms[4]).endswith("%"):
+        return f"{mention.name}={mention.name} * (1 {terms[3]} {terms[4]})"
+    return f"{mention.name}={written(terms[2:])}" if terms[1] in ("=", "==") else written(terms)
+
+
+def _in_world(target: Terms, settings: list[Terms]) -> str:
+    world = f"[{', '.join(dict.fromkeys(map(_setting, settings)))}]" if settings else ""
+    return written(
+        tuple(replace(each, name=each.name + world) if isinstance(each, Mention) else each for each in target)
+    )
+
+
+def _evidence(settings: list[Terms]) -> str:
+    return ", ".join(dict.fromkeys(written(each) if len(each) == 1 else _setting(each) for each in settings))
+
+
+def _given(settings: list[Terms]) -> str:
+    return f" | {_evidence(settings)}" if settings else ""

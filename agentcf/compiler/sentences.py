@@ -1,0 +1,23 @@
+"""Split a question into sentences."""
+
+import re
+import unicodedata
+
+_PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-"})
+_LIST_MARK = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
+# A line break ends a sentence only before a blank line or an equation, since prose is often wrapped.
+_END = re.compile(
+    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[ap]\.m\.)(?<=[.?!])\s+"
+    r"|\n\s*\n|\n(?=\w+ ?= )"
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Each sentence on one line, without control characters."""
+    text = _LIST_MARK.sub("\n\n", text.translate(_PLAIN_QUOTES))
+    sentences = (" ".join(_printable(part).split()) for part in _END.split(text))
+    return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
+
+
+def _printable(text: str) -> str:
+    return "".join(" " if unicodedata.category(character) in ("Cc", "Cf", "Cs") else character for character in text)
