@@ -8,13 +8,11 @@ from typing import Any
 
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import full_graph
-from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.criteria import adjusts
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.inference.abduction import abduce
 from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import case_of, lay_out
-from agentcf.engine.linearity import split_means
 from agentcf.engine.problem import Problem
 from agentcf.engine.ranges import trivial_range
 from agentcf.engine.verbs.causes import all_causes, role
@@ -68,6 +66,7 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
     fields: dict[str, Any] = {"status": status, "rung": level, "method": found.method, "exact": found.interval is None}
     if status == "identified":
         fields["value"] = found.low + 0.0
+        problem.warnings += [found.warning] if found.warning else []
     else:
         trivial = trivial_range(problem.structure, expr)
         found = found.within(trivial) if status == "bounded" else replace(found, low=trivial[0], high=trivial[1])
@@ -96,12 +95,7 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
 def _blocker(gate: Gate, expr: Expr) -> str | None:
     if not gate.used_facts:
         return "it depends on inputs that have no prior"
-    try:
-        for asked in terms_in(split_means(expr)):
-            next(gate.estimands(asked))
-    except Blocked as why:
-        return str(why)
-    return "the graph identifies it, but some of the numbers are missing"
+    return gate.blocker(expr) or "the graph identifies it, but some of the numbers are missing"
 
 
 def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
@@ -172,7 +166,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
         return rank_interventions(problem, expr, lambda asked, found: _status(problem, asked, found)) | {
             "rung": 3 if given else 2
         }
-    evidence = (*subjects, *given)
+    evidence, structure = (*subjects, *given), problem.with_priors_from_facts()
     try:
         if expr.op != "abduce":
             return (role if expr.op == "cause" else all_causes)(structure, expr, settings) | {"rung": 3}
@@ -182,8 +176,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
             evidence,
             do,
         )
-        if lacking := [node.variable for node in case.network.nodes if node.kind != "mechanism" and node.inputs]:
-            raise Unsuited(f"abduction needs mechanisms, and `{lacking[0]}` has none. Write it with `=`")
+        case.network.require_mechanisms("abduction")
         found = abduce(case, settings)
     except Impossible:
         problem.solve(term("P", (literal(1),), evidence))  # Names the observations that conflict.

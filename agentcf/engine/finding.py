@@ -45,6 +45,7 @@ class Finding:
     effective_sample_size: float | None = None
     reason: str | None = None
     """Why the range may be wider than it need be."""
+    warning: str | None = None
 
     @property
     def is_point(self) -> bool:
@@ -78,11 +79,12 @@ def combine(expr: Expr, terms: Mapping[Expr, Finding]) -> Finding:
     return Finding(
         low,
         high,
-        " and ".join(dict.fromkeys(found.method for found in terms.values())),
+        " and ".join(dict.fromkeys((terms[term].method for term in loose or terms))),
         sum(_occurrences(expr, term) for term in loose) <= 1 and all(found.sharp for found in terms.values()),
         interval,
         min(sizes, default=None),
         next((found.reason for found in terms.values() if found.reason), None),
+        next((found.warning for found in terms.values() if found.warning), None),
     )
 
 

@@ -15,6 +15,7 @@ from agentcf.engine.identification.coarsening import grid, real_outcomes, with_v
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.identification.identify import mentioned
 from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.promotion import with_tables_from_facts
 from agentcf.engine.identification.sample import Sample
 from agentcf.engine.inference.methods import conflict
 from agentcf.engine.inference.outcome import Impossible, Unsuited
@@ -40,12 +41,24 @@ class Problem:
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def _claims(self) -> list[Claim]:
+        if "claims" not in self.structure.cache:
+            self.structure.cache["claims"] = claims_of(self.structure)
+        claims: list[Claim] = self.structure.cache["claims"]
+        return claims
+
+    def with_priors_from_facts(self) -> Structure:
+        """The model with a prior for each input whose distribution exact facts give."""
+        knowledge = self._consistent(self.structure, self._claims)
+        exact = knowledge.with_claims([claim for claim in knowledge.claims if not claim.trials])
+        roots = {name for name, parents in valued_graph(self.structure).parents.items() if not parents}
+        return (with_tables_from_facts(exact, roots) or knowledge).structure if exact.claims else self.structure
+
     def solve(self, expr: Expr) -> tuple[Finding, Gate]:
         """What the model determines about a quantity, and the gate that found it."""
         structure = self.structure
-        if "claims" not in structure.cache:
-            structure.cache["claims"] = claims_of(structure)
-        claims: list[Claim] = structure.cache["claims"]
+        claims = self._claims
         if (
             not claims
             and self.table is None
@@ -137,6 +150,11 @@ class Problem:
                 structure.cache["reconciled"] = (Knowledge(structure, claims), [], str(why))
         knowledge, moved, unchecked = structure.cache["reconciled"]
         self._report_moves(moved)
+        if not knowledge.nested:
+            self.warnings.append(
+                "The facts miss an equality that the graph's separate hidden causes imply. "
+                "If rounding does not explain that, an arrow or a hidden cause is missing."
+            )
         if unchecked:
             self.warnings.append(f"The facts could not be checked against each other: {unchecked}.")
         consistent: Knowledge = knowledge

@@ -10,6 +10,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 from agentcf.language.answer import Value
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, literal, plain, walk
+from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
 from agentcf.language.printer import unparse
 from agentcf.language.tokens import END, Fault, is_name, quote, tokenize
@@ -122,7 +123,7 @@ class Domain(Line):
     """`plan in {"free", "pro"}`, or `fee in real` if `values` is None."""
 
     variable: str
-    values: tuple[Value, ...] | None
+    values: tuple[Annotated[int | float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)] | str, ...] | None
     kind: Literal["domain"] = "domain"
 
     def body(self) -> str:

@@ -62,7 +62,7 @@ def read_text(token: str) -> str:
         text.encode()
     except ValueError:
         raise Fault(f"the text {quote(token)} has a bad escape. Write a backslash as \\\\.") from None
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def quote(text: str, width: int = 80) -> str:

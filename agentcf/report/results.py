@@ -43,7 +43,7 @@ def lines(result: Result) -> list[str]:
             )
             return [moments, *_table(rows)]
         case Abduction():
-            best = [[figure(each.probability or 0, True), assignment(each.noise)] for each in result.explanations]
+            best = [[figure(each.probability or 0, True), assignment(each.noise)] for each in result.explanations if each.noise]
             return [
                 "What the evidence says about this case",
                 *learned(result.posterior),

@@ -25,7 +25,7 @@ from agentcf.engine.inference.worlds import case_of
 from agentcf.engine.linearity import split_means
 from agentcf.engine.ranges import in_actual_world
 from agentcf.errors import AgentCFError
-from agentcf.language.answer import NextExperiment
+from agentcf.language.answer import NextExperiment, Value
 from agentcf.language.expression import Expr, difference, had, literal, name, names_in, setting, term, terms_in, walk
 from agentcf.language.printer import unparse
 from agentcf.language.query import rung
@@ -106,7 +106,10 @@ def _steps(gate: Gate, expr: Expr) -> Iterator[Step]:
     named = mentioned(expr) & graph.parents.keys()
     relevant = graph.ancestors(named)
     together = _listed(graph.ordered(relevant)) if 0 < len(relevant) <= 6 else "the query's variables and their causes"
-    yield Step(cost(relevant), f"Observe {together} together", observe=True)
+    stated = (structure.variables[each] for each in valued_graph(structure).ancestors(mentioned(expr)))
+    if all((v.mechanism or v.conditional) and v.name not in graph.siblings for v in stated):
+        return  # The model already gives the result of every experiment.
+    yield Step(cost(relevant), f"Observe {together} together", observe=True, settles=gate.blocker(expr) is None)
     treatments = graph.ordered(set_in(expr) & named)
     for do in dict.fromkeys([treatments, *((each,) for each in graph.ordered(relevant - set(names_in(expr)))[-6:])]):
         if do:
@@ -137,7 +140,9 @@ def _revealed(gate: Gate, expr: Expr, step: Step) -> list[Expr]:
     """The terms that a step would measure."""
     graph, domains = valued_graph(gate.structure), gate.knowledge.domains
     seen = {each for each in graph.ancestors(mentioned(expr)) if not gate.structure.variables[each].latent}
-    regimes = [{}] * step.observe + [
+    if not all(map(domains.get, seen)):
+        raise Unsuited("results cannot be simulated for a real variable")
+    regimes = [dict[str, Value]()] * step.observe + [
         dict(zip(step.do, row, strict=True))
         for row in itertools.product(*(domains[v] or () for v in step.do))
         if step.do
@@ -194,7 +199,7 @@ def next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
             best, width = step, after
         if not width:
             break
-    none_can = "No experiment within reach can settle it" if complete else "No experiment was found that settles it"
+    none_can = "No experiment within reach can settle it" if complete else "No experiment was found to settle it"
     if best is None:
         advice = NextExperiment(kind="none", description=f"{none_can}, or narrow it.")
     else:

@@ -112,7 +112,7 @@ def quotient(structure: Structure, term: Expr) -> Quotient:
 
 def _quotient(structure: Structure, term: Expr) -> Quotient:
     subjects, given, do = (group.args for group in term.args)
-    events = list(literals(subjects)) if term.op == "P" else []
+    events = list(literals(subjects)) if term.op == "P" or _is_true(structure, subjects[0], do) is subjects[0] else []
     targets = tuple(subject if value is not None else _is_true(structure, subject, do) for subject, value in events)
     case = make_cg(lay_out(structure, targets or subjects, given, do))
     fixed, nodes = fixed_values(case), case.network.nodes

@@ -99,7 +99,7 @@ class _Writer:
                 return name(indices[at].text)
             if at in fixed:
                 return literal(decode(fixed[at], self.structure.texts.get(nodes[at].variable)))
-            return written(at)
+            return written(at) if (number := constant(written(at))) is None else literal(number)
 
         def written(at: int) -> Expr:
             reads = dict(zip(nodes[at].names, nodes[at].inputs, strict=True))
@@ -111,7 +111,7 @@ class _Writer:
                 event = Expr("compare", (written(at), spelt(at)), "==")
                 factors.append(self.symbol(*_words(f"{'P' if node.variable else 'I'}({unparse(event)})")))
         for formula, reads in pieces:
-            labels: dict[Any, Label] = dict(indices)
+            labels: dict[Any, Label] = indices | {(variable,): label for variable, label in named.items()}
             for variable, at in reads.items():
                 shown = indices.get(at) if nodes[at].variable == variable else None
                 labels[variable] = shown or (

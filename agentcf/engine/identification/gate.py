@@ -83,6 +83,15 @@ class Gate:
                     self.structure.cache[key] = []
             yield from self.structure.cache[key]
 
+    def blocker(self, expr: Expr) -> str | None:
+        """The structure that keeps the graph from identifying a quantity, if any."""
+        try:
+            for asked in terms_in(split_means(expr)):
+                next(self.estimands(asked))
+        except Blocked as why:
+            return str(why)
+        return None
+
     def point(self, asked: Expr) -> Finding | None:
         """The term's value, if mechanisms or an estimand give it."""
         case = self._case(asked)

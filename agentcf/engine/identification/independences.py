@@ -1,41 +1,45 @@
-"""The independences that a graph implies: as claims, and tested against data."""
+"""The independences that a graph implies: as equations, and tested against data."""
 
-import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
-from agentcf.engine.graph import Graph
-from agentcf.engine.identification.claims import MAX_TABLE_FACTS, Claim, factorisation, probability
-from agentcf.engine.identification.identify import mentioned
-from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.graph import Graph, valued_graph
+from agentcf.engine.identification.claims import factorisation
+from agentcf.engine.identification.responses import Expansion, Polynomial
 from agentcf.engine.identification.sample import Sample
-from agentcf.language.expression import difference
 
+MAX_EQUALITIES = 512
 LEVEL = 0.01
 """The chance of any warning when the graph is right."""
 MAX_TESTS = 100
 MAX_TEST_CELLS = 100_000
 
 
-def within_districts(graph: Graph, knowledge: Knowledge) -> Iterator[Claim]:
-    """What separate hidden causes imply beyond one for each district, which is all that response types express."""
-    seen = set().union(*(mentioned(claim.quantity) for claim in knowledge.claims))
-    coarse = Graph(graph.parents, tuple({frozenset(graph.district(name)) for name in graph.siblings}))
-    for (variable, few), (_, many) in zip(factorisation(graph, seen, {}), factorisation(coarse, seen, {}), strict=True):
-        options = [knowledge.domains[each] or () for each in many]
-        if few == many or math.prod(map(len, options)) > MAX_TABLE_FACTS:
+def nested_equalities(expansion: Expansion, atoms: Iterable[int]) -> list[Polynomial]:
+    """What separate hidden causes imply beyond one for each district, which is all that response types express.
+
+    Sum a childless variable out of a c-factor. If no hidden cause joins what is left, its parts multiply.
+    """
+    graph = valued_graph(expansion.structure)
+    stack = [expansion.atoms[atom] for atom in atoms]
+    seen, equalities = set(stack), []
+    while stack and len(equalities) < MAX_EQUALITIES:
+        atom = stack.pop()
+        members = {variable for (variable, _), _ in atom}
+        districts = sorted({graph.ordered(graph.district(member, members)) for member in members})
+        if len(districts) > 1:
+            parts = [frozenset(pair for pair in atom if pair[0][0] in district) for district in districts]
+            equalities.append({(expansion.number(atom),): 1.0, tuple(sorted(map(expansion.number, parts))): -1.0})
+        elif any(members <= group for group in graph.hidden):
             continue
-        table = knowledge.conditional(variable, many)
-        for cell in itertools.product(*map(range, table.shape[:-1]), range(1, table.shape[-1])):
-            if not np.isnan(table[cell]):
-                given = {each: values[at] for each, values, at in zip(many, options, cell, strict=False)}
-                event = {variable: (knowledge.domains[variable] or ())[cell[-1]]}
-                gap = difference(probability(event, given), probability(event, {each: given[each] for each in few}))
-                yield Claim(
-                    gap, "=", 0.0, f"the graph: {variable} is independent of {', '.join(sorted(set(many) - set(few)))}"
-                )
+        else:
+            childless = sorted(member for member in members if members.isdisjoint(graph.children[member]))
+            parts = [rest for last in childless if (rest := frozenset(pair for pair in atom if pair[0][0] != last))]
+        stack += [part for part in parts if part not in seen]
+        seen.update(parts)
+    return equalities
 
 
 def contradicted(graph: Graph, sample: Sample) -> list[str]:

@@ -32,6 +32,8 @@ class Knowledge:
     structure: Structure
     claims: Sequence[Claim] = ()
     sample: Sample | None = None
+    nested: bool = True
+    """Whether the facts exactly meet the subtler equalities that a chain of separate hidden causes implies."""
     _tables: dict[Any, Array] = field(default_factory=dict, init=False)
     _systems: dict[Any, Any] = field(default_factory=dict, init=False)
 

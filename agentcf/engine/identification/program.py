@@ -165,8 +165,9 @@ def build(knowledge: Knowledge, asked: Sequence[Fraction] = ()) -> Program:
             program, [each for fraction, _ in derived for each in (fraction.top, fraction.bottom, *fraction.conditions)]
         )
         program.propagate()
-        _identify_atoms(program, knowledge, atoms_in(program.constraints + wanted) - program.known.keys())
-        program.propagate()
+        if knowledge.nested:
+            _identify_atoms(program, knowledge, atoms_in(program.constraints + wanted) - program.known.keys())
+            program.propagate()
     while (atoms := in_products()) and program.learn_from_equations(atoms):
         program.propagate()
     return program

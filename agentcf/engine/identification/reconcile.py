@@ -7,12 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.claims import Claim
-from agentcf.engine.identification.independences import within_districts
+from agentcf.engine.identification.independences import nested_equalities
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.program import Contradictory, Program, build, stated
-from agentcf.engine.identification.responses import Polynomial, degree, expansion_of, substituted
+from agentcf.engine.identification.responses import (
+    ONE,
+    Fraction,
+    Polynomial,
+    atoms_in,
+    degree,
+    expansion_of,
+    substituted,
+)
 from agentcf.engine.identification.solvers import is_feasible, margin, solve_linear
 from agentcf.engine.identification.space import Space
 from agentcf.errors import ModelError
@@ -40,9 +47,12 @@ class Fitter:
     """Sequential linear programming, in a trust region, on the distance of each claim from its number."""
 
     def __init__(self, knowledge: Knowledge, claims: Sequence[Claim], terms: Sequence[Expr] = ()) -> None:
-        self.claims = claims
         program = Program(expansion_of(knowledge.structure))
         fractions = [program.expansion.fraction(each) for each in (*(claim.quantity for claim in claims), *terms)]
+        implied = nested_equalities(program.expansion, sorted(atoms_in(fraction.top for fraction in fractions)))
+        fractions[len(claims) : len(claims)] = [Fraction(equality, ONE) for equality in implied]
+        self.stated = len(claims)
+        self.claims = claims = [*claims, *[Claim(Expr(""), "=", 0.0, "the graph's independences")] * len(implied)]
         polynomials = [each for fraction in fractions for each in (fraction.top, fraction.bottom)]
         stated(program, polynomials)
         self.polynomials: list[Polynomial] = [substituted(each, program.known) for each in polynomials]
@@ -131,7 +141,11 @@ class Fitter:
             ) + 1e-3
             if settled or moved < 1e-12 or self.linear:
                 break
-        return Fit(values, np.maximum(self._moves(values) - self.slack, 0), pull)
+        return Fit(
+            np.delete(values, slice(self.stated, len(self.claims))),
+            np.maximum(self._moves(values) - self.slack, 0),
+            pull,
+        )
 
     def _start(self, rng: np.random.Generator) -> Array:
         """A random model that obeys the `~` lines, by iterative proportional fitting."""
@@ -158,8 +172,7 @@ def reconciled(knowledge: Knowledge, seconds: float) -> tuple[Knowledge, list[tu
     """Facts that some model meets, and each claim that had to move, with its new number."""
     if not knowledge.claims or is_consistent(knowledge, seconds):
         return knowledge, []
-    claims = [*knowledge.claims, *within_districts(valued_graph(knowledge.structure), knowledge)]
-    fitter, rng = Fitter(knowledge, claims), np.random.default_rng(0)
+    fitter, rng = Fitter(knowledge, knowledge.claims), np.random.default_rng(0)
     fits = []
     for _ in range(1 if fitter.linear else STARTS):
         fits.append(fitter.fit(rng))
@@ -174,16 +187,20 @@ def reconciled(knowledge: Knowledge, seconds: float) -> tuple[Knowledge, list[tu
             mended = knowledge.with_claims(
                 [replace(claim, number=new.get(claim, claim.number)) for claim in knowledge.claims]
             )
-            if is_consistent(mended, seconds):
-                return mended, [(claim, number) for claim, number in moved if abs(number - claim.number) > 1e-9]
-    raise _contradiction(knowledge, claims, min(fits, key=lambda fit: fit.excess.sum()), seconds)
+            rounded = any(claim.slack > EXACT for claim in knowledge.claims)
+            for candidate in (mended, replace(mended, nested=False))[: 1 + rounded]:
+                if is_consistent(candidate, seconds):
+                    return candidate, [(claim, number) for claim, number in moved if abs(number - claim.number) > 1e-9]
+    raise _contradiction(knowledge, fitter.claims, min(fits, key=lambda fit: fit.excess.sum()), seconds)
 
 
 def _is_off(claim: Claim, number: float) -> bool:
+    if claim.number in (0, 1) and not claim.slack:  # A trace of a chance would make the impossible possible.
+        return False
     return number != claim.number and (claim.relation == "=" or (number > claim.number) == (claim.relation == "<="))
 
 
-def _contradiction(knowledge: Knowledge, claims: list[Claim], fit: Fit, seconds: float) -> ModelError:
+def _contradiction(knowledge: Knowledge, claims: Sequence[Claim], fit: Fit, seconds: float) -> ModelError:
     involved = [
         c
         for c, excess, pull in zip(claims, fit.excess, fit.pull, strict=True)

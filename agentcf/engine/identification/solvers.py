@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from scipy.optimize import linprog
 
 from agentcf.engine.finding import Finding
 from agentcf.engine.identification.program import Contradictory, Program
-from agentcf.engine.identification.responses import Polynomial, added, atoms_in, degree
+from agentcf.engine.identification.responses import Polynomial, added, atoms_in, degree, substituted
 from agentcf.engine.identification.space import Space
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.ranges import Span
+from agentcf.engine.ranges import Span, hull
 
 RAREST_CONDITION = 1e-6
 """The polynomial solver leaves out models in which a condition is rarer than this."""
 GAP = 1e-6
+MAX_CORNERS = 256
 MAX_POLYNOMIAL_SIZE = 200_000
 
 
@@ -84,6 +86,40 @@ def linear_range(program: Program, top: Polynomial, bottom: Polynomial, deadline
     return ends[0], ends[1]
 
 
+def range_over_corners(program: Program, top: Polynomial, bottom: Polynomial, deadline: float) -> Span | None:
+    """Where a block is free of facts, the extremes lie at its pure types. If fixing those leaves linear programs, solve them."""
+    space, constrained = program.space([top, bottom]), atoms_in(program.constraints)
+    monomials, corners, fixed = [*top, *bottom], [dict[int, float]()], set[int]()
+    for block, span in sorted(
+        zip(space.blocks, space.spans, strict=True), key=lambda pair: pair[1].stop - pair[1].start
+    ):
+        members = set(block)
+        in_products = any(len(set(m) - fixed) > 1 and not members.isdisjoint(m) for m in monomials)
+        if (
+            in_products
+            and constrained.isdisjoint(block)
+            and all(sum(atom in members for atom in m) <= 1 for m in monomials)
+        ):
+            if len(corners) * (span.stop - span.start) > MAX_CORNERS:
+                return None
+            types = space.holds[[space.row[atom] for atom in block]][:, span].toarray().T.tolist()
+            corners = [corner | dict(zip(block, each, strict=True)) for corner in corners for each in types]
+            fixed |= members
+    if not program.is_linear or any(sum(atom not in fixed for atom in monomial) > 1 for monomial in monomials):
+        return None
+    spans, seen = [], []
+    for above, below in ((substituted(top, corner), substituted(bottom, corner)) for corner in corners):
+        if above and not below:
+            return None
+        if below and (above, below) not in seen:
+            seen.append((above, below))
+            with suppress(Impossible):
+                spans.append(linear_range(program, above, below, deadline))
+    if not spans:
+        raise Impossible
+    return hull(*spans)
+
+
 class _Scip:
     def __init__(self, program: Program, more: list[Polynomial]) -> None:
         import pyscipopt
@@ -94,7 +130,7 @@ class _Scip:
         self.sum, self.product = pyscipopt.quicksum, pyscipopt.quickprod
         self.model = model = pyscipopt.Model()
         model.hideOutput()
-        model.setParams({"numerics/feastol": 1e-8, "limits/absgap": GAP, "misc/catchctrlc": False})
+        model.setParams({"numerics/feastol": 1e-7, "limits/absgap": GAP, "misc/catchctrlc": False})
         types = [model.addVar(lb=0, ub=1) for _ in range(space.size)]
         for span in space.spans:
             model.addCons(self.sum(types[span]) == 1)

@@ -14,7 +14,7 @@ from agentcf.engine.inference.worlds import Network, Node
 from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import Array, evaluate
 from agentcf.language.draws import parameters, valid
-from agentcf.language.expression import DISTRIBUTIONS, Expr, name, walk
+from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, walk
 
 MAX_TABLE_CELLS = 2**24
 SPLIT_GATES_ABOVE = 64
@@ -118,6 +118,12 @@ class Tables:
         axes = [self._shared(arg, reads, node) for arg in expr.args]
         if expr.op not in _ASSOCIATIVE:
             return piece(axes)
+        if not any(value != value for axis in axes for value in self.domains[axis]):
+            # Fold what all worlds share first, so that they share the partial results too.
+            copies = [self.network.nodes[at].inputs for at in self.network.copies.get(node.source, ())]
+            differing = {each for each, *inputs in zip(node.names, *copies, strict=True) if len(set(inputs)) > 1}
+            last = [not differing.isdisjoint(names_in(arg)) for arg in expr.args]
+            axes = [axes[at] for at in sorted(range(len(axes)), key=last.__getitem__)]
         folded = axes[0]
         for axis in axes[1:]:
             folded = piece([folded, axis])

@@ -17,6 +17,8 @@ DEFAULT_MEMORY = 2**30
 BYTES_PER_CELL = 32
 """A step holds its operands, their product and the sum at once."""
 TRY_SPARSE_ABOVE = 2**22
+SPARSE_FLOOR = 2**24
+"""Bytes that the sparse attempt may always use. Past the dense table's size, it is no longer the cheaper one."""
 
 
 def tables_of(network: Network) -> Tables:
@@ -84,7 +86,7 @@ def joint(
     fits = plan.cells * BYTES_PER_CELL <= memory
     if plan.cells > TRY_SPARSE_ABOVE or not fits:
         try:
-            return sweep(case, nodes, min(memory, plan.cells) if fits else memory, normalise)
+            return sweep(case, nodes, min(memory, max(plan.cells, SPARSE_FLOOR)) if fits else memory, normalise)
         except Unsuited:
             if not fits:
                 need = f"{plan.cells * BYTES_PER_CELL / 2**30:.3g} GiB" if plan.cells < 2**60 else "far more"

@@ -15,7 +15,8 @@ from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited, norm
 from agentcf.engine.inference.worlds import Case, Node, draws_in
 from agentcf.engine.values import encode, same
 from agentcf.language.arithmetic import Array, apply
-from agentcf.language.expression import DISTRIBUTIONS, Expr
+from agentcf.language.draws import parameters, valid
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
 
 METHOD = "Gaussian conditioning"
 MAX_BRANCHES = 1024
@@ -134,7 +135,7 @@ class Branch:
         if op == "if":
             return self._evaluate(expr.args[0 if self._number(self._evaluate(expr.args[1], node)) else 2], node)
         if op in DISTRIBUTIONS and op != "normal":
-            return self.discrete[node.source, expr.number]
+            return self._discrete(expr, node)
         args = [self._evaluate(arg, node) for arg in expr.args]
         if op == "normal":
             if not (sd := self._number(args[1])) > 0:
@@ -149,6 +150,17 @@ class Branch:
                 raise Unsuited("a value is undefined")
             return value
         return self._combine(expr, args)
+
+    def _discrete(self, draw: Expr, node: Node) -> float:
+        value = self.discrete[node.source, draw.number]
+        if noise.fixed_parameters(draw) is None:  # Its chance is known only now that its parents are.
+            values = [self._number(self._evaluate(parameter, node)) for parameter in parameters(draw)]
+            if not valid(draw.op, values):
+                raise Unsuited("a value is undefined")
+            if not (chance := noise.probability(draw, values, value)):
+                raise Impossible
+            self.log_chance += math.log(chance)
+        return value
 
     def _combine(self, expr: Expr, args: list[Any]) -> Any:
         events = [arg for arg in args if isinstance(arg, Event)]
@@ -204,7 +216,8 @@ def branches(case: Case) -> list[Branch]:
                 keys[node.source, draw.number] = None
             elif (node.source, draw.number) not in options:
                 seen = case.observed.get(index) if draw is node.expr else None
-                options[node.source, draw.number] = list(_options(draw, seen))
+                alone = draw is node.expr and len(case.network.copies[node.source]) == 1
+                options[node.source, draw.number] = list(_options(draw, seen, alone))
     count = math.prod(len(each) for each in options.values())
     if (
         count > MAX_BRANCHES
@@ -225,12 +238,13 @@ def branches(case: Case) -> list[Branch]:
     return found
 
 
-def _options(draw: Expr, seen: float | None) -> Iterator[tuple[float, float]]:
+def _options(draw: Expr, seen: float | None, alone: bool) -> Iterator[tuple[float, float]]:
     fixed = noise.fixed_parameters(draw)
-    support = None if fixed is None else noise.support(draw, fixed)
-    if fixed is None or support is None:
+    listed = fixed is not None or (alone and draw.op in ("bernoulli", *CHOICES))
+    if not listed or (support := noise.support(draw, fixed or ())) is None:
         raise Unsuited("the model has continuous noise that is not normal")
-    for value, chance in zip(support.tolist(), noise.probability(draw, fixed, support).tolist(), strict=True):
+    chances = noise.probability(draw, fixed, support) if fixed else np.ones(len(support))
+    for value, chance in zip(support.tolist(), chances.tolist(), strict=True):
         if chance > 0 and seen in (None, value):
             yield value, chance
 

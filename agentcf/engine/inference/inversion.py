@@ -4,6 +4,7 @@ The operators between the observed value and the draw are undone one at a time. 
 (the two signs of `abs`, the operands of `max`), each particle takes one at random and its weight makes up for the rest.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import CONTINUOUS, DISTRIBUTIONS, Expr
 
+SCAN_POINTS = 65
 _STEPWISE = ("and", "or", "not", "compare", "in", "floor", "round", "//")
 _UNDO: dict[str, Callable[[Any], tuple[Any, Any]]] = {
     # The operand that gives t, and how fast it moves with t.
@@ -151,7 +153,7 @@ class Inverter:
             if np.all(moves[at]):
                 return [self._operand(goal._replace(held=shared), at)]
         if not moves or not shared.isdisjoint(self.reads(expr, node, smoothly=True).keys() - self.spent):
-            self._solve_linear(goal, solved)
+            self._solve_repeated(goal, solved)
             return []
         # No operand is always continuous. The first one that is, in each particle, takes up the observation.
         goals, earlier = [], np.zeros(len(active), dtype=bool)
@@ -191,19 +193,53 @@ class Inverter:
         self._weigh(active, np.log(np.abs(slope)))
         return goal._replace(expr=expr.args[at], target=inner)
 
-    def _solve_linear(self, goal: Goal, solved: dict[DrawKey, Array]) -> None:
-        """For a draw that is read more than once, and moves the value in a straight line."""
+    def _solve_repeated(self, goal: Goal, solved: dict[DrawKey, Array]) -> None:
+        """For a draw that is read more than once: directly if it moves the value in a straight line."""
         expr, node, target, active, held = goal
-        value = self.particles.compute(expr, node)
-        for key, where in self._movable(expr, node, held).items():
+        value, movable = self.particles.compute(expr, node), self._movable(expr, node, held)
+        for key, where in movable.items():
             slope, *far = [(self._shifted(expr, node, {key: where}, step) - value) / step for step in (1.0, -37.3, 1e3)]
             if np.all(slope != 0) and all(np.allclose(slope, other, rtol=1e-8, atol=0) for other in far):
                 self._weigh(active, -np.log(np.abs(slope)))
                 self._solve(*where, self.particles.draw(*where) + (target - value) / slope, active, solved)
                 return
+        for key, where in movable.items():
+            if np.all((self._shifted(expr, node, {key: where}, 1e-6) != value) | np.isnan(value)):
+                return self._solve_by_search(goal, key, where, solved)
         raise Unsuited(
             f"{_label(node)} cannot be solved for any one draw. Give it noise of its own, or observe a range"
         )
+
+    def _solve_by_search(
+        self, goal: Goal, key: DrawKey, where: tuple[Expr, Node], solved: dict[DrawKey, Array]
+    ) -> None:
+        """Scan the draw's range for crossings, take one at random, and close in on it by bisection."""
+        particles, drawn = self.particles, self.particles.draw(*where)
+
+        def gap(at: Any) -> Any:
+            particles.change({key: np.broadcast_to(at, particles.size)})
+            return particles.compute(goal.expr, goal.node) - goal.target
+
+        body = np.nanquantile(drawn, np.linspace(0, 1, SCAN_POINTS))
+        tails = np.geomspace(0.01, 10, 16) * (body[-1] - body[0])
+        points = np.concatenate([body[0] - tails[::-1], body, body[-1] + tails])
+        crossings, low, high = np.zeros(particles.size), drawn, drawn
+        before = gap(points[0])
+        for left, right in itertools.pairwise(points):
+            after = gap(right)
+            crossed = ((before <= 0) & (after > 0)) | ((before >= 0) & (after < 0))
+            crossings += crossed
+            taken = crossed & (particles.rng.random(particles.size) * crossings < 1)
+            low, high, before = np.where(taken, left, low), np.where(taken, right, high), after
+        step, rising = 1e-5 * (high - low), gap(high) > 0
+        for _ in range(48):
+            middle = (low + high) / 2
+            past = (gap(middle) > 0) == rising
+            low, high = np.where(past, low, middle), np.where(past, middle, high)
+        slope = (gap(low + step) - gap(low - step)) / (2 * step)
+        particles.change({key: drawn})
+        self._weigh(goal.active, np.log(crossings / np.abs(slope)))
+        self._solve(*where, low, goal.active, solved)
 
 
 def _label(node: Node) -> str:

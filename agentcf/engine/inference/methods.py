@@ -130,6 +130,7 @@ def _summary(outcome: Outcome, term: Expr) -> Finding:
     if not outcome.sampled:
         return Finding(value, value, outcome.method)
     error, size = outcome.standard_error, outcome.effective_sample_size
+    warning = None
     if term.op == "quantile":
         below = replace(outcome, values=(outcome.values <= value).astype(float))
         margin = Z95 * max(below.standard_error, math.sqrt(term.number * (1 - term.number) / len(outcome.values)))
@@ -138,7 +139,9 @@ def _summary(outcome: Outcome, term: Expr) -> Finding:
         interval = wilson(min(value, 1.0), value * (1 - value) / error**2 if 1e-12 < value < 1 - 1e-12 else size)
     else:
         interval = (value - Z95 * error, value + Z95 * error)
-    return Finding(value, value, outcome.method, interval=interval, effective_sample_size=size)
+        if np.abs(outcome.weights * (outcome.values - value)).max() > 0.5 * error > 1e-9 * abs(value):
+            warning = "A few samples dominate this mean. It may not exist, and its interval may be too narrow."
+    return Finding(value, value, outcome.method, interval=interval, effective_sample_size=size, warning=warning)
 
 
 def wilson(share: float, size: float) -> Span:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from agentcf.engine.graph import valued_graph
+from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.values import encode
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import DISTRIBUTIONS, Expr, all_of, literal, name, names_in, rewrite, walk
@@ -117,6 +118,13 @@ class Network:
         if stated.conditional and variable not in valued_graph(self.structure).siblings:
             return Node(variable, source, "conditional" if names else "mechanism", stated.conditional, names, inputs)
         return Node(variable, source, "unknown", Expr("unknown"), names, inputs)
+
+    def require_mechanisms(self, purpose: str) -> None:
+        """Every node must have a mechanism, or be an input."""
+        confounded = valued_graph(self.structure).siblings
+        for node in self.nodes:
+            if node.kind != "mechanism" and (node.inputs or node.variable in confounded):
+                raise Unsuited(f"{purpose} needs mechanisms, and `{node.variable}` has none. Write it with `=`")
 
     def is_logical(self, index: int) -> bool:
         """Whether a node can be seen to be 0 or 1."""

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agentcf.engine.finding import Settings
-from agentcf.engine.graph import valued_graph
 from agentcf.engine.inference import finite
 from agentcf.engine.inference.causes import Circuit
 from agentcf.engine.inference.elimination import Factor, Plan
@@ -40,12 +39,7 @@ class Search:
         holds = Expr("compare", (all_of(effect), literal(0)), "!=")
         self.case = case = lay_out(structure, (holds,), (*effect, *given))
         nodes = case.network.nodes
-        if lacking := [
-            n.variable
-            for n in nodes
-            if n.kind != "mechanism" and (n.inputs or n.variable in valued_graph(structure).siblings)
-        ]:
-            raise Unsuited(f"actual causes need mechanisms, and `{lacking[0]}` has none. Write it with `=`")
+        case.network.require_mechanisms("finding actual causes")
         try:
             self.tables = tables = Tables(case.network, distinct=True)
         except NotFinite as why:
