@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from agentcf.cli.conventions import JsonFlag, show
-from agentcf.errors import DataError
+from agentcf.errors import DataError, ModelError
 from agentcf.language import Answer, load, parse, save
 
 LLMOption = Annotated[
@@ -50,6 +50,8 @@ def ask(
 
 
 def _check_new(path: Path) -> None:
+    if path.suffix.lower() not in (".causal", ".json"):
+        raise DataError(f"Cannot save to {path}: end the name with .causal or .json.")
     if os.path.lexists(path):
         raise DataError(f"{path} exists, and --save does not overwrite. Remove it, or name another file.")
     if not os.path.isdir(path.parent):
@@ -63,6 +65,6 @@ def _save(answer: Answer, path: Path) -> None:
     _check_new(path)
     try:
         save(parse(answer.model), path)
-    except OSError as error:
-        raise DataError(f"Cannot save to {path}: {error.strerror}.") from None
+    except ModelError as error:
+        raise DataError(f"The model was not saved, since it is not valid: {error}") from None
     print(f"Saved the model to {path}.", file=sys.stderr)

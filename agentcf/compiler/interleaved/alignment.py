@@ -87,14 +87,19 @@ def statement_faults(aligned: Aligned, passage: Passage, story: Story) -> list[s
         variable = story.variables.get(name)
         carried_over = passage.continues or (index == 0 and story.last_effect and story.last_effect.name == name)
         spoken = variable and any(shared(each, variable.stems) for each in clauses_of(passage.text, variable.stems))
-        if variable and not spoken and not carried_over and not re.search(r"\b(?:both|neither|either)\b", passage.text):
+        if (
+            variable
+            and not spoken
+            and not carried_over
+            and not re.search(r"(?i)\b(?:both|neither|either)\b", passage.text)
+        ):
             faults.append(f"the sentence does not seem to mention `{name}`")
     for clause in clauses_of(passage.text):
         spoken_of = clearly_named(clause, story.variables.values())
         faults += [f"it leaves out `{each.name}`" for each in spoken_of if each.name not in names]
     if "=" in terms and not gives_amount(terms[2:]):
         listed = [clause for clause in aligned.unclaimed if clause.opener in ("and", "or", "nor", "if", "unless")]
-        faults += [f'it leaves out "{" ".join(clause.words)}"' for clause in listed]
+        faults += [f'it leaves out "{" ".join(clause.words)}"' for clause in listed if not clause.has_number]
         if passage.has(cues.DISJUNCTION) and not {"or", ">=", "!="} & {*terms} and not any(m.negated for m in named):
             faults.append('it leaves out an "or"')
     elif "=" in terms:

@@ -87,12 +87,12 @@ _SCALES = """
     on up work run ok okay fine available online enabled active healthy succeed success successful pass intact alive
     survive live present functioning operational charged catch hit remember / off down out fail failure break offline
     disabled crash die stop miss faulty removed skip forget forgot silent quiet idle flat blocked prevent avoid ban
-    cancel unplugged disconnected; wet damp soaked / dry; open / closed shut; hot warm / cold cool; high / low; large
-    big / small; fast quick / slow; punctual early / late delayed; full / empty; win / lose; accept approve admit hire
-    / reject deny decline; old elderly / young; severe / mild; good / bad poor; light bright / dark; wake / sleep
-    asleep; well / sick ill; positive / negative; strong / weak; heavy / lightweight; clean / dirty; safe / dangerous;
-    right correct / wrong; rich / poor; male man men / female woman women; easy / hard difficult; cheap / expensive;
-    happy / sad; sunny clear / cloudy; rise increase / fall decrease
+    cancel unplugged disconnected; wet damp soaked / dry; open / closed shut; hot warm / cold cool freeze; high / low;
+    large big / small; fast quick / slow; punctual early / late delayed; full / empty; win / lose; accept approve
+    admit hire / reject deny decline; old elderly / young; severe / mild; good / bad poor; light bright / dark; wake /
+    sleep asleep; well / sick ill; positive / negative; strong / weak; heavy / lightweight; clean / dirty; safe /
+    dangerous; right correct / wrong; rich / poor; male man men / female woman women; easy / hard difficult; cheap /
+    expensive; happy / sad; sunny clear / cloudy; rise increase / fall decrease
 """
 WORKING = 0
 POLES = {

@@ -33,6 +33,7 @@ _BOUNDARY = re.compile(
     re.IGNORECASE,
 )
 _ARTICLES = word_set("the a an")
+_SUBJECTS = word_set("i you he she we they people someone nobody")
 _BE = word_set("is are was were be been")
 _VERBS = word_set("is are was were has have had does do did it there the a an")
 
@@ -133,12 +134,14 @@ def _shared_predicate(words: list[str], following: list[str]) -> list[str]:
     """In "the network and the database are down", "are down" is said of the network too."""
     if not words or following[:1] not in (["and"], ["or"], ["nor"]):
         return []
-    if (_VERBS - _ARTICLES) & {*words} or is_inflected(words[-1]) or stem(words[-1]) in POLES:
+    if (_VERBS - _ARTICLES | _SUBJECTS) & {*words} or any(map(is_inflected, words)) or stem(words[-1]) in POLES:
         return []
-    verb = next((place for place, word in enumerate(following) if word in _BE or word in ("had", "both")), None)
+    verbs = word_set("are were both") if following[0] == "and" else _BE | {"had"}
+    verb = next((place for place, word in enumerate(following) if word in verbs), None)
     if verb and following[verb - 1] not in FUNCTION_WORDS:
         return following[verb:]
-    return following[-1:] if _is_working(stem(following[-1])) else []
+    is_singular = following[-1].endswith("s") or bool(_BE & {*following})
+    return following[-1:] if _is_working(stem(following[-1])) and not (following[0] == "and" and is_singular) else []
 
 
 def opposed(one: str, other: str) -> bool | None:
@@ -183,9 +186,16 @@ def candidates(clause: Clause, variables: Iterable[Variable]) -> list[Variable]:
     possible = [variable for variable in variables if not is_about_another(clause, variable)]
     found = [(variable, words) for variable in possible if (words := shared(clause, variable.stems))]
 
+    def named_whole(variable: Variable) -> bool:
+        return all(any(opposed(own, each) is not None for each in clause.stems) for own in name_stems(variable.name))
+
     def outdone(variable: Variable, words: frozenset[str]) -> bool:
         telling = {each for each in words if not _is_working(each)} or words
-        return any(telling <= theirs and fit(clause, other) > fit(clause, variable) for other, theirs in found)
+        return any(
+            (telling <= theirs and fit(clause, other) > fit(clause, variable))
+            or (_last_stem(other) == _last_stem(variable) and named_whole(other) and not named_whole(variable))
+            for other, theirs in found
+        )
 
     return [variable for variable, words in found if not outdone(variable, words)]
 
@@ -195,7 +205,7 @@ def clearly_named(clause: Clause, variables: Iterable[Variable]) -> list[Variabl
 
     def named(variable: Variable) -> bool:
         stems = name_stems(variable.name)
-        last = stems & {stem(_name_words(variable.name)[-1])}
+        last = stems & {_last_stem(variable)}
         needed = [each for each in (last if last and not _is_working(*last) else stems) if not _is_working(each)]
         return all(any(opposed(own, each) is not None for each in clause.stems) for own in needed or stems)
 
@@ -260,6 +270,10 @@ def same_thing(one: frozenset[str], other: frozenset[str]) -> bool:
 
 def _is_working(each: str) -> bool:
     return each in POLES and POLES[each][0] == WORKING
+
+
+def _last_stem(variable: Variable) -> str:
+    return stem(_name_words(variable.name)[-1])
 
 
 def _name_words(name: str) -> list[str]:

@@ -75,7 +75,8 @@ class Passage:
             if joints:
                 return self.text[joints[-1].end() :], self.text[: joints[-1].start()]
             return self.text, ""
-        if found := cues.CONDITION.search(self.text) or cues.COMES_FROM.search(self.text):
+        lacking = None if self.numbers else re.search(r"\bwithout\b", self.text)
+        if found := cues.CONDITION.search(self.text) or cues.COMES_FROM.search(self.text) or lacking:
             return self.text[: found.start()], self.text[found.start() :]
         if found := cues.BRINGS_ABOUT.search(self.text) or (None if self.numbers else cues.SHIFTS.search(self.text)):
             return self.text[found.end() :], self.text[: found.start()]

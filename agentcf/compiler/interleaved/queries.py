@@ -8,7 +8,7 @@ from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.case import Case
 from agentcf.compiler.interleaved.cues import cue
 from agentcf.compiler.interleaved.lexicon import stem, words_of
-from agentcf.compiler.interleaved.meaning import opposed
+from agentcf.compiler.interleaved.meaning import name_stems, opposed
 from agentcf.compiler.interleaved.notation import Mention, Terms, mentions, split, written
 from agentcf.compiler.interleaved.story import Story
 from agentcf.compiler.numerals import find_numbers
@@ -101,7 +101,7 @@ def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagine
     kind = asking.kind
     *premise, target = split(target, "->")
     if premise:
-        premise, target = _in_order(premise[0], target, asking, story)
+        premise, target = _in_order(premise[0], target, asking)
     given = _given(case.seen)
 
     if kind == "knockout":
@@ -182,10 +182,10 @@ def _as_observed(event: Terms, case: Case) -> Terms:
     return observed[0] if observed and (mention.guessed_from or len(observed[0]) > 1) else event
 
 
-def _in_order(one: Terms, other: Terms, asking: Asking, story: Story) -> tuple[list[Terms], Terms]:
+def _in_order(one: Terms, other: Terms, asking: Asking) -> tuple[list[Terms], Terms]:
     """The premise and the target. English names the premise first, unless a preposition or a passive brings it in."""
     words = words_of(asking.text)
-    own, theirs = (story.variables[mentions(terms)[0].name].stems for terms in (one, other))
+    own, theirs = (name_stems(mentions(terms)[0].name) for terms in (one, other))
     places = [
         next(
             (at for at, word in enumerate(words) if any(opposed(stem(word), each) is not None for each in stems)), None

@@ -15,6 +15,7 @@ from agentcf.compiler.interleaved.passages import Passage, is_question, question
 from agentcf.compiler.interleaved.queries import Asking, kind_of, write_query
 from agentcf.compiler.interleaved.statements import only_names_variables, read_statement
 from agentcf.compiler.interleaved.story import Story
+from agentcf.compiler.numerals import find_numbers
 from agentcf.language.answer import Reading
 from agentcf.llm.exchange import Dialogue
 
@@ -46,6 +47,7 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
     if not story.variables:
         raise CannotCompile(NO_MECHANISMS)
 
+    _refuse_categories(story)
     case = Case()
     _constants_as_evidence(story, case)
     about_case = _settle_roles(about_case, story, imagined)
@@ -129,6 +131,17 @@ def _names(settings: list[Terms]) -> set[str]:
 
 def _named_in(text: str, story: Story) -> bool:
     return any(clearly_named(clause, story.variables.values()) for clause in clauses_of(text))
+
+
+def _refuse_categories(story: Story) -> None:
+    """Read as separate yes/no variables, the shares of one choice would give wrong answers."""
+    for sentence in dict.fromkeys(rate.sentence for rate in story.rates):
+        shares = [find_numbers(r.chance)[0].value for r in story.rates if r.sentence == sentence and not r.given]
+        if len(shares) > 2 and sum(shares) == 1 and not cues.INDEPENDENT.search(sentence):
+            raise CannotCompile(
+                f'"{sentence}" describes one choice among several, which a small model cannot express. '
+                "Use a hosted model, or write the model with `categorical`."
+            )
 
 
 def _constants_as_evidence(story: Story, case: Case) -> None:

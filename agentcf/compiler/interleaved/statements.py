@@ -30,7 +30,7 @@ from agentcf.prompts import render
 SEEDS = (None, 1, 2)
 """The likeliest line comes first. While it has faults, others are sampled."""
 
-_OPERAND = r"(?:not |[(-] ?)*(?:[^\W\d]\w*|\d[\d.]*(?:[a-z](?!\w))?)(?: ?\))*"
+_OPERAND = r"(?:not |[(-] ?)*(?:[^\W\d]\w*|\d+(?:\.\d+)?(?:[a-z](?!\w))?)(?: ?\))*"
 _EQUATION = re.compile(
     rf"(?:(?:let|and|also),? )?([^\W\d]\w* ?= ?{_OPERAND}(?:(?: ?(?:[-+*/]|[<>]=?) ?| and | or ){_OPERAND})+)[.;,]?",
     re.IGNORECASE,

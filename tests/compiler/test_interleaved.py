@@ -1,0 +1,205 @@
+"""The method for small models. Scripted lines test what code does with them, a small model's usual slips included."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import agentcf
+from agentcf.agent.ask import ask_with
+from agentcf.llm.client import LLM
+from agentcf.llm.embedded import Embedded
+from agentcf.llm.exchange import Reply
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Scripted:
+    lines: list[str]
+    name: str = "scripted"
+    completes: bool = True
+
+    def __post_init__(self):
+        self.requests = []
+
+    def send(self, request):
+        self.requests.append(request)
+        return Reply(text=self.lines.pop(0))
+
+
+def read(question, *lines, **options):
+    provider = Scripted(list(lines))
+    answer = ask_with(LLM(provider), question, **options)
+    assert provider.lines == []
+    return answer
+
+
+def model_lines(answer):
+    return [reading.line for reading in answer.readings[:-1]]
+
+
+def test_a_dropped_not_is_restored_from_the_words():
+    answer = read(
+        "The vat overflows if the drain is not open. The drain was open. Had it been closed, would the vat overflow?",
+        *("vat_overflows = drain_open", "seen: not drain_open", "suppose: drain_open", "ask: not vat_overflows"),
+    )
+    assert "vat_overflows = not drain_open" in model_lines(answer)
+    assert (answer.query, answer.verdict) == ("P(vat_overflows[drain_open=0] | drain_open)", "yes")
+    assert answer.warnings == ()
+
+
+def test_an_opposite_does_not_become_a_new_variable():
+    answer = read(
+        "The link is down 10% of the time. The relay is down 20% of the time. "
+        "Calls connect when the link and the relay are both up. How likely is it that calls connect?",
+        *("P(link_down)", "P(relay_down)", "connect = link_up and relay_up", "ask: connect"),
+    )
+    assert answer.value == pytest.approx(0.9 * 0.8)
+
+
+def test_like_things_with_different_labels_stay_apart():
+    answer = read(
+        "Valve A sticks 10% of the time. Valve B sticks 30% of the time. How likely is it that valve B sticks?",
+        *("P(sticks)", "P(sticks)", "ask: valve_b_sticks"),
+    )
+    assert model_lines(answer) == ["valve_a_sticks = bernoulli(10%)", "valve_b_sticks = bernoulli(30%)"]
+
+
+@pytest.mark.parametrize(
+    ("premise", "line", "query", "value"),
+    [
+        ("If the bell rings,", "seen: bell", "P(noon | bell)", 1),
+        ("If we make the bell ring,", "suppose: bell", "P(noon | do(bell=1))", 0.25),
+    ],
+)
+def test_a_plain_if_is_seeing_and_an_act_is_doing(premise, line, query, value):
+    provider = Scripted(["P(noon)", "bell = noon", line, "ask: noon"])
+    text = f"It is noon 25% of the time. The bell rings if it is noon. {premise} how likely is it to be noon?"
+    answer = ask_with(LLM(provider), text)
+    assert (answer.query, answer.value) == (query, pytest.approx(value))
+    assert ("suppose" in provider.requests[2].grammar) == line.startswith("suppose")
+
+
+def test_rates_stay_rates_so_the_counterfactual_is_bounded():
+    answer = read(
+        "With a hint, 60% finish, and without one 30%. Al had a hint and finished. Would he finish without a hint?",
+        *("P(finish | hint)", "P(finish | not hint)", "seen: hint, finish", "ask: finish", "suppose: not hint"),
+    )
+    assert model_lines(answer) == ["finish ~ bernoulli(60% if hint else 30%)", "hint in {0, 1}"]
+    assert (answer.bounds, answer.verdict) == (pytest.approx((0, 0.5)), "unknown")
+    assert any("confounded" in each for each in answer.assumptions)
+
+
+def test_a_missing_rate_is_not_filled_in():
+    answer = read(
+        "Half of the ropes are frayed. If a rope is frayed, it snaps 40% of the time. How likely is it to snap?",
+        *("P(frayed)", "P(snaps | frayed)", "ask: snaps"),
+    )
+    assert answer.bounds == pytest.approx((0.2, 0.7))
+
+
+def test_what_is_said_to_be_unknown_is_not_taken_as_false():
+    answer = read(
+        "The dam bursts if it floods or quakes. It flooded, but we don't know whether there was a quake. "
+        "Would the dam burst without the flood?",
+        *("dam_bursts = floods or quakes", "seen: floods", "ask: dam_bursts", "suppose: not floods"),
+    )
+    assert (answer.status, answer.verdict) == ("not_identified", "unknown")
+
+
+def test_a_line_that_drops_a_number_is_tried_again_and_then_warned_of():
+    text = "The fee is 3 plus 2 times the weight. The weight was 4. What would the fee be if the weight were doubled?"
+    rest = ("seen: weight = 4", "ask: fee", "suppose: weight = weight * 2")
+    mended = read(text, "fee = 2 * weight", "fee = 3 + 2 * weight", *rest)
+    assert (mended.value, mended.warnings) == (19, ())
+    assert "leaves out the number 3" in read(text, *["fee = 2 * weight"] * 3, *rest).warnings[0]
+
+
+def test_equations_are_copied_and_not_translated():
+    answer = read(
+        "Y = 2x - U. We saw x = 3 and Y = 5. What would Y be if x were 4?",
+        "seen:",
+        "seen: x = 3, y = 5",
+        "ask: y",
+        "suppose: x = 4",
+    )
+    assert answer.value == pytest.approx(7)
+
+
+@pytest.mark.parametrize(
+    ("deterministic", "line", "verdict"), [(False, "rust -> squeak", "unknown"), (True, "squeak = rust", "no")]
+)
+def test_causes_is_a_rule_only_on_request(deterministic, line, verdict):
+    text = "Rust causes a squeak. There was rust and a squeak. Would there be a squeak without rust?"
+    answer = read(text, line, "seen: rust, squeak", "ask: squeak", "suppose: not rust", deterministic=deterministic)
+    assert (answer.verdict, answer.assumption_laden) == (verdict, deterministic)
+
+
+GATE = "jam = bernoulli(0.1)\nsurge = bernoulli(0.2)\nstall = jam or surge"
+
+
+@pytest.mark.parametrize(
+    ("question", "lines", "query"),
+    [
+        ("There was a jam. Why did it stall?", ["seen: jam", "ask: stall"], "causes(stall=1 | jam)"),
+        ("Was the stall due to the jam?", ["ask: stall -> jam"], "cause(jam=1, stall=1)"),
+        ("What best explains the stall?", ["ask: stall"], "abduce(stall)"),
+        ("What is downstream of the surge?", ["ask: surge"], "knockout(surge)"),
+        ("What is the best way to prevent a stall?", ["ask: not stall"], "rank_interventions(not stall)"),
+        ("Does a stall affect the jam?", ["ask: jam -> stall"], "affects(stall, jam)"),
+        ("Does a jam raise the chance of a stall?", ["ask: jam -> stall"], "P(stall[jam=1]) > P(stall[jam=0])"),
+        ("What is the effect of a jam on a stall?", ["ask: jam -> stall"], "P(stall[jam=1]) - P(stall[jam=0])"),
+        ("Is the chance of a stall above 25%?", ["ask: stall"], "P(stall) > 25%"),
+        ("Was the jam necessary for the stall?", ["ask: jam -> stall"], "P(not stall[jam=0] | jam, stall)"),
+        ("How likely is it that a mill that stalled had a jam?", ["ask: jam -> stall"], "P(jam | stall)"),
+    ],
+)
+def test_each_kind_of_question_reaches_its_query(question, lines, query):
+    answer = read(question, *lines, model=agentcf.parse(GATE))
+    assert (answer.query, answer.status) == (query, "identified")
+
+
+def test_a_given_model_may_have_text_values():
+    model = agentcf.parse('plan in {"free", "pro"}\nquota = 50 if plan == "pro" else 5')
+    assert (
+        read("What would the quota be if the plan were pro?", "ask: quota", 'suppose: plan = "pro"', model=model).value
+        == 50
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "lines", "words"),
+    [
+        ("Would the outage have happened without the retry?", [], "does not say how anything comes about"),
+        ("It stalls if it jams. What colour is the jam?", ["stalls = jams", "ask: jams"], "not a probability"),
+        ("It stalls if it jams. Did it jam? Did it stall?", ["stalls = jams"], "one thing at a time"),
+        (
+            "It stalls if it jams. It had a jam but did not stall. Would it stall without the jam?",
+            ["stalls = jams", "seen: jams, not stalls", "ask: stalls", "suppose: not jams"],
+            "impossible",
+        ),
+        (
+            "Of the orders, 50% are books, 30% are toys and 20% are tools. How likely are books or toys?",
+            ["P(books)", "P(toys)", "P(tools)"],
+            "one choice among several",
+        ),
+    ],
+)
+def test_what_cannot_be_compiled_abstains_and_says_why(question, lines, words):
+    answer = read(question, *lines)
+    assert (answer.status, answer.value) == ("abstained", None)
+    assert words in answer.reason
+
+
+def test_any_line_that_the_grammar_admits_ends_in_an_answer(tiny_gguf, tmp_path):
+    class Noise(Embedded):
+        def send(self, request):
+            return super().send(request.model_copy(update={"preamble": "#", "text": request.text[-40:]}))
+
+    provider = Noise("noise", tiny_gguf, tmp_path, 60)
+    rows = (ROOT / "evals" / "questions.jsonl").read_text().splitlines()[::8]
+    answers = [ask_with(LLM(provider), json.loads(row)["question"]) for row in rows]
+    assert all(answer.reason if answer.status == "abstained" else answer.query for answer in answers)
+    assert any(answer.status != "abstained" for answer in answers)
