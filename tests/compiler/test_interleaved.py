@@ -145,6 +145,7 @@ GATE = "jam = bernoulli(0.1)\nsurge = bernoulli(0.2)\nstall = jam or surge"
     [
         ("There was a jam. Why did it stall?", ["seen: jam", "ask: stall"], "causes(stall=1 | jam)"),
         ("Was the stall due to the jam?", ["ask: stall -> jam"], "cause(jam=1, stall=1)"),
+        ("What is the chance that a jam caused the stall?", ["ask: jam -> stall"], "cause(jam=1, stall=1)"),
         ("What best explains the stall?", ["ask: stall"], "abduce(stall)"),
         ("What is downstream of the surge?", ["ask: surge"], "knockout(surge)"),
         ("What is the best way to prevent a stall?", ["ask: not stall"], "rank_interventions(not stall)"),
@@ -159,6 +160,12 @@ GATE = "jam = bernoulli(0.1)\nsurge = bernoulli(0.2)\nstall = jam or surge"
 def test_each_kind_of_question_reaches_its_query(question, lines, query):
     answer = read(question, *lines, model=agentcf.parse(GATE))
     assert (answer.query, answer.status) == (query, "identified")
+
+
+def test_an_outcome_named_like_a_comparison_is_still_an_outcome():
+    text = "She improves if she rests. She did not rest. Would she improve if she rested?"
+    answer = read(text, "improves = rests", "seen: not rests", "ask: improves", "suppose: rests")
+    assert answer.query == "P(improves[rests=1] | not rests)"
 
 
 def test_a_given_model_may_have_text_values():

@@ -7,13 +7,14 @@ from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.case import Case
 from agentcf.compiler.interleaved.cues import cue
-from agentcf.compiler.interleaved.lexicon import stem, words_of
+from agentcf.compiler.interleaved.lexicon import akin, stem, words_of
 from agentcf.compiler.interleaved.meaning import name_stems, opposed
 from agentcf.compiler.interleaved.notation import Mention, Terms, mentions, split, written
 from agentcf.compiler.interleaved.story import Story
 from agentcf.compiler.numerals import find_numbers
 
 _START = r"^(?:so,? |and |but |then,? |now,? )?"
+_WHICH = r"(?:what|which|who)\b(?!.*\b(?:chances?|probability|odds)\b)"
 _LOWERS = cue(r"reduc\w+|lower\w*|decreas\w+|prevent\w*|avoid\w*|cut\w*|minimi[sz]\w+|less|hurts?|stop\w*")
 _RAISES = cue(r"rais\w+|increas\w+|improv\w+|boost\w*|maximi[sz]\w+|more|higher|greater|helps?")
 _PASSIVE = cue(r"because|due to|(?:caused|affected|influenced) by|depends? on|result of")
@@ -34,10 +35,13 @@ _KINDS = {
         r"|what (?:must have|probably|most likely) (?:happened|gone on)"
     ),
     "causes": cue(
-        rf"{_START}why|(?:explain|tell me) why|(?:what|which|who)\b.*\b(?:caused|led to|to blame|responsible)"
-        r"|what made|(?:what|which|list|find)\b.*\b(?:the|actual|root) causes?"
+        rf"{_START}why|(?:explain|tell me) why|{_WHICH}.*\b(?:caused|led to|to blame|responsible)"
+        rf"|what made|(?:{_WHICH}|list|find).*\b(?:the|actual|root) causes?"
     ),
-    "cause": cue(rf"{_START}(?:did|was|were|is)\b.*\b(?:caused?|responsible|to blame|because|reason|due to|result of)"),
+    "cause": cue(
+        rf"{_START}(?:did|was|were|is)\b.*\b(?:caused?|responsible|to blame|because|reason|due to|result of)"
+        r"|(?:chances?|probability|odds|likely)\b.*\b(?:caused|the cause|responsible|due to)"
+    ),
     "necessity": cue(r"necessary|needed"),
     "sufficiency": cue(r"sufficient|enough"),
     "difference": cue(
@@ -66,6 +70,14 @@ _SIGNAL_WORDS = cue(
 class Asking:
     kind: str
     text: str
+    own: frozenset[str]
+    """The stems in the variables' names. Where the outcome is `improves`, "would she improve?" compares nothing."""
+
+    def says(self, signal: re.Pattern[str]) -> bool:
+        return bool(signal.search(re.sub(r"\w+", lambda word: "it" if self._is_own(word) else word[0], self.text)))
+
+    def _is_own(self, word: re.Match[str]) -> bool:
+        return any(akin(stem(word[0].lower()), each) for each in self.own)
 
     @property
     def plain(self) -> str:
@@ -73,7 +85,9 @@ class Asking:
         text = re.sub(r"(?i)\b(?:more|less) likely than not\b", "", self.text)
         if threshold := self.threshold:
             text = text.replace(threshold[2], "")
-        return text if self.kind == "value" else _SIGNAL_WORDS.sub(",", text)
+        if self.kind == "value":
+            return text
+        return _SIGNAL_WORDS.sub(lambda word: word[0] if self._is_own(word) else ",", text)
 
     @property
     def threshold(self) -> tuple[str, str, str] | None:
@@ -87,13 +101,14 @@ class Asking:
         return (sign, "0.5", "likely than not") if "likely than not" in self.text else None
 
 
-def kind_of(main: str, question: str) -> Asking:
-    if _KNOCKOUT.search(question):
-        return Asking("knockout", question)
-    value = Asking("value", main)
+def kind_of(main: str, question: str, story: Story) -> Asking:
+    own = frozenset(each for name in story.variables for each in name_stems(name))
+    if (whole := Asking("knockout", question, own)).says(_KNOCKOUT):
+        return whole
+    value = Asking("value", main, own)
     if value.threshold:
         return value
-    return next((Asking(kind, main) for kind, signal in _KINDS.items() if signal.search(main)), value)
+    return next((Asking(kind, main, own) for kind, signal in _KINDS.items() if value.says(signal)), value)
 
 
 def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagined: bool) -> tuple[str, bool]:
@@ -102,7 +117,9 @@ def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagine
     *premise, target = split(target, "->")
     if premise:
         premise, target = _in_order(premise[0], target, asking)
-    given = _given(case.seen)
+    if case.supposed and kind in ("abduce", "causes", "cause", "affects", "necessity", "sufficiency"):
+        raise CannotCompile(f'"{asking.text}" can be asked only of what happened, not of what is supposed.')
+    given = _given([*case.seen, *case.supposed])
 
     if kind == "knockout":
         return f"knockout({mentions(target)[0].name})", False
@@ -110,7 +127,7 @@ def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagine
         return f"abduce({_evidence([*case.seen, *premise, *([target] if target else [])])})", False
     if kind == "rank":
         goal = mentions(target)[0]
-        lowers = bool(_LOWERS.search(asking.text)) != (goal.negated and goal.guessed_from is None)
+        lowers = asking.says(_LOWERS) != (goal.negated and goal.guessed_from is None)
         sign = "" if not lowers else "-" if goal.name in story.amounts() else "not "
         return f"rank_interventions({sign}{goal.name}{given})", False
     if kind == "causes":
@@ -167,7 +184,7 @@ def _contrast(asking: Asking, term: str, target: Terms, premise: list[Terms], ca
             baseline = [(~mentions(each)[0],) for each in changes if len(each) == 1 and not seen]
             baseline = baseline or [(~mentions(each)[0],) for each in premise if len(each) == 1]
         one, other = (f"{term}({_in_world(target, world)}{_given(seen)})" for world in (changes, baseline))
-    lowers = bool(_LOWERS.search(asking.text) or re.search(r"\b(?:fewer|save|drop|fall|\w*shorter)\b", asking.text))
+    lowers = asking.says(_LOWERS) or asking.says(cue("fewer|save|drop|fall|shorter"))
     if asking.kind == "comparison":
         return f"{one} {'<' if lowers else '>'} {other}"
     return f"{other} - {one}" if lowers else f"{one} - {other}"

@@ -52,7 +52,7 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
     _constants_as_evidence(story, case)
     about_case = _settle_roles(about_case, story, imagined)
     asked = _the_question(about_case, story)
-    asking = kind_of(asked.text, asked.sentence)
+    asking = kind_of(asked.text, asked.sentence, story)
     target: Terms = ()
     for passage in about_case:
         if passage is asked:
