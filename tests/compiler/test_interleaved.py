@@ -109,6 +109,24 @@ def test_what_is_said_to_be_unknown_is_not_taken_as_false():
     assert (answer.status, answer.verdict) == ("not_identified", "unknown")
 
 
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "The tip is unknown.",
+        "The tip does not depend on the miles.",
+        "The fare is the only link between the tip and the miles.",
+        "The tip and the miles are independent.",
+    ],
+)
+def test_a_remark_that_adds_nothing_gets_no_line(remark):
+    answer = read(
+        f"The fare is 2 times the miles plus a tip. {remark} The miles were 3 and the fare was 7. "
+        "What would the fare be if the miles were 5?",
+        *("fare = 2 * miles + tip", "seen: miles = 3, fare = 7", "ask: fare", "suppose: miles = 5"),
+    )
+    assert (answer.value, answer.warnings) == (pytest.approx(11), ())
+
+
 def test_a_line_that_drops_a_number_is_tried_again_and_then_warned_of():
     text = "The fee is 3 plus 2 times the weight. The weight was 4. What would the fee be if the weight were doubled?"
     rest = ("seen: weight = 4", "ask: fee", "suppose: weight = weight * 2")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.lexicon import POLES, WORKING, stem
+from agentcf.compiler.interleaved.lexicon import POLES, WORKING, akin, stem
 from agentcf.compiler.interleaved.meaning import (
     Clause,
     Variable,
@@ -15,6 +15,7 @@ from agentcf.compiler.interleaved.meaning import (
     is_about_another,
     labels,
     name_stems,
+    opposed,
     same_thing,
     shared,
 )
@@ -56,7 +57,7 @@ def align(terms: Terms, passage: Passage, story: Story) -> Aligned:
                 index == 0 and _has_another_subject(clause, variable, story)
             )
         if passage.role is None and clause and (is_new or clash):
-            variable = _introduce(variable, clause, neighbours, numeric, clash)
+            variable = variable if numeric else _introduce(variable, clause, neighbours, clash, story.populations)
             known = _known_as(variable, others, index == places[0], story)
             variables[index] = variable = known or variable
         if variable.name not in story.variables:
@@ -87,12 +88,8 @@ def statement_faults(aligned: Aligned, passage: Passage, story: Story) -> list[s
         variable = story.variables.get(name)
         carried_over = passage.continues or (index == 0 and story.last_effect and story.last_effect.name == name)
         spoken = variable and any(shared(each, variable.stems) for each in clauses_of(passage.text, variable.stems))
-        if (
-            variable
-            and not spoken
-            and not carried_over
-            and not re.search(r"(?i)\b(?:both|neither|either)\b", passage.text)
-        ):
+        refers_back = index > 0 and re.search(r"(?i)\b(?:both|n?either|them|these|those|others?)\b", passage.text)
+        if variable and not spoken and not carried_over and not refers_back:
             faults.append(f"the sentence does not seem to mention `{name}`")
     for clause in clauses_of(passage.text):
         spoken_of = clearly_named(clause, story.variables.values())
@@ -134,9 +131,9 @@ def _homes(variables: dict[int, Variable], clauses: list[Clause]) -> dict[int, C
 
 
 def _reused(terms: Terms, story: Story) -> bool:
-    """Whether a known name is being given a second prior, as when "the backup pump" follows "the pump"."""
+    """Whether a name that has a rate is being given a prior, as when "the backup pump" follows "the pump"."""
     is_prior = terms[0] == "P" and "|" not in terms
-    return is_prior and any(not rate.given and rate.event.name == mentions(terms)[0].name for rate in story.rates)
+    return is_prior and any(rate.event.name == mentions(terms)[0].name for rate in story.rates)
 
 
 def _has_another_subject(clause: Clause, variable: Variable, story: Story) -> bool:
@@ -146,30 +143,41 @@ def _has_another_subject(clause: Clause, variable: Variable, story: Story) -> bo
     return has_rule and clause.stems[-1:] == variable.gloss[-1:] and bool(unshared)
 
 
-def _introduce(variable: Variable, clause: Clause, neighbours: frozenset[str], numeric: bool, clash: bool) -> Variable:
+def _introduce(
+    variable: Variable, clause: Clause, neighbours: frozenset[str], clash: bool, populations: set[str]
+) -> Variable:
     """A new variable, named so that it is true when the clause, less its negation, is."""
-    if neighbours or numeric:
-        return Variable(variable.name)
-    name = "_".join({stem(word): word for word in variable.name.split("_")}.values())
-    unlabelled = labels(clause.stems) - variable.stems
-    if unlabelled or (clash and not same_thing(frozenset(clause.stems), variable.stems)):
-        name = "_".join(clause.words[:4])
-    for word in clause.words:
-        if POLES.get(stem(word)) == (WORKING, False) and stem(word) not in name_stems(name):
-            name += f"_{word}"
-    return Variable(name if name.isidentifier() else variable.name, clause.stems)
+    words = list({stem(word): word for word in variable.name.split("_")}.values())
+    is_distinct = labels(clause.stems) - variable.stems or (
+        clash and not same_thing(frozenset(clause.stems), variable.stems)
+    )
+    if is_distinct and not neighbours:
+        words = list(clause.words[:4])
+    for before, word in zip(("", *clause.stems), clause.words, strict=False):
+        is_own = not neighbours or before in map(stem, words)
+        if is_own and POLES.get(stem(word)) == (WORKING, False) and stem(word) not in {*map(stem, words), *neighbours}:
+            words.append(word)
+    # What is said of a thing goes last in its name, so what is merely counted goes first.
+    name = "_".join(sorted(words, key=lambda word: stem(word) not in populations))
+    gloss = sorted(clause.stems, key=lambda each: each not in populations)
+    return Variable(name if name.isidentifier() else variable.name, () if neighbours else tuple(gloss))
 
 
 def _known_as(new: Variable, others: list[Variable], is_effect: bool, story: Story) -> Variable | None:
     """The known variable that a new name is another word for."""
     known = [each for each in story.variables.values() if each.name not in {other.name for other in others}]
+    named = name_stems(new.name) - story.populations or name_stems(new.name)
     for each in known:
-        if same_thing(new.stems, each.stems) or same_thing(name_stems(new.name), name_stems(each.name)):
+        theirs = name_stems(each.name) - story.populations or name_stems(each.name)
+        # A late bus and a delayed flight are named alike, but are two things.
+        by_synonym = not named & theirs and new.gloss and not any(opposed(a, b) for a in named for b in theirs)
+        by_synonym = by_synonym and not any(akin(a, b) for a in named for b in theirs)
+        if same_thing(new.stems, each.stems) or (same_thing(named, theirs) and not by_synonym):
             return each
     # A loose end is likelier to be tied than left: an input that awaits its cause, or an effect that causes nothing.
     defined, causes = story.defined(), {cause for cause, _ in story.edges()}
     loose = [each for each in known if (each.name not in defined if is_effect else each.name in defined - causes)]
-    overlapping = [each for each in loose if new.stems <= each.stems]
+    overlapping = [each for each in loose if new.stems <= each.stems and not new.stems <= story.populations]
     return overlapping[0] if len(overlapping) == 1 else None
 
 

@@ -1,13 +1,22 @@
 """Read what was observed, what is supposed and what is asked about."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.alignment import Aligned, align, number_faults, without_opposites
 from agentcf.compiler.interleaved.grammar import settings_grammar, target_grammar
-from agentcf.compiler.interleaved.meaning import Variable, candidates, clauses_of, clearly_named, denies, shared
+from agentcf.compiler.interleaved.meaning import (
+    Variable,
+    candidates,
+    clauses_of,
+    clearly_named,
+    denies,
+    denies_outcome,
+    shared,
+)
 from agentcf.compiler.interleaved.notation import Mention, Terms, mentions, split, written
 from agentcf.compiler.interleaved.passages import Passage
 from agentcf.compiler.interleaved.statements import best_line
@@ -95,6 +104,9 @@ def read_target(passage: Passage, plain: str, story: Story, pair: bool | None) -
         return aligned
 
     aligned = yield from best_line(passage, story, grammar, judge)
+    if not vague and clauses and len(aligned.terms) == 3 and (outcome := mentions(aligned.terms)[0]).name in truths:
+        negated = denies_outcome(clauses[-1], story.variables[outcome.name])
+        aligned.terms = (*aligned.terms[:2], Mention(outcome.name, negated))
     terms = without_opposites(aligned.terms, story)
     story.transcript += f"# {passage.text}\n{written(terms)}\n"
     for fault in aligned.faults:
@@ -115,8 +127,13 @@ def _judge_settings(terms: Terms, passage: Passage, story: Story) -> Aligned:
     clauses = clauses_of(passage.text, _all_stems(story))
     spoken_of = {each.name for clause in clauses for each in candidates(clause, story.variables.values())}
     kept: dict[str, Terms] = {}
-    for setting in split(aligned.terms[2:], ","):
+    stated = Counter(number.literal for number in passage.numbers)
+    for setting in sorted(split(aligned.terms[2:], ","), key=lambda each: mentions(each)[0].name not in spoken_of):
         name = mentions(setting)[0].name
+        if setting[-1] in stated and name not in kept:
+            stated[str(setting[-1])] -= 1
+            if stated[str(setting[-1])] < 0 and name not in spoken_of:
+                continue  # The number belongs to another variable.
         # A name that the passage lacks must stand for some words in it, or the model has made it up.
         spare -= name not in spoken_of and name not in kept and len(setting) == 1
         if name in spoken_of or len(setting) > 1 or spare >= 0:

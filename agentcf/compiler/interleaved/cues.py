@@ -11,7 +11,9 @@ CONDITION = cue(r"if|iff|when|whenever|unless|given that|provided|as long as|amo
 OPENS_WITH_CONDITION = cue(
     rf"^(?:and |but |however,? |only )?(?:{CONDITION.pattern}|given|with|without|of|for|on|once)"
 )
-OTHERWISE = cue(r"otherwise|else|if not(?= *[,.;]| *$)|other cases|rest of the time")
+OTHERWISE = cue(
+    r"otherwise|else|if not(?= *[,.;]| *$)|(?:of|on|in) (?:the |all )?(?:other|remaining) \w+|rest of the time"
+)
 REFERS_BACK = cue(r"both|neither|either|others?|rest|then|those|them|such|that case")
 CLOSURE = cue(r"otherwise|if not(?=,)|nothing else|no other|only (?:possible )?(?:way|cause|reason)s?")
 NECESSARY = cue(r"only|needs?|requires?")
@@ -31,6 +33,13 @@ SAYS_NOTHING = cue(
     r"|no (?:\w+ )?(?:hidden|unobserved|unmeasured|confound\w+)|^there are (?:two|three|four)"
     r"|^(?:an?|the|our) \w+ has (?:two|three)"
 )
+DENIES_A_LINK = cue(
+    r"(?:not|\w+n't|no|neither|nothing)(?: \w+){0,3} (?:depends?|affects?|influences?|effect|impact|link\w*|connect\w*)"
+    r"|only (?:\w+ )?(?:link|connection|confounder|(?:common|shared) \w+)|unrelated|unaffected"
+)
+LISTS_VALUES = cue(r"^(?:(?:each|every|an?|the) )?(?:\w+ ){1,3}(?:is|are|can be) either \w+ or \w+(?=\.?$)")
+TWO_THINGS = cue(r"and|both|between|common|confound\w*")
+POPULATION = re.compile(r"(?:%|percent|[Hh]alf) of (?:the |all )?(\w+s)\b")
 NOT_KNOWN = re.compile(
     r"(?:^|[,;]? (?:but|and|though) |[,;] )(?:\w+ ){0,3}?"
     r"(?:(?:do|does|did|ca)(?:n't|n? ?not) (?:know|tell|say)|knows? nothing|no (?:\w+ )?information|nobody knows"
@@ -43,6 +52,7 @@ HYPOTHESIS = cue(r"^(?:now,? |but |and |so,? )?(?:suppose|supposing|imagine|assu
 SEEING = cue(
     r"observe[sd]?|sees?|saw|seen|knows?|knowing|learn\w*|finds?|found|notice[sd]?|hears?|heard|told|turns out"
 )
+PERCEIVES = cue(rf"^(?:we|i|you|they) (?:can |now |also |then )?{SEEING.pattern}")
 DOING = cue(
     r"forc\w+|interven\w+|regardless|manually|deliberately|artificially|by hand|everyone|everybody|no matter|instead"
     r"|(?:we|i|you|they|someone) (?:\w+ly )?(?:set|make|turn|switch|give|assign|put|keep|hold|fix|disable|enable|remove"

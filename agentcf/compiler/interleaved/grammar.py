@@ -76,7 +76,7 @@ def statement_grammar(passage: Passage, story: Story, forms: Iterable[str]) -> s
         rule=f'"not "? head " = " term {more}{{0,8}}' if operators else '"not "? head " = " "not "? cause',
         term=f'atom | "not "? "(" atom {more.replace("term", "atom")}{{1,3}} ")"' if grouped else "atom",
         atom=" | ".join(atoms),
-        arrow='cause (", " cause){0,3} " -> " head (", " head){0,3}',
+        arrow=f'{_list_of("cause", condition or passage.text)} " -> " {_list_of("head", effect)}',
         cause=(_names(causes, _name_words(condition), counts) if clauses_of(condition) else "") or "name",
         hidden='name " <-> " name',
         skip='"skip"',
@@ -119,6 +119,10 @@ def target_grammar(passage: Passage, truths: list[str], amounts: list[str], text
     joints += [" or "] * passage.has(cues.DISJUNCTION)
     second = f"{_one_of(joints)} target" if pair else ""
     return _rules(root=f'"ask: " target {second} "\\n"', target=" | ".join(options))
+
+
+def _list_of(rule: str, text: str) -> str:
+    return f'{rule} (", " {rule}){{0,3}}' if re.search(r", |\b(?:and|or)\b", text) else rule
 
 
 def _with_bare_seen(forms: Iterable[str]) -> str:

@@ -38,10 +38,10 @@ _IRREGULAR = """
     left, light lit, throw threw thrown, shoot shot, blow blew blown, fly flew flown, ride rode ridden, rise rose
     risen, sink sank sunk, stick stuck, steal stole stolen, write wrote written, build built, bring brought, burn
     burnt, feed fed, hold held, hear heard, bite bit bitten, strike struck, teach taught, die dead death dies died
-    dying, become became, learn learnt,
-    hide hid hidden, begin began begun, choose chose chosen, forget forgot forgotten, wear wore worn, swim swam swum,
-    sing sang sung, speak spoke spoken, meet met, feel felt, tell told, think thought, spread, shake shook shaken,
-    tear tore torn, draw drew drawn, fight fought, slide slid, spill spilt, spoil spoilt, dig dug, sit sat, stand stood
+    dying, become became, learn learnt, hide hid hidden, begin began begun, choose chose chosen, forget forgot
+    forgotten, wear wore worn, swim swam swum, sing sang sung, speak spoke spoken, meet met, feel felt, tell told,
+    think thought, use using used, shake shook shaken, tear tore torn, draw drew drawn, fight fought, slide slid,
+    spill spilt, spoil spoilt, dig dug, sit sat, stand stood
 """
 _BASE_FORMS = {form: forms.split()[0] for forms in _IRREGULAR.split(",") for form in forms.split()}
 
@@ -88,11 +88,11 @@ _SCALES = """
     survive live present functioning operational charged catch hit remember / off down out fail failure break offline
     disabled crash die stop miss faulty removed skip forget forgot silent quiet idle flat blocked prevent avoid ban
     cancel unplugged disconnected; wet damp soaked / dry; open / closed shut; hot warm / cold cool freeze; high / low;
-    large big / small; fast quick / slow; punctual early / late delayed; full / empty; win / lose; accept approve
-    admit hire / reject deny decline; old elderly / young; severe / mild; good / bad poor; light bright / dark; wake /
-    sleep asleep; well / sick ill; positive / negative; strong / weak; heavy / lightweight; clean / dirty; safe /
-    dangerous; right correct / wrong; rich / poor; male man men / female woman women; easy / hard difficult; cheap /
-    expensive; happy / sad; sunny clear / cloudy; rise increase / fall decrease
+    large big / small; fast quick speed / slow; punctual early / late delayed; full / empty; win / lose; accept
+    approve admit hire / reject deny decline; old elderly / young; severe / mild; good / bad poor; light bright /
+    dark; wake / sleep asleep; well / sick ill; positive / negative; strong / weak; heavy / lightweight; clean /
+    dirty; safe / dangerous; right correct / wrong; rich / poor; male man men / female woman women; easy / hard
+    difficult difficulty; cheap / expensive; happy / sad; sunny clear / cloudy; rise increase / fall decrease
 """
 WORKING = 0
 POLES = {
@@ -117,6 +117,7 @@ _IDIOMS = (
     (r"'(?:s|d|ve|re|ll|m)\b", ""),
     (r"\bnon-", "non"),
     (r"\bno one\b", "nobody"),
+    (r"\b(is|are|was|were|been|be|not) given\b", r"\1 received"),
     (r"\bon (?:time|schedule)\b", "punctual"),
     (r"\b(?:go|goes|going|went|gone|sets?|setting) off\b", "sounds"),
     (r"\b(?:turns?|turned|finds?|found) out\b|\bout of\b", ""),

@@ -27,7 +27,8 @@ from agentcf.compiler.numerals import find_numbers
 
 _BOUNDARY = re.compile(
     r"[,;:()]|(?=\b(?:and|or|nor|but|if|when|whenever|unless|except|because|while|whereas|so|then|although|though"
-    r"|yet|with|without|despite|given|provided|who|among|as long as|plus|minus)\b)|\bwithout (?:it|them|one)\b"
+    r"|yet|with|without|despite|provided|who|among|as long as|plus|minus)\b)|\bwithout (?:it|them|one)\b"
+    r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?<!\bbeen )(?<!\bnot )(?=\bgiven\b)"
     r"|\b(?:affects?|influences?|causes?|leads? to|triggers?|needs?|requires?)\b"
     r"|(?<=\w) makes?(?= (?:the|an?|you|it) )",
     re.IGNORECASE,
@@ -175,7 +176,8 @@ def is_about_another(clause: Clause, variable: Variable) -> bool:
 def fit(clause: Clause, variable: Variable) -> tuple[float, float]:
     """How well a clause speaks of a variable: by the clause's words that it explains, then by its own that are used."""
     explained = shared(clause, variable.stems)
-    weight = sum(0.5 if _is_working(each) else 1.0 for each in explained)
+    exact = {each for each in explained if any(akin(each, own) for own in variable.stems)}
+    weight = sum(0.5 if _is_working(each) else 1.0 if each in exact else 0.9 for each in explained)
     used = [own for own in variable.stems if any(opposed(own, each) is not None for each in explained)]
     named = name_stems(variable.name)
     return weight, len(used) / len(variable.stems) + len(named & {*used}) / len(named)
@@ -252,6 +254,12 @@ def denies(clause: Clause, variable: Variable, others: frozenset[str] = frozense
     ):
         return None
     return flips % 2 == 1
+
+
+def denies_outcome(clause: Clause, variable: Variable) -> bool:
+    """For a clause that names no variable: "would it have worked?" denies a failure, and affirms anything else."""
+    has_valence = any(map(_is_working, clause.stems))
+    return bool(clause.negated) != (has_valence and _any_failing(clause.stems) != _any_failing(variable.stems))
 
 
 def _any_failing(stems: Iterable[str]) -> bool:

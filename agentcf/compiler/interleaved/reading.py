@@ -9,11 +9,12 @@ from agentcf.compiler.draft import CannotCompile, Draft
 from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.assembly import assemble, drop_populations
 from agentcf.compiler.interleaved.case import Case, read_settings, read_target
+from agentcf.compiler.interleaved.lexicon import stem
 from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_named
 from agentcf.compiler.interleaved.notation import Rule, Terms, is_number, mentions
 from agentcf.compiler.interleaved.passages import Passage, is_question, question_passages, statement_passages
 from agentcf.compiler.interleaved.queries import Asking, kind_of, write_query
-from agentcf.compiler.interleaved.statements import only_names_variables, read_statement
+from agentcf.compiler.interleaved.statements import only_links, only_names_variables, read_statement
 from agentcf.compiler.interleaved.story import Story
 from agentcf.compiler.numerals import find_numbers
 from agentcf.language.answer import Reading
@@ -34,6 +35,8 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
         story.transcript = f"# The variables are {', '.join(story.variables)}.\nskip\n"
 
     about_case: list[Passage] = []
+    links: list[Passage] = []
+    story.populations = {stem(word) for each in sentences for word in cues.POPULATION.findall(each)}
     for sentence in sentences:
         if sentence in questions:
             about_case += question_passages(sentence, imagined)
@@ -41,9 +44,15 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
         for passage in statement_passages(sentence):
             if known and not passage.role and (passage.chance or passage.has(cues.CONDITION)):
                 raise CannotCompile(f'"{sentence}" would change the given model. Add it to the model itself.')
+            if not known and only_links(passage, story, deterministic):
+                links.append(passage)
+                continue
             role = passage.role or ("seen" if known else (yield from read_statement(passage, story, deterministic)))
             if role != "used":
                 about_case.append(replace(passage, role=None if role == "skip" else role))
+    for passage in links:
+        if (yield from read_statement(passage, story, deterministic)) != "used":
+            about_case.append(passage)
     if not story.variables:
         raise CannotCompile(NO_MECHANISMS)
 

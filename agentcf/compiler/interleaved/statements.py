@@ -8,7 +8,7 @@ from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.alignment import Aligned, align, statement_faults, without_opposites
 from agentcf.compiler.interleaved.grammar import statement_grammar
-from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_named, shared
+from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_named, name_stems, opposed, shared
 from agentcf.compiler.interleaved.notation import (
     OTHERWISE,
     Link,
@@ -65,7 +65,7 @@ def read_statement(passage: Passage, story: Story, deterministic: bool) -> Dialo
     def judge(terms: Terms) -> Aligned:
         if terms[0] in ("seen", "skip"):
             return Aligned(terms)
-        aligned = align(terms, passage, story)
+        aligned = align(_without_population(terms, story), passage, story)
         effect, *causes = (each.name for each in mentions(aligned.terms))
         if "seen" in forms and {*causes} == {effect}:
             return Aligned(("seen",))  # It speaks of one thing only, so it is no rule.
@@ -77,6 +77,10 @@ def read_statement(passage: Passage, story: Story, deterministic: bool) -> Dialo
     aligned = yield from best_line(passage, story, statement_grammar(passage, story, forms), judge)
     if aligned.terms[0] in ("seen", "skip"):
         return "seen" if aligned.terms[0] == "seen" else "skip"
+    if "skip" in forms and aligned.faults:
+        return "skip"  # Nothing marks it as a rule, and it does not read as one.
+    if _restates_an_opposite(aligned):
+        return "used"
     _note_opposite(aligned, passage, story)
     story.variables |= aligned.new
     terms = without_opposites(aligned.terms, story)
@@ -86,6 +90,21 @@ def read_statement(passage: Passage, story: Story, deterministic: bool) -> Dialo
     for fault in aligned.faults:
         story.warn(f'Check the reading of "{passage.text}": {fault}.')
     return "used"
+
+
+def only_links(passage: Passage, story: Story, deterministic: bool) -> bool:
+    """Whether the passage can give nothing but arrows. Those are read last, when the things they join have names."""
+    return passage.role is None and {*_forms(passage, story, deterministic)} <= {"arrow", "hidden", "skip"}
+
+
+def _restates_an_opposite(aligned: Aligned) -> bool:
+    """Whether the line is like `small = not large`."""
+    if len(aligned.terms) != 3 or aligned.terms[1] != "=" or len(mentions(aligned.terms)) != 2:
+        return False
+    effect, cause = mentions(aligned.terms)
+    if effect.name not in aligned.new or effect.negated == cause.negated or len(name_stems(cause.name)) > 1:
+        return False
+    return any(opposed(one, other) for one in name_stems(effect.name) for other in name_stems(cause.name))
 
 
 def _copy_equation(equation: str, passage: Passage, story: Story) -> None:
@@ -108,7 +127,7 @@ def _forms(passage: Passage, story: Story, deterministic: bool) -> list[str]:
         return ["rate"] if not mixed else ["rule"] if stands_alone else ["rate", "rule"]
     if passage.has(cues.HIDDEN) and not passage.has(cues.ARITHMETIC) and not passage.numbers:
         return ["hidden", "arrow"] if passage.has(cues.INFLUENCE) else ["hidden", "skip"]
-    one_case = passage.has(cues.ONE_CASE)
+    one_case = passage.has(cues.ONE_CASE) or passage.has(cues.PERCEIVES)
     if one_case and not conditional and not passage.has(cues.INFLUENCE):
         return ["rule", "seen"] if passage.has(cues.ARITHMETIC) else ["seen"]
     if passage.has(cues.HEDGED) and not passage.numbers:
@@ -140,6 +159,9 @@ def _adds_no_line(passage: Passage, story: Story) -> bool:
     """Whether it only says what the model says anyway, or that there is no other cause."""
     if passage.chance or cues.CONDITION.search(re.sub(r"(?i)\bif not,", "", passage.text)):
         return False
+    is_unknown = passage.has(cues.HIDDEN) and not (passage.has(cues.TWO_THINGS) or passage.has(cues.ARITHMETIC))
+    if not passage.numbers and (passage.has(cues.DENIES_A_LINK) or passage.has(cues.LISTS_VALUES) or is_unknown):
+        return not passage.has(cues.BRINGS_ABOUT) or passage.has(cues.DENIES_A_LINK)
     if passage.has(cues.SAYS_NOTHING) and not passage.has(cues.ARITHMETIC) and not passage.has(cues.ONE_CASE):
         return not passage.has(cues.GAUSSIAN)
     if not passage.has(cues.CLOSURE) or passage.numbers or not story.statements:
@@ -149,6 +171,19 @@ def _adds_no_line(passage: Passage, story: Story) -> bool:
         # After a rate, "never otherwise" is a rate of 0. A rule says as much already.
         story.statements.append(Rate(last.event, OTHERWISE, "0", passage.sentence))
     return True
+
+
+def _without_population(terms: Terms, story: Story) -> Terms:
+    """Once "30% of patients" has given a plain prior, being a patient is not a condition."""
+    if (
+        terms[0] != "P"
+        or len(terms) != 6
+        or not isinstance(given := terms[4], Mention)
+        or given.name in story.variables
+    ):
+        return terms
+    counted = story.populations & {each for variable in story.variables.values() for each in variable.gloss}
+    return (*terms[:3], ")") if name_stems(given.name) <= counted and not given.negated else terms
 
 
 def _whole_condition(terms: Terms, passage: Passage, story: Story) -> Terms:

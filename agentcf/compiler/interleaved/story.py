@@ -11,6 +11,8 @@ class Story:
     variables: dict[str, Variable] = field(default_factory=dict)
     opposites: dict[str, str] = field(default_factory=dict)
     """Names that are only the negation of another."""
+    populations: set[str] = field(default_factory=set)
+    """The stems of what is counted, as "patients" is in "30% of patients"."""
     statements: list[Rate | Rule | Link] = field(default_factory=list)
     transcript: str = ""
     assumptions: list[str] = field(default_factory=list)
