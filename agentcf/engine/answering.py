@@ -12,7 +12,7 @@ from agentcf.engine.identification.criteria import adjusts
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.inference.abduction import abduce
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.worlds import case_of, lay_out
+from agentcf.engine.inference.worlds import lay_out
 from agentcf.engine.problem import Problem
 from agentcf.engine.ranges import trivial_range
 from agentcf.engine.verbs.causes import all_causes, role
@@ -22,7 +22,7 @@ from agentcf.engine.verbs.ranking import rank_interventions
 from agentcf.engine.working import changed_conditions, couplings, guesses, working
 from agentcf.language.answer import Answer, Interval, Status, Verdict
 from agentcf.language.arithmetic import COMPARE, constant
-from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term, terms_in
+from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term
 from agentcf.language.query import rung
 
 TIE = 1e-9
@@ -39,8 +39,9 @@ def answer(problem: Problem, expr: Expr) -> Answer:
     except Unsuited as why:
         fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
     assumed = fields.pop("guesses") if "guesses" in fields else guesses(problem.structure, expr)
+    fields["warnings"] = tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))
     return Answer(
-        **fields | {"warnings": tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))},
+        **fields,
         assumptions=tuple(dict.fromkeys([*assumed, *problem.assumptions])),
         assumption_laden=bool(assumed),
     )
@@ -66,7 +67,6 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
     fields: dict[str, Any] = {"status": status, "rung": level, "method": found.method, "exact": found.interval is None}
     if status == "identified":
         fields["value"] = found.low + 0.0
-        problem.warnings += [found.warning] if found.warning else []
     else:
         trivial = trivial_range(problem.structure, expr)
         found = found.within(trivial) if status == "bounded" else replace(found, low=trivial[0], high=trivial[1])
@@ -84,11 +84,9 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
     }
     if problem.table is not None and status != "identified" and (empty := fields["working"]["missing"]):
         problem.warnings.append(f"The data have no rows for {', '.join(empty[:5])}{' and more' * (len(empty) > 5)}.")
-    problem.warnings += changed_conditions(problem.structure, expr)
-    if level == 3 or not gate.used_facts:
-        networks = [case_of(gate.structure, asked).network for asked in terms_in(expr)]
-        problem.assumptions += [text for network in networks for text in couplings(network)]
-        fields["guesses"] = guesses(problem.structure, expr, None if gate.used_facts else networks)
+    problem.warnings += [*filter(None, [found.warning]), *changed_conditions(problem.structure, expr)]
+    problem.assumptions += [text for network in gate.networks for text in couplings(network)]
+    fields["guesses"] = guesses(problem.structure, expr, None if gate.used_facts else gate.networks)
     return fields, found
 
 

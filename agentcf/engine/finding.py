@@ -79,7 +79,7 @@ def combine(expr: Expr, terms: Mapping[Expr, Finding]) -> Finding:
     return Finding(
         low,
         high,
-        " and ".join(dict.fromkeys((terms[term].method for term in loose or terms))),
+        " and ".join(dict.fromkeys(terms[term].method for term in loose or terms)),
         sum(_occurrences(expr, term) for term in loose) <= 1 and all(found.sharp for found in terms.values()),
         interval,
         min(sizes, default=None),

@@ -1,16 +1,14 @@
-"""A model, its facts and any data, made ready for the gate; and the error bars that estimates carry."""
+"""A model, its facts and any data, made ready for the gate."""
 
 import math
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from agentcf.engine.finding import Finding, Settings
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.claims import Claim, claims_of, resampled
+from agentcf.engine.identification.bootstrap import bootstrapped
+from agentcf.engine.identification.claims import Claim, claims_of
 from agentcf.engine.identification.coarsening import grid, real_outcomes, with_values
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.identification.identify import mentioned
@@ -19,15 +17,13 @@ from agentcf.engine.identification.promotion import with_tables_from_facts
 from agentcf.engine.identification.sample import Sample
 from agentcf.engine.inference.methods import conflict
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.ranges import hull, trivial_range
-from agentcf.errors import DataError, ModelError
+from agentcf.engine.ranges import trivial_range
+from agentcf.errors import DataError
 from agentcf.language.expression import Expr, literal, term, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.structure import Structure
 from agentcf.tables.table import Table
 
-REPLICATES = 400
-MIN_REPLICATES = 60
 FAR = 1e4
 """How far past every stated number the ends of a coarsened real variable lie."""
 
@@ -59,11 +55,9 @@ class Problem:
         """What the model determines about a quantity, and the gate that found it."""
         structure = self.structure
         claims = self._claims
-        if (
-            not claims
-            and self.table is None
-            and not any(v.declared and not v.values for v in structure.variables.values())
-        ):
+        if "has reals" not in structure.cache:
+            structure.cache["has reals"] = any(v.declared and not v.values for v in structure.variables.values())
+        if not (claims or self.table or structure.cache["has reals"]):
             gate = Gate(Knowledge(structure), self.settings)
             return self._determined(gate, expr), gate
         quantities = [expr, *(claim.quantity for claim in claims)]
@@ -95,7 +89,7 @@ class Problem:
         found = self._determined(gate, expr)
         self._report_moves(gate.moved)
         if gate.used_facts and (sample or any(claim.trials for claim in claims)):
-            found = self._bootstrapped(gate, expr, found, claims)
+            found = bootstrapped(gate, expr, found, claims)
         elif sample:
             self.warnings.append("The model's own lines determine this query, so the data were not used.")
         if sample and sample.blurred and not found.is_point:
@@ -164,7 +158,7 @@ class Problem:
         if stated := [f"{claim.label} to {number:.6g}" for claim, number in moved if not claim.from_data]:
             shown = "; ".join(stated[:6]) + (f"; and {len(stated) - 6} more" if len(stated) > 6 else "")
             self.warnings.append(
-                f"The facts contradict each other slightly, so some moved within their rounding or sampling error: {shown}."
+                f"The facts conflict slightly, so some moved within their rounding or sampling error: {shown}."
             )
         if far := [
             claim for claim, number in moved if claim.from_data and abs(number - claim.number) > claim.slack / 1e3
@@ -195,38 +189,4 @@ class Problem:
             raise conflict(max((each.args[1].args for each in terms_in(expr)), key=len))
         return Finding(
             *trivial_range(self.structure, expr), "counting rows", reason="no row meets the query's condition"
-        )
-
-    def _bootstrapped(self, gate: Gate, expr: Expr, found: Finding, claims: list[Claim]) -> Finding:
-        from agentcf.engine.identification.reconcile import reconciled
-
-        rng, sample = np.random.default_rng(self.settings.seed), gate.knowledge.sample
-        sample = sample.on(sample.used) if sample and sample.used else None
-        counted = any(claim.trials for claim in claims)
-        quick = replace(self.settings, time_limit=self.settings.time_limit / MIN_REPLICATES)
-        started, ends = time.monotonic(), list[tuple[float, float]]()
-        for _ in range(REPLICATES):
-            if time.monotonic() - started > self.settings.time_limit * (0.3 if len(ends) >= MIN_REPLICATES else 3):
-                break
-            with suppress(Impossible, Unsuited, ModelError):
-                knowledge = gate.knowledge
-                if counted:
-                    knowledge = reconciled(knowledge.with_claims(resampled(claims, rng)), quick.time_limit)[0]
-                again = Gate(replace(knowledge, sample=sample and sample.resampled(rng)), quick).determine(expr)
-                ends.append((again.low, again.high))
-        lows, highs = np.array(ends or [(-math.inf, math.inf)]).T
-        if sample is None and np.allclose(lows, found.low) and np.allclose(highs, found.high):
-            return found
-        if len(ends) < MIN_REPLICATES:
-            self.warnings.append(
-                f"The time limit allowed only {len(ends)} bootstrap draws, so the interval is the whole range."
-            )
-            return replace(found, interval=trivial_range(self.structure, expr))
-        interval = (float(np.quantile(lows, 0.025, method="lower")), float(np.quantile(highs, 0.975, method="higher")))
-        if interval[1] - interval[0] < 1e-12:
-            self.warnings.append("The rows that matter all agree, so the bootstrap cannot show how uncertain this is.")
-        return replace(
-            found,
-            method=f"{found.method}, with a bootstrap interval",
-            interval=hull(interval, found.interval or (found.low, found.high)),
         )

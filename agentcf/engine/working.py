@@ -79,7 +79,10 @@ def couplings(network: Network) -> list[str]:
 
 
 def _couplings(variable: str, mechanism: Expr) -> Iterator[str]:
-    ops = {part.op: None for part in walk(mechanism)}
+    ops, level = set[str](), [mechanism]
+    while level:
+        ops.update([part.op for part in level])
+        level = [arg for part in level for arg in part.args if arg.args]
     if "if" in ops and any(p.op == "if" and draws_in(p.args[0]) and draws_in(p.args[2]) for p in walk(mechanism)):
         yield f"the branches of {variable} draw independent noise, so what happened in one says nothing of the other"
     if "gumbel_max" in ops:
@@ -171,14 +174,14 @@ def _paths(gate: Gate, expr: Expr) -> tuple[tuple[str, ...], ...]:
     for each in reversed(graph.ordered(carriers)):
         if steps := [0] * (each in outcomes) + [to_go[child] + 1 for child in graph.children[each] if child in to_go]:
             to_go[each] = min(steps)
-    heap = sorted((to_go[each], -1, (each,)) for each in treatments if each in to_go)
+    heap: list[tuple[int, int, tuple[str, ...]]] = sorted((to_go[each], -1, (each,)) for each in treatments if each in to_go)
     found: list[tuple[str, ...]] = []
     while heap and len(found) < MAX_PATHS:
         *_, path = heapq.heappop(heap)
         found += [path] * (path[-1] in outcomes)
         for child in graph.children[path[-1]]:
             if child in to_go:
-                heapq.heappush(heap, (len(path) + to_go[child], -len(path) - 1, (*path, child)))  # type: ignore[misc]
+                heapq.heappush(heap, (len(path) + to_go[child], -len(path) - 1, (*path, child)))
     return tuple(found)
 
 

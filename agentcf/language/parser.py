@@ -1,6 +1,7 @@
 """Tokens to expressions, with Python's precedence."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from agentcf.language.expression import (
     CHOICES,
@@ -39,6 +40,14 @@ _HINTS = {
 }
 _TOO_DEEP = f"the expression nests more than {MAX_DEPTH} deep. Give its parts names on lines of their own."
 _new = tuple.__new__  # Skips NamedTuple's Python-level constructor, which is a third of parsing time.
+
+
+@lru_cache(maxsize=2**14)
+def _observation(variable: str, sign: str, value: str, then: str = END) -> Expr | None:
+    """A short cut for `x=1` among conditions, of which a query may hold thousands."""
+    if not (is_name(variable) and is_number(value) and then in (",", ")")):
+        return None
+    return Expr("compare", (Expr("name", (), variable), Expr("number", (), value, read_number(value))), "==")
 
 
 class Parser:
@@ -265,6 +274,9 @@ class Parser:
             if self.tokens[self.at] == "do" and self.tokens[self.at + 1] == "(":
                 self.at += 2
                 do += self._settings(")")
+            elif self.tokens[self.at + 1] == "=" and (seen := _observation(*self.tokens[self.at : self.at + 4])):
+                given.append(seen)
+                self.at += 3
             else:
                 given.append(self.expression())
             more = self.accept(",")

@@ -115,8 +115,13 @@ def _check_term(expr: Expr, structure: Structure) -> None:
     if expr.op == "cause" and len(names_in(subjects[0])) != 1:
         raise Fault(f"the first argument names one variable and its value, as in `{VERBS['cause']}`.")
     _check_settings(do, structure, {})
+    rewired = _rewired(do)
     for part in (*subjects, *given):
-        _check_event(part, structure, _rewired(do))
+        if part.op == "compare" and (seen := part.args[0]).op == "name" and part.args[-1].op == "number":
+            plain = len(part.args) == 2 and seen.text not in structure.texts
+            if plain and not structure.require(seen.text).latent:
+                continue
+        _check_event(part, structure, rewired)
         if expr.op == "distribution" and part is subjects[0]:
             texts_of(part, structure.texts)
         else:
@@ -191,8 +196,10 @@ def rung(expr: Expr) -> Literal[1, 2, 3]:
         subjects, given, do = (group.args for group in found.args)
         worlds: set[frozenset[Expr]] = set()
         for part in (*subjects, *given):
-            _collect_worlds(Expr("world", (part, *do)), frozenset(), worlds)
-        if len(worlds) > 1:
+            _collect_worlds(part, frozenset(do), worlds)
+            if len(worlds) > 1:
+                return 3
+        if any(change.op == "set" and names_in(change.args[0]) for change in do):
             return 3
         if any(worlds):
             highest = 2

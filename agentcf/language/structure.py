@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from agentcf.errors import ModelError
@@ -140,7 +141,7 @@ def _unrolled(numbered: Iterable[tuple[int, Statement]], structure: Structure) -
             count += statement.last - statement.first
             size += (statement.last - statement.first + 1) * len(statement.template)
         elif isinstance(statement, Arrows):
-            count += sum(len(a) * len(b) for a, b in zip(statement.groups, statement.groups[1:], strict=False)) - 1
+            count += sum(len(a) * len(b) for a, b in pairwise(statement.groups)) - 1
         if count > MAX_STATEMENTS or size > MAX_CHARACTERS:
             limit = f"{MAX_STATEMENTS:,} statements and arrows, or {MAX_CHARACTERS:,} characters"
             raise structure.error(line, f"unrolled, the model passes the limit of {limit}. Use fewer steps or lines.")
@@ -175,7 +176,7 @@ def _record(
             if has_text:
                 with_text.add(name)
         case Arrows(groups):
-            for causes, effects in zip(groups, groups[1:], strict=False):
+            for causes, effects in pairwise(groups):
                 arrows += [(line, mention(cause).name, mention(effect).name) for cause in causes for effect in effects]
         case Confounded((left, right)):
             if left == right:

@@ -43,7 +43,11 @@ def lines(result: Result) -> list[str]:
             )
             return [moments, *_table(rows)]
         case Abduction():
-            best = [[figure(each.probability or 0, True), assignment(each.noise)] for each in result.explanations if each.noise]
+            best = [
+                [figure(each.probability or 0, True), assignment(each.noise)]
+                for each in result.explanations
+                if each.noise
+            ]
             return [
                 "What the evidence says about this case",
                 *learned(result.posterior),

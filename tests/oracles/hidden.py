@@ -40,7 +40,7 @@ class Hidden:
 
 
 def hidden_model(rng, parents, confounded):
-    """Each variable has four states of its own noise: always 0, always 1, and two random functions. So every cell occurs."""
+    """A variable's own noise makes it 0, or 1, or one of two random functions. So every cell occurs."""
     sizes = [4] * len(parents) + [2] * len(confounded)
     states = np.indices(sizes).reshape(len(sizes), -1)
     weights = np.prod([rng.dirichlet([3] * size)[state] for size, state in zip(sizes, states, strict=True)], axis=0)

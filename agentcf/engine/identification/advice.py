@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from agentcf.engine.graph import observed_graph, valued_graph
 from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.claims import Claim, factorisation, probability
 from agentcf.engine.identification.criteria import instruments
+from agentcf.engine.identification.fitting import EXACT, Fitter
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.identification.identify import Identified, identifications, mentioned, set_in
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.plug_in import Evaluator, lacking
-from agentcf.engine.identification.reconcile import EXACT, Fitter, is_consistent
+from agentcf.engine.identification.reconcile import is_consistent
 from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import case_of
 from agentcf.engine.linearity import split_means
@@ -52,7 +53,7 @@ def best_estimands(gate: Gate, expr: Expr) -> dict[Expr, Identified]:
 
 def missing_terms(gate: Gate, expr: Expr) -> list[Expr]:
     """Observed probabilities that would make the query a point."""
-    domains, found = gate.knowledge.domains, {}
+    domains, found = gate.knowledge.domains, dict[Expr, None]()
     with suppress(*DECLINED):
         if inputs := _unpinned_inputs(gate, expr):
             return [probability({each: value}, {}) for each in inputs for value in (domains[each] or ())[1:]]
@@ -206,7 +207,7 @@ def next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
         outcome = (
             f"That would leave a range about {width:.2g} wide. {none_can}." if width else "That would give a point."
         )
-        kind = "experiment" if best.do else "measurement"
+        kind: Literal["experiment", "measurement"] = "experiment" if best.do else "measurement"
         advice = NextExperiment(kind=kind, description=f"{best.description}. {outcome}", cost=best.cost, width=width)
     narrower = [
         (text, under)

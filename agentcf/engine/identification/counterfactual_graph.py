@@ -149,8 +149,8 @@ def _is_true(structure: Structure, subject: Expr, do: tuple[Expr, ...]) -> Expr:
     inner = subject
     while inner.op == "world":
         inner = inner.args[0]
-    if inner.op == "name" and set(structure.variables[inner.text].values or (2,)) <= {0, 1}:
-        if not structure.variables[inner.text].mechanism:
-            return subject
+    variable = structure.variables[inner.text] if inner.op == "name" else None
+    if variable and not variable.mechanism and set(variable.values or (2,)) <= {0, 1}:
+        return subject
     case = lay_out(structure, (subject,), (), do)
     return subject if case.network.is_logical(case.targets[0]) else Expr("compare", (subject, literal(0)), "!=")

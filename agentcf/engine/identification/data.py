@@ -88,7 +88,7 @@ def with_values_from(structure: Structure, table: Table) -> Structure:
 def _check_texts(table: Table, name: str, values: tuple[Value, ...]) -> None:
     if len(values) > MAX_TEXT_VALUES:
         raise DataError(
-            f"{table.name}: column `{name}` has {len(values):,} values, past the limit of {MAX_TEXT_VALUES}. Group them."
+            f"{table.name}: column `{name}` has {len(values):,} values; the limit is {MAX_TEXT_VALUES}. Group them."
         )
     spelt: dict[str, Value] = {}
     for value in values:
@@ -110,7 +110,8 @@ def _places(table: Table, name: str, values: Sequence[Value]) -> Array:
         lookup = dict.fromkeys(MISSING, -1) | {str(v).casefold(): at for at, v in enumerate(values)}
         places = [values.index(text) if text in values else lookup.get(text.casefold()) for text in seen]
     else:
-        distinct, codes = np.unique(_numbers(table, name), return_inverse=True)
+        distinct, inverse = np.unique(_numbers(table, name), return_inverse=True)
+        codes = inverse.astype(np.int32)
         seen = [str(plain(number)) if number == number else "" for number in distinct[: len(values) + 2].tolist()]
         places = [
             -1 if n != n else values.index(n) if n in values else None for n in distinct[: len(values) + 2].tolist()
@@ -140,7 +141,7 @@ def _regimes(structure: Structure, table: Table, randomized: Sequence[str]) -> t
             if name not in table.columns or name not in structure.variables:
                 fix = did_you_mean(name, table.columns, "Name a variable of the model that has a column.")
                 raise DataError(
-                    f"{table.name}: {quote(name)} is marked as set by intervention, but is not among the variables read. {fix}"
+                    f"{table.name}: {quote(name)} is marked as set by intervention, but was not read. {fix}"
                 )
         each.append(frozenset(names))
     regimes = list(dict.fromkeys(each[code] for code in np.unique(codes).tolist()))
@@ -170,7 +171,7 @@ def sample_of(
         complete &= places >= 0
     if not complete.any():
         raise DataError(
-            f"{table.name} has no row with a value for all of {', '.join(cells)}. Fill them in, or remove an empty column."
+            f"{table.name} has no row with a value for all of {', '.join(cells)}. Fill or remove the empty column."
         )
     cells = {name: places[complete] for name, places in cells.items()}
     upper = upper[complete]

@@ -18,7 +18,7 @@ from agentcf.engine.identification.plug_in import Evaluator
 from agentcf.engine.identification.promotion import with_tables_from_facts
 from agentcf.engine.inference.methods import infer
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.worlds import Case, case_of
+from agentcf.engine.inference.worlds import Case, Network, case_of
 from agentcf.engine.linearity import merge_means, split_means
 from agentcf.engine.ranges import Span, in_actual_world, target_span, trivial_range
 from agentcf.language.expression import Expr, literal, rewrite, term, terms_in
@@ -32,13 +32,15 @@ class Gate:
         self.deadline = time.monotonic() + settings.time_limit
         self.moved: list[tuple[Claim, float]] = []
         """The estimates from data that had to move before a program could hold them all."""
-        self.used_facts = False
+        self.used_facts = self.solved_a_program = False
+        self.networks: list[Network] = []
         self.coarsened = coarsened
         """Real variables that a few values stand in for."""
 
     def determine(self, expr: Expr) -> Finding:
         """Raises `Impossible` for impossible evidence, and `Unsuited` if known mechanisms cannot be evaluated."""
         cases = {each: self._case(each) for each in terms_in(expr)}
+        self.networks = [case.network for case in cases.values()]
         if not all(map(self._only_inputs_open, cases.values())):
             self.used_facts = True
             return self._undetermined(split_means(expr))
@@ -126,6 +128,7 @@ class Gate:
         from agentcf.engine.identification.data import as_claims
         from agentcf.engine.identification.reconcile import reconciled
 
+        self.solved_a_program = True
         claims = [*self.knowledge.claims, *as_claims(self.structure, self.knowledge.sample)]
         knowledge, self.moved = reconciled(Knowledge(self.structure, claims), self.settings.time_limit / 4)
         return knowledge
@@ -154,6 +157,7 @@ class Gate:
     def _bound(self, expr: Expr, outer: Callable[[], Span]) -> Finding:
         from agentcf.engine.identification.bounds import bound
 
+        self.solved_a_program = True
         return bound(self.for_programs, expr, outer, self.deadline)
 
     def _without_a_program(self, asked: Expr, why: str) -> Finding:

@@ -24,7 +24,7 @@ def nested_equalities(expansion: Expansion, atoms: Iterable[int]) -> list[Polyno
     """
     graph = valued_graph(expansion.structure)
     stack = [expansion.atoms[atom] for atom in atoms]
-    seen, equalities = set(stack), []
+    seen, equalities = set(stack), list[Polynomial]()
     while stack and len(equalities) < MAX_EQUALITIES:
         atom = stack.pop()
         members = {variable for (variable, _), _ in atom}

@@ -1,7 +1,7 @@
 """Which observed conditionals are known: from the model's own lines, from its facts, or from data."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -171,7 +171,7 @@ class _System:
             zip(codes, (axis.ravel() for axis in np.meshgrid(*codes.values(), indexing="ij")), strict=True)
         )
         self.size = math.prod(map(len, codes.values()))
-        conditions = {(): np.ones(self.size)}
+        conditions: dict[tuple[Expr, ...], Array] = {(): np.ones(self.size)}
         rows = [np.zeros(self.size)]
         for claim in claims:
             subjects, given = claim.quantity.args[0].args, claim.quantity.args[1].args
@@ -184,7 +184,9 @@ class _System:
         self.conditions = np.array(list(conditions.values()))
 
     def _at(self, expr: Expr) -> Array:
-        leaf: Callable[[Expr], Any] = lambda part: self.grid[part.text] if part.op == "name" else encode(part.text)  # noqa: E731
+        def leaf(part: Expr) -> Any:
+            return self.grid[part.text] if part.op == "name" else encode(part.text)
+
         return np.broadcast_to(evaluate(expr, leaf), self.size)
 
     def _free(self, events: Array) -> Array:

@@ -9,9 +9,10 @@ import numpy as np
 from agentcf.engine.identification.c_factors import Conditional, Formula, Summed
 from agentcf.engine.identification.identify import Identified, Piece
 from agentcf.engine.identification.knowledge import MAX_CELLS, Knowledge
-from agentcf.engine.inference.elimination import Factor, Plan
+from agentcf.engine.inference.elimination import Plan
 from agentcf.engine.inference.finite import observed_indices, tables_of
 from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import Case
 from agentcf.language.arithmetic import Array
 

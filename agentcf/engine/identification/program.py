@@ -13,7 +13,7 @@ from agentcf.engine.identification.claims import factorisation, probability, sta
 from agentcf.engine.identification.counterfactual_graph import linked_groups
 from agentcf.engine.identification.identify import mentioned
 from agentcf.engine.identification.knowledge import Knowledge
-from agentcf.engine.identification.plug_in import Evaluator
+from agentcf.engine.identification.plug_in import Evaluator, Table
 from agentcf.engine.identification.responses import (
     Atom,
     Expansion,
@@ -196,7 +196,7 @@ def _identify_atoms(program: Program, knowledge: Knowledge, atoms: set[int]) -> 
     graph, evaluator = observed_graph(knowledge.structure), Evaluator(knowledge)
     if graph != valued_graph(knowledge.structure):
         return
-    tables = {}
+    tables: dict[frozenset[str], Table | None] = {}
     for atom in sorted(atoms):
         slots = program.expansion.atoms[atom]
         pairs = {pair for (v, row), value in slots for pair in (*zip(graph.parents[v], row, strict=True), (v, value))}

@@ -2,170 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from agentcf.engine.identification.claims import Claim
-from agentcf.engine.identification.independences import nested_equalities
+from agentcf.engine.identification.fitting import EXACT, PENALTY, Fit, Fitter
 from agentcf.engine.identification.knowledge import Knowledge
-from agentcf.engine.identification.program import Contradictory, Program, build, stated
+from agentcf.engine.identification.program import TOLERANCE, Contradictory, Program, build
 from agentcf.engine.identification.responses import (
-    ONE,
-    Fraction,
-    Polynomial,
-    atoms_in,
-    degree,
-    expansion_of,
-    substituted,
+    Slot,
 )
-from agentcf.engine.identification.solvers import is_feasible, margin, solve_linear
-from agentcf.engine.identification.space import Space
+from agentcf.engine.identification.solvers import is_feasible, margin
 from agentcf.errors import ModelError
-from agentcf.language.arithmetic import Array
-from agentcf.language.expression import Expr
 from agentcf.language.tokens import quote
 
-EXACT = 5e-9
 STARTS = 4
-STEPS = 60
-PENALTY = 1e4
-"""The cost of moving a fact past its slack, beside 1 for a move of the whole slack."""
-
-
-class Fit(NamedTuple):
-    values: Array
-    """Of the claims' quantities and then of the other terms, in the model found."""
-    excess: Array
-    """How far each claim is past its slack."""
-    pull: Array
-    """How hard each claim resists the others."""
-
-
-class Fitter:
-    """Sequential linear programming, in a trust region, on the distance of each claim from its number."""
-
-    def __init__(self, knowledge: Knowledge, claims: Sequence[Claim], terms: Sequence[Expr] = ()) -> None:
-        program = Program(expansion_of(knowledge.structure))
-        fractions = [program.expansion.fraction(each) for each in (*(claim.quantity for claim in claims), *terms)]
-        implied = nested_equalities(program.expansion, sorted(atoms_in(fraction.top for fraction in fractions)))
-        fractions[len(claims) : len(claims)] = [Fraction(equality, ONE) for equality in implied]
-        self.stated = len(claims)
-        self.claims = claims = [*claims, *[Claim(Expr(""), "=", 0.0, "the graph's independences")] * len(implied)]
-        polynomials = [each for fraction in fractions for each in (fraction.top, fraction.bottom)]
-        stated(program, polynomials)
-        self.polynomials: list[Polynomial] = [substituted(each, program.known) for each in polynomials]
-        program.zero = program.pins()
-        self.space: Space = program.space(self.polynomials)
-        self.pins = self.space.linear(program.zero)
-        self.numbers = np.array([claim.number for claim in claims])
-        self.slack = np.array([claim.slack for claim in claims])
-        self.above = np.array([claim.relation != ">=" for claim in claims], dtype=bool)
-        self.below = np.array([claim.relation != "<=" for claim in claims], dtype=bool)
-        self.linear = all(degree(each) <= 1 - at % 2 for at, each in enumerate(self.polynomials[: 2 * len(claims)]))
-
-    def _at(self, point: Array) -> tuple[Array, Array]:
-        values, gradients = self.space.tangents(self.polynomials, point)
-        bottoms = np.maximum(values[1::2], 1e-12)
-        ratios = np.where(values[1::2] > 1e-12, values[::2] / bottoms, np.nan)
-        slopes = (gradients[::2] - np.nan_to_num(ratios)[:, None] * gradients[1::2]) / bottoms[:, None]
-        return ratios, slopes[: len(self.claims)]
-
-    def _moves(self, values: Array) -> Array:
-        gaps = np.nan_to_num(values[: len(self.claims)] - self.numbers, nan=1e3)
-        moves: Array = np.maximum(gaps * self.above, -gaps * self.below)
-        return moves
-
-    def _cost(self, values: Array) -> float:
-        moves = self._moves(values)
-        shares = np.minimum(moves, self.slack) / np.where(self.slack > 0, self.slack, 1.0)
-        return float(
-            shares.sum()
-            + len(shares) * shares.max(initial=0.0)
-            + self._penalty * np.maximum(moves - self.slack, 0).sum()
-        )
-
-    @property
-    def _penalty(self) -> float:
-        return float(PENALTY / np.clip(self.slack[self.slack > 0].min(initial=1.0), 1e-3, 1.0))
-
-    def _step(self, point: Array, values: Array, slopes: Array, radius: float) -> tuple[Array, Array]:
-        """The unknowns: each type's rise and fall, each claim's share of its slack and its excess, the largest share."""
-        space, count = self.space, len(self.claims)
-        moving = sparse.csr_array(np.clip(slopes, -1e7, 1e7)) @ space.holds
-        gaps = np.nan_to_num(values[:count] - self.numbers)
-        give, one = sparse.diags_array(self.slack), sparse.eye_array(count)
-        rows = sparse.block_array(
-            [
-                [moving, -moving, -give, -one, None],
-                [-moving, moving, -give, -one, None],
-                [None, None, one, None, -np.ones((count, 1))],
-            ],
-            format="csr",
-        )
-        wanted = np.concatenate([self.above, self.below, np.ones(count, dtype=bool)])
-        fixed = sparse.vstack([space.totals, self.pins[:, :-1]])
-        targets = np.concatenate([np.ones(len(space.blocks)), -self.pins[:, [-1]].toarray().ravel()])
-        # A type keeps a trace of its chance, so that no condition becomes impossible on the way.
-        limits = [np.full(space.size, radius), np.minimum(point * (1 if self.linear else 1 - 1e-3), radius)]
-        limits += [np.ones(count), np.full(count, np.inf), [1.0]]
-        result = solve_linear(
-            np.concatenate([np.full(2 * space.size, 1e-4), np.ones(count), np.full(count, self._penalty), [count]]),
-            A_ub=rows[wanted],
-            b_ub=np.concatenate([-gaps, gaps, np.zeros(count)])[wanted],
-            A_eq=sparse.hstack([fixed, -fixed, sparse.csr_array((fixed.shape[0], 2 * count + 1))]),
-            b_eq=targets - fixed @ point,
-            bounds=np.column_stack([np.zeros(2 * space.size + 2 * count + 1), np.concatenate(limits)]),
-        )
-        if result.status:
-            return point, np.ones(count)
-        duals = np.zeros(3 * count)
-        duals[wanted] = result.ineqlin.marginals
-        moved = np.maximum(point + result.x[: space.size] - result.x[space.size : 2 * space.size], 0)
-        return moved, np.abs(duals[:count] - duals[count : 2 * count])
-
-    def fit(self, rng: np.random.Generator) -> Fit:
-        point, radius, pull = self._start(rng), 1.0, np.zeros(len(self.claims))
-        values, slopes = self._at(point)
-        for _ in range(STEPS if self.space.size and self.claims else 0):
-            trial, pull = self._step(point, values, slopes, radius)
-            trial_values, trial_slopes = self._at(trial)
-            gain, moved = self._cost(values) - self._cost(trial_values), np.abs(trial - point).max()
-            if gain > 0:
-                point, values, slopes, radius = trial, trial_values, trial_slopes, min(1.0, 2 * radius)
-            else:
-                radius = moved / 4
-            settled = (self._moves(values) - self.slack).max() <= EXACT / 10 and abs(gain) < 1e-3 * self._cost(
-                values
-            ) + 1e-3
-            if settled or moved < 1e-12 or self.linear:
-                break
-        return Fit(
-            np.delete(values, slice(self.stated, len(self.claims))),
-            np.maximum(self._moves(values) - self.slack, 0),
-            pull,
-        )
-
-    def _start(self, rng: np.random.Generator) -> Array:
-        """A random model that obeys the `~` lines, by iterative proportional fitting."""
-        point = self.space.random_point(rng)
-        members, targets = self.pins[:, :-1].toarray() > 0, -self.pins[:, [-1]].toarray().ravel()
-        for _ in range(50 if len(targets) else 0):
-            for row, target in zip(members, targets, strict=True):
-                point[row] *= target / max(point[row].sum(), 1e-300)
-        return point
 
 
 def is_consistent(knowledge: Knowledge, seconds: float) -> bool:
     try:
         program = build(knowledge)
+        if not (program.constraints or program.positive) and _are_separate_chances(program):
+            return True
         program.zero += program.pins()
         if margin(program, program.positive) <= 1e-10:
             return False
     except Contradictory:
         return False
     return program.is_linear or is_feasible(program, seconds) is not False
+
+
+def _are_separate_chances(program: Program) -> bool:
+    """Whether each known atom is one value of one slot, and no slot is given too much. That needs no solver."""
+    totals: dict[Slot, list[float]] = {}
+    for atom, chance in program.known.items():
+        (slot, _), *others = program.expansion.atoms[atom]
+        if others:
+            return False
+        totals.setdefault(slot, []).append(chance)
+    variables = program.expansion.structure.variables
+    return all(
+        sum(chances) <= 1 + TOLERANCE
+        and (len(chances) < len(variables[name].values or ()) or sum(chances) >= 1 - TOLERANCE)
+        for (name, _), chances in totals.items()
+    )
 
 
 def reconciled(knowledge: Knowledge, seconds: float) -> tuple[Knowledge, list[tuple[Claim, float]]]:
@@ -217,6 +97,6 @@ def _contradiction(knowledge: Knowledge, claims: Sequence[Claim], fit: Fit, seco
     )
     source = f"{knowledge.structure.source}: " if knowledge.structure.source else ""
     return ModelError(
-        f"{source}No model with this graph and these mechanisms meets {'these facts together' if len(labels) > 1 else 'this fact'}, "
+        f"{source}No model with these lines meets {'these facts together' if len(labels) > 1 else 'this fact'}, "
         f"even allowing for rounding: {named}. Correct a number, or add the missing `->` or `<->`."
     )

@@ -87,7 +87,7 @@ def linear_range(program: Program, top: Polynomial, bottom: Polynomial, deadline
 
 
 def range_over_corners(program: Program, top: Polynomial, bottom: Polynomial, deadline: float) -> Span | None:
-    """Where a block is free of facts, the extremes lie at its pure types. If fixing those leaves linear programs, solve them."""
+    """A block free of facts has its extremes at pure types. None unless fixing those leaves linear programs."""
     space, constrained = program.space([top, bottom]), atoms_in(program.constraints)
     monomials, corners, fixed = [*top, *bottom], [dict[int, float]()], set[int]()
     for block, span in sorted(
@@ -170,7 +170,7 @@ def polynomial_range(program: Program, top: Polynomial, bottom: Polynomial, oute
     scale = 1 / max(map(abs, bottom.values()))
     top, bottom = added((scale, top)), added((scale, bottom))
     ends, proved = [], True
-    for sense, share in (("minimize", 2), ("maximize", 1)):
+    for lowest, share in ((True, 2), (False, 1)):
         solver = _Scip(program, [top, bottom])
         low, high = (end if math.isfinite(end) else None for end in outer)
         value = solver.model.addVar(lb=low, ub=high)
@@ -181,7 +181,7 @@ def polynomial_range(program: Program, top: Polynomial, bottom: Polynomial, oute
             solver.model.addCons(100 * solver.of(top) == value * below)
         else:
             solver.model.addCons(solver.of(top) == value)
-        solver.model.setObjective(value, sense)
+        solver.model.setObjective(value, "minimize" if lowest else "maximize")
         status = solver.run((deadline - time.monotonic()) / share)
         if status == "infeasible":
             raise Impossible

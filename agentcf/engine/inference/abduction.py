@@ -15,10 +15,11 @@ from agentcf.engine.inference.methods import Unsettled, generator, pin_inputs
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
 from agentcf.engine.inference.particles import DrawKey, Particles
 from agentcf.engine.inference.worlds import Case, Node, draws_in
-from agentcf.engine.values import decode
+from agentcf.engine.values import decode, encode
 from agentcf.language.answer import Abduction, Explanation, Learned, Value
 from agentcf.language.expression import CHOICES, Expr
 from agentcf.language.printer import unparse
+from agentcf.language.statements import value_of
 
 EXPLANATIONS = 5
 _UNPINNED = "the evidence does not pin the inputs that have no prior, and the posterior depends on them"
@@ -61,7 +62,7 @@ def _learned(source: Source, posterior: Outcome) -> Iterator[Learned]:
     draw, fixed = source.draw, noise.fixed_parameters(source.draw) or []
     about: dict[str, Any] = {"variable": source.node.variable, "noise": source.label}
     if draw.op in ("bernoulli", *CHOICES):
-        for value in [1.0] if draw.op == "bernoulli" else list(map(float, noise.support(draw, fixed))):  # type: ignore[arg-type]
+        for value in [1.0] if draw.op == "bernoulli" else [encode(value_of(each)) for each in draw.args[::2]]:
             chance = min(float(posterior.weights[posterior.values == value].sum()), 1.0)
             prior = float(noise.probability(draw, fixed, value))
             yield Learned(**about, value=decode(value, source.texts), prior=prior, posterior=chance)
@@ -142,7 +143,7 @@ def _by_elimination(case: Case, sources: list[Source], settings: Settings, expla
     if not plan.run(observed):
         raise Impossible
     axes, marginals = [tables.draws[source.key] for source in sources], plan.marginals(observed)
-    posterior = []
+    posterior: list[Learned] = []
     for source, axis in zip(sources, axes, strict=True):
         weights = marginals[axis] if axis in marginals else np.eye(tables.sizes[axis])[observed[axis]]
         posterior += _learned(source, Outcome(np.array(tables.domains[axis]), weights, ""))
@@ -159,7 +160,7 @@ def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Ab
     def moments(branch: gaussian.Branch, source: Source) -> tuple[float, float]:
         if source.draw.op != "normal":
             return branch.discrete[source.key], 0.0
-        centre, scale = noise.fixed_parameters(source.draw) or ()
+        centre, scale = noise.fixed_parameters(source.draw) or []
         mean, sd = branch.moments(branch.unit(source.key))
         return centre + scale * mean, scale * sd
 

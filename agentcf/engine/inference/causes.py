@@ -1,8 +1,8 @@
 """Actual causes in one fully specified case, under the modified Halpern-Pearl definition (Halpern, 2015).
 
-X = x is a cause if the effect fails once X is changed and some witnesses keep their actual values, and no part of X does.
-The search runs backwards from "the effect fails". Needing a variable at its actual value is free, since it can be a
-witness. Needing another value means putting it in X, or needing something of its parents.
+X = x is a cause if the effect fails once X is changed and some witnesses keep their actual values, and no part of X
+will do. The search runs backwards from "the effect fails". Needing a variable at its actual value is free, since it can
+be a witness. Needing another value means putting it in X, or needing something of its parents.
 """
 
 import itertools

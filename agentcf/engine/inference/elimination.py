@@ -3,72 +3,21 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from agentcf.engine.inference.ordering import min_fill_order
+from agentcf.engine.inference.schedule import Factor, Schedule
 from agentcf.language.arithmetic import Array
-
-HUB_DEGREE = 40
-RESCALE_AFTER = 32
-
-
-class Factor(NamedTuple):
-    axes: tuple[int, ...]
-    table: Array
 
 
 class Step(NamedTuple):
     """Multiply some tables and sum out the first axis. The result joins the list of tables."""
 
     axes: list[int]
-    operands: list[tuple[int, tuple[int, ...]]]
-    """Each table's place in the list, and the shape that lines it up with `axes`."""
-    rescale: bool
-
-
-def min_fill_order(scopes: Sequence[Sequence[int]], sizes: Sequence[int], keep: Sequence[int]) -> list[int]:
-    neighbours: dict[int, set[int]] = {}
-    for scope in scopes:
-        for axis in scope:
-            if axis in neighbours:
-                neighbours[axis].update(scope)
-            else:
-                neighbours[axis] = set(scope)
-    binary = all(sizes[axis] == 2 for axis in neighbours)
-
-    def score(axis: int) -> tuple[float, float, int]:
-        around = neighbours[axis]
-        if len(around) > HUB_DEGREE:
-            return (math.inf, len(around), axis)
-        fill = 0 if len(around) < 3 else sum([len(around - neighbours[other]) for other in around])
-        if binary:
-            return (fill, len(around), axis)
-        cells = math.prod([sizes[other] for other in around])
-        return (fill * cells ** (2 / len(around)), cells, axis)
-
-    scores = {axis: score(axis) for axis in neighbours if axis not in keep}
-    heap = list(scores.values())
-    heapq.heapify(heap)
-    order = []
-    while heap:
-        best = heapq.heappop(heap)
-        if scores.get(axis := best[2]) is not best:
-            continue
-        del scores[axis]
-        order.append(axis)
-        around = neighbours.pop(axis)
-        if len(around) > HUB_DEGREE:  # Far past any memory limit: a better order is not worth the search.
-            return order + list(scores)
-        around.discard(axis)
-        for other in around:
-            neighbours[other] |= around
-            neighbours[other].discard(axis)
-        for other in around:
-            if other in scores:
-                scores[other] = score(other)
-                heapq.heappush(heap, scores[other])
-    return order
+    places: list[int]
 
 
 class Plan:
@@ -77,86 +26,60 @@ class Plan:
     def __init__(
         self, factors: Sequence[Factor], sizes: Sequence[int], observed: Mapping[int, int], keep: Sequence[int]
     ) -> None:
-        self.sizes, self.keep = sizes, list(keep)
-        scopes = [[axis for axis in axes if axis not in observed] for axes, _ in factors]
+        self.factors, self.sizes, self.keep = factors, sizes, list(keep)
+        self.scopes = scopes = [[axis for axis in axes if axis not in observed] for axes, _ in factors]
         order = min_fill_order(scopes, sizes, keep)
         rank = {axis: place for place, axis in enumerate([*order, *keep])}
-        # Every table keeps its axes in elimination order, so that lining tables up is a reshape.
-        self.slices: list[tuple[Array, list[int]]] = []
         buckets: list[list[int]] = [[] for _ in range(len(order) + 1)]
         self.scalars: list[int] = []
-
-        def file(place: int) -> None:
-            scope = scopes[place]
+        for place, scope in enumerate(scopes):
+            scope.sort(key=rank.__getitem__)
             (buckets[min(rank[scope[0]], len(order))] if scope else self.scalars).append(place)
-
-        for place, (axes, table) in enumerate(factors):
-            fixed = [axis for axis in axes if axis in observed]
-            scopes[place].sort(key=rank.__getitem__)
-            self.slices.append((table.transpose([axes.index(axis) for axis in fixed + scopes[place]]), fixed))
-            file(place)
         self.steps: list[Step] = []
-        self.cells = self.total_cells = 1
-        absorbed = [1] * len(factors)
-        for number, bucket in enumerate(buckets):
-            last = number == len(order)
-            axes_now = self.keep if last else sorted({a for p in bucket for a in scopes[p]}, key=rank.__getitem__)
-            cells = math.prod([sizes[axis] for axis in axes_now])
-            self.cells, self.total_cells = max(self.cells, cells), self.total_cells + cells
-            if len(axes_now) > 60:
-                self.cells = max(self.cells, 2**60)
+        self.cells = self.total_cells = math.prod([sizes[axis] for axis in keep])
+        for bucket in buckets[:-1]:
+            axes = sorted({axis for place in bucket for axis in scopes[place]}, key=rank.__getitem__)
+            if len(axes) > 60:
+                self.cells = self.total_cells = 2**60
                 return
-            if len(bucket) > 2:
-                bucket.sort(key=lambda place: len(scopes[place]))
-            operands = [(p, tuple([sizes[a] if a in scopes[p] else 1 for a in axes_now])) for p in bucket]
-            count = sum([absorbed[place] for place in bucket])
-            self.steps.append(Step(axes_now, operands, count > RESCALE_AFTER))
-            if not last:
-                absorbed.append(1 if count > RESCALE_AFTER else count)
-                scopes.append(axes_now[1:])
-                file(len(scopes) - 1)
-
-    def _tables(self, observed: Mapping[int, int]) -> list[Any]:
-        return [table[tuple([observed[a] for a in fixed])] if fixed else table for table, fixed in self.slices]
+            cells = math.prod([sizes[axis] for axis in axes])
+            self.cells, self.total_cells = max(self.cells, cells), self.total_cells + cells
+            self.steps.append(Step(axes, bucket))
+            (buckets[min(rank[axes[1]], len(order))] if len(axes) > 1 else self.scalars).append(len(scopes))
+            scopes.append(axes[1:])
+        self.steps.append(Step(self.keep, buckets[-1]))
+        self._schedule: Schedule | None = None
 
     def run(self, observed: Mapping[int, int], normalise: bool = True) -> Array:
         """The joint weights of the kept axes and the evidence: up to a constant, unless `normalise` is off."""
-        try:
-            with np.errstate(under="raise", over="raise"):
-                return self._multiply_out(self._tables(observed), normalise)
-        except FloatingPointError:
-            # Rescaling fails when hundreds of observations pull one way within a single step.
-            log, scalar = self.run_in_logs(observed)
-            top = log.max() if normalise else -scalar
+        with suppress(FloatingPointError), np.errstate(under="raise", over="raise"):
+            self._schedule = self._schedule or Schedule(self.factors, self.sizes, observed, self.steps, self.scalars)
+            if (weights := self._schedule.run(observed, normalise)).any():
+                return weights
+        # Rescaling fails when hundreds of observations pull one way within a step, so only logs prove a zero.
+        log, scalar = self.run_in_logs(observed)
+        top = log.max() if normalise else -scalar
+        with np.errstate(under="ignore"):
             return np.exp(log - top) if min(scalar, log.max()) > -np.inf else np.zeros(log.shape)
 
-    def _multiply_out(self, tables: list[Any], normalise: bool) -> Array:
-        for _, operands, rescale in self.steps[:-1]:
-            product = None
-            for place, shape in operands:
-                table = tables[place].reshape(shape)
-                product = table if product is None else product * table
-                tables[place] = None
-            assert product is not None
-            summed = product[0] + product[1] if len(product) == 2 else product.sum(0)
-            tables.append(summed / (summed.max() or 1.0) if rescale and normalise else summed)
-        scalars = [tables[place] for place in self.scalars]
-        result = np.full(
-            [self.sizes[axis] for axis in self.keep], float(all(scalars) if normalise else math.prod(scalars))
-        )
-        for place, shape in self.steps[-1].operands:
-            result = result * tables[place].reshape(shape)
-        return result
+    def _tables(self, observed: Mapping[int, int]) -> Iterator[Array]:
+        """Each factor at the observed values, with its axes in elimination order."""
+        for (axes, table), scope in zip(self.factors, self.scopes, strict=False):
+            fixed = [axis for axis in axes if axis in observed]
+            yield table.transpose([axes.index(axis) for axis in fixed + scope])[tuple(observed[a] for a in fixed)]
+
+    def _shape(self, place: int, axes: list[int]) -> list[int]:
+        return [self.sizes[axis] if axis in self.scopes[place] else 1 for axis in axes]
 
     def _forward(
         self, observed: Mapping[int, int], reduce: Any, products: list[Array] | None
     ) -> tuple[list[Any], float]:
         with np.errstate(divide="ignore"):
-            tables = [np.log(table) for table in self._tables(observed)]
-        for axes, operands, _ in self.steps:
+            tables: list[Any] = [np.log(table) for table in self._tables(observed)]
+        for axes, places in self.steps:
             product = np.zeros([self.sizes[axis] for axis in axes])
-            for place, shape in operands:
-                product += tables[place].reshape(shape)
+            for place in places:
+                product += tables[place].reshape(self._shape(place, axes))
                 tables[place] = tables[place] if products is not None else None
             if products is not None:
                 products.append(product)
@@ -175,15 +98,16 @@ class Plan:
         above: dict[int, Array] = {}
         found = {}
         for number in range(len(self.steps) - 2, -1, -1):
-            own = len(self.slices) + number
+            own = len(self.factors) + number
             with np.errstate(invalid="ignore"):
                 belief = np.nan_to_num(np.exp(products[number] - tables[own])) * above.pop(own, 1.0)
-            axes, operands, _ = self.steps[number]
+            axes, places = self.steps[number]
             found[axes[0]] = belief.reshape(len(belief), -1).sum(1)
-            for place, shape in operands:
-                if place >= len(self.slices):
-                    others = tuple(at for at, size in enumerate(shape) if size == 1)
-                    above[place] = belief.sum(others).reshape(np.shape(tables[place]))
+            for place in places:
+                if place >= len(self.factors):
+                    above[place] = belief.sum(
+                        tuple(at for at, axis in enumerate(axes) if axis not in self.scopes[place])
+                    )
         return found
 
     def sample(self, observed: Mapping[int, int], rng: np.random.Generator, size: int) -> dict[int, Array]:
@@ -192,7 +116,8 @@ class Plan:
         self._forward(observed, np.logaddexp.reduce, products)
         drawn: dict[int, Array] = {}
         for step, product in zip(self.steps[-2::-1], products[-2::-1], strict=True):
-            scores = product[(slice(None), *[drawn[axis] for axis in step.axes[1:]])].reshape(len(product), -1)
+            later: list[Any] = [drawn[axis] for axis in step.axes[1:]]
+            scores = product[(slice(None), *later)].reshape(len(product), -1)
             drawn[step.axes[0]] = (scores + rng.gumbel(size=(len(product), size))).argmax(axis=0)
         return drawn
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.elimination import Factor
 from agentcf.engine.inference.outcome import Unsuited
+from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import Network, Node
 from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import Array, evaluate
@@ -20,7 +20,7 @@ MAX_TABLE_CELLS = 2**24
 SPLIT_GATES_ABOVE = 64
 SPLIT_ABOVE = 4096
 MERGE_UP_TO = 1024
-BINARY = (0.0, 1.0)
+BINARY: tuple[float, ...] = (0.0, 1.0)
 _ASSOCIATIVE = ("and", "or", "+", "min", "max")
 _TWO = np.eye(2)
 
@@ -181,7 +181,7 @@ class Tables:
             raise NotFinite(f"`{node.variable}` has noise with no short list of values")
         else:
             prior = noise.probability(draw, fixed, support)
-            values, prior = tuple(support[prior > 0].tolist()), prior[prior > 0]  # type: ignore[assignment]
+            values, prior = tuple(support[prior > 0].tolist()), prior[prior > 0]
         axis = self.draws[key] = self._axis(values)
         self.priors[axis] = prior
         return axis

@@ -5,6 +5,7 @@ The formulas are built node by node from the syntax tree. No text is handed to s
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -85,7 +86,7 @@ def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
 
 
 def solve(case: Case) -> list[dict[int, Span]]:
-    """Each way of meeting the evidence, as a span for every input that it confines. A pinned input's span is a point."""
+    """Each way of meeting the evidence, as a span for every input that it confines: a point, if it pins it."""
     return _solve(case, {})
 
 
@@ -98,10 +99,8 @@ def _solve(case: Case, spans: dict[int, Span]) -> list[dict[int, Span]]:
             low, high = spans.get(index, (0.0, 1.0))
             formula = _exact(low) if low == high else sympy.Symbol(str(index), real=True)
         else:
-            try:
+            with suppress(_Opaque, TypeError, ValueError):  # sympy raises these on comparing undefined values.
                 formula = _formula(node.expr, node, known)
-            except (_Opaque, TypeError, ValueError):  # sympy raises these on comparing undefined values.
-                pass
         if formula is not None and seen is not None and node.kind != "unknown" and len(formula.free_symbols) == 1:
             (symbol,) = formula.free_symbols
             if found := _roots(formula - _exact(seen), symbol, spans.get(int(symbol.name))):

@@ -49,7 +49,7 @@ class Outcome:
         """The smallest value whose cumulative probability reaches the level."""
         if self.sds is None or not self.sds.any():
             order = np.argsort(self.values)
-            at = np.searchsorted(np.cumsum(self.weights[order]), level - 1e-12)
+            at = int(np.searchsorted(np.cumsum(self.weights[order]), level - 1e-12))
             return float(self.values[order[min(at, len(order) - 1)]])
         low, high = float(np.min(self.values - 40 * self.sds)), float(np.max(self.values + 40 * self.sds))
         for _ in range(80):

@@ -25,7 +25,7 @@ class _Rows:
     def __init__(self, memory: int) -> None:
         self.memory = memory
         self.columns: dict[Column, Array] = {}
-        self.weights = np.ones(1)
+        self.weights: Array = np.ones(1)
 
     def take(self, rows: Array) -> None:
         self.columns = {key: column[rows] for key, column in self.columns.items()}
@@ -62,8 +62,8 @@ def sweep(case: Case, keep: Sequence[Column], memory: int, normalise: bool = Tru
     last_read: dict[Column, int] = {}
     for index in order:
         node = network.nodes[index]
-        for key in (index, *node.inputs, *((node.source, draw.number) for draw in draws_in(node.expr))):
-            last_read[key] = index
+        last_read |= dict.fromkeys((index, *node.inputs), index)
+        last_read |= {(node.source, draw.number): index for draw in draws_in(node.expr)}
     for index in order:
         _extend(case, index, rows)
         if index in case.observed:

@@ -171,7 +171,9 @@ class Observation(NamedTuple):
 
 def literals(events: tuple[Expr, ...]) -> Iterator[Observation]:
     for event in events:
-        if event.op == "and":
+        if event.text == "==" and event.op == "compare" and event.args[1].op == "number":
+            yield Observation(event.args[0], event.args[1].number)
+        elif event.op == "and":
             yield from literals(event.args)
         elif event.op == "not":
             yield Observation(event.args[0], 0.0)
