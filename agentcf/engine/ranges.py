@@ -116,7 +116,7 @@ def _node_span(node: Node, spans: list[Span]) -> Span:
 def target_span(case: Case, inputs: Mapping[int, Span] | None = None) -> Span:
     """What the target could be, given the observed values and spans for some inputs."""
     known = {**(inputs or {}), **{index: (value, value) for index, value in case.observed.items()}}
-    return node_spans(case.network, known)[case.targets[0]]
+    return node_spans(case.network, known)[case.targets[0]] if case.targets else ANY
 
 
 def trivial_range(structure: Structure, expr: Expr) -> Span:

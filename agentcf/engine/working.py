@@ -174,7 +174,9 @@ def _paths(gate: Gate, expr: Expr) -> tuple[tuple[str, ...], ...]:
     for each in reversed(graph.ordered(carriers)):
         if steps := [0] * (each in outcomes) + [to_go[child] + 1 for child in graph.children[each] if child in to_go]:
             to_go[each] = min(steps)
-    heap: list[tuple[int, int, tuple[str, ...]]] = sorted((to_go[each], -1, (each,)) for each in treatments if each in to_go)
+    heap: list[tuple[int, int, tuple[str, ...]]] = sorted(
+        (to_go[each], -1, (each,)) for each in treatments if each in to_go
+    )
     found: list[tuple[str, ...]] = []
     while heap and len(found) < MAX_PATHS:
         *_, path = heapq.heappop(heap)

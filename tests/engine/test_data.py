@@ -84,6 +84,7 @@ def test_text_columns_and_words_for_true_are_read_as_meant(tmp_path):
         ("x in {0, 1}\nx -> y", ["0", "1", "2"], "data row 3: `x` is `2`"),
         ('x in {"on", "off"}\nx -> y', ["on", "OFF", "onn"], "Did you mean `on`"),
         ("x -> y", ["on", "On", "off"], "both `On` and `on`"),
+        ("x -> y", ["on", "on.", "off"], "both `on` and `on.`"),
         ("x -> y", ["0", "1"] * 10 + ["maybe"], "maybe"),
         ("a -> b\ny in {0, 1}\nlatent y", ["0"], "no column named after"),
     ],

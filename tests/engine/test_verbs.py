@@ -112,6 +112,13 @@ def test_abduction_on_continuous_noise_and_inputs():
     assert not sampled.exact and sampled.result.posterior[0].posterior == pytest.approx(1.5, abs=0.05)
 
 
+def test_abduction_abstains_on_an_unpinned_input_and_reports_gumbel_noise():
+    assert abduce(parse("fee in real\nbill = exp(fee) + exponential(1)"), "bill=3").status == "abstained"
+    model = parse('h = bernoulli(0.5)\nm = gumbel_max({"a": 1 + h, "b": 2})')
+    chosen, other = abduce(model, 'h, m="a"').result.posterior[1:]
+    assert chosen.posterior == pytest.approx(chosen.prior + math.log(2), abs=0.02) and other.posterior < other.prior
+
+
 def test_knockout_works_on_a_bare_graph_and_adds_numbers_when_it_can():
     bare = knockout(parse("a, b -> c -> d\nb -> e"), "a").result.impacts
     assert [(each.variable, each.distance, each.paths_lost, each.after) for each in bare] == [

@@ -1,6 +1,7 @@
 """Matches a user's table to a model's variables, and turns its rows into a sample and into claims."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -85,6 +86,11 @@ def with_values_from(structure: Structure, table: Table) -> Structure:
     )
 
 
+def _spelling(text: str) -> str:
+    """What is left of a value without the differences that people do not mean."""
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", text))).casefold().removesuffix(".")
+
+
 def _check_texts(table: Table, name: str, values: tuple[Value, ...]) -> None:
     if len(values) > MAX_TEXT_VALUES:
         raise DataError(
@@ -92,7 +98,7 @@ def _check_texts(table: Table, name: str, values: tuple[Value, ...]) -> None:
         )
     spelt: dict[str, Value] = {}
     for value in values:
-        if (other := spelt.setdefault(str(value).casefold(), value)) != value:
+        if (other := spelt.setdefault(_spelling(str(value)), value)) != value:
             raise DataError(
                 f"{table.name}: column `{name}` has both {quote(str(other))} and {quote(str(value))}. "
                 f"Spell it one way, or declare the values: `{name} in {{...}}`."
@@ -107,8 +113,8 @@ def _places(table: Table, name: str, values: Sequence[Value]) -> Array:
             [text if isinstance(text, str) else str(plain(text)) for text in column.values.tolist()],
             column.codes,
         )
-        lookup = dict.fromkeys(MISSING, -1) | {str(v).casefold(): at for at, v in enumerate(values)}
-        places = [values.index(text) if text in values else lookup.get(text.casefold()) for text in seen]
+        lookup = dict.fromkeys(MISSING, -1) | {_spelling(str(v)): at for at, v in enumerate(values)}
+        places = [values.index(text) if text in values else lookup.get(_spelling(text)) for text in seen]
     else:
         distinct, inverse = np.unique(_numbers(table, name), return_inverse=True)
         codes = inverse.astype(np.int32)

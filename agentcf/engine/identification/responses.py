@@ -59,7 +59,7 @@ def substituted(polynomial: Polynomial, known: Mapping[int, float]) -> Polynomia
                 rest.append(atom)
         if coefficient:
             result[tuple(rest)] = result.get(tuple(rest), 0.0) + coefficient
-    return result
+    return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
 
 
 def degree(polynomial: Polynomial) -> int:

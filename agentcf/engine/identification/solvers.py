@@ -131,6 +131,7 @@ class _Scip:
         self.model = model = pyscipopt.Model()
         model.hideOutput()
         model.setParams({"numerics/feastol": 1e-7, "limits/absgap": GAP, "misc/catchctrlc": False})
+        model.setParam("propagating/obbt/dualfeastol", 1e-7)  # Any tighter, and its LP solver prints complaints.
         types = [model.addVar(lb=0, ub=1) for _ in range(space.size)]
         for span in space.spans:
             model.addCons(self.sum(types[span]) == 1)

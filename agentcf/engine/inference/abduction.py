@@ -155,6 +155,8 @@ def _by_elimination(case: Case, sources: list[Source], settings: Settings, expla
 
 
 def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Abduced:
+    if any(noise.fixed_parameters(source.draw) is None for source in sources):
+        raise Unsuited("Gumbel noise is not normal")
     (mixture,) = gaussian.mixtures(gaussian.branches(case))
 
     def moments(branch: gaussian.Branch, source: Source) -> tuple[float, float]:
