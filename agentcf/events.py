@@ -35,6 +35,13 @@ class Event(BaseModel):
     output: JsonValue = None
     error: str | None = None
     seconds: float | None = None
+    step: int | None = None
+    """For a call in an episode, its place in the order of starting, from 0. `seq` is the order of finishing."""
+    source: str | None = None
+    """For a call in a replay, where its output came from: `recorded`, `changed`, `simulated` or `live`."""
+
+    def line(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 def digest(content: JsonValue) -> str:
@@ -64,10 +71,14 @@ class Trace:
             raise DataError(f"Cannot write the trace {path}: {error.strerror}.") from None
 
     def record(self, kind: str, name: str, **fields: Any) -> None:
-        with self._lock, self.path.open("ab", buffering=0) as file:
-            event = Event(run=self.run, seq=self._count, kind=kind, name=name, **fields)
-            file.write(event.model_dump_json(exclude_none=True).encode() + b"\n")
+        with self._lock:
+            self.append(Event(run=self.run, seq=self._count, kind=kind, name=name, **fields))
             self._count += 1
+
+    def append(self, event: Event) -> None:
+        """Write an event that the caller has numbered."""
+        with self.path.open("ab", buffering=0) as file:
+            file.write(event.line())
 
 
 def read_events(path: Path) -> Iterator[Event]:
