@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from agentcf.cli import ask, evaluate, export, questions
+from agentcf.cli import ask, evaluate, experiments, export, questions, store
 from agentcf.errors import AgentCFError
 from agentcf.report.figures import printable
 
@@ -24,6 +24,10 @@ app.command()(questions.knockout)
 app.command()(questions.rank_interventions)
 app.command()(export.export)
 app.command("eval")(evaluate.evaluate)
+app.command()(experiments.threshold)
+app.command()(experiments.compare)
+app.command()(experiments.off_policy)
+app.add_typer(store.app, name="store")
 
 
 def main() -> None:

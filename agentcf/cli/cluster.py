@@ -1,0 +1,71 @@
+"""`--scheduler`: send a command's model calls to a Dask cluster."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from threading import Lock
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from agentcf.llm.exchange import Provider, Reply, Request
+
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler, as tcp://HOST:PORT.")
+]
+_OPENING = Lock()
+
+
+@dataclass(frozen=True)
+class ClusterProvider:
+    """Only requests and replies travel. The trace, retries and budget stay here, and keys stay on the workers."""
+
+    name: str
+    completes: bool
+    executor: Executor
+
+    def send(self, request: "Request") -> "Reply":
+        return self.executor.submit(_send, self.name, request).result()
+
+    async def send_async(self, request: "Request") -> "Reply":
+        return await asyncio.wrap_future(self.executor.submit(_send, self.name, request))
+
+
+@contextmanager
+def open_provider(llm: str | None, scheduler: str | None) -> Iterator["Provider"]:
+    """The chosen provider, in this process or on a cluster's workers."""
+    from agentcf.batch import open_executor
+    from agentcf.llm.providers import choose_provider
+    from agentcf.llm.settings import read_settings
+
+    settings = read_settings()
+    if scheduler is None:
+        yield choose_provider(llm, settings)
+        return
+    with open_executor(scheduler) as executor:
+        name, completes = executor.submit(_describe, llm or settings.llm).result()
+        yield ClusterProvider(name, completes, executor)
+
+
+def _describe(llm: str | None) -> tuple[str, bool]:
+    provider = _provider(llm)
+    return provider.name, provider.completes
+
+
+def _send(llm: str, request: "Request") -> "Reply":
+    # A worker's threads must share one provider, or each would load the embedded model.
+    with _OPENING:
+        provider = _provider(llm)
+    return provider.send(request)
+
+
+@cache
+def _provider(llm: str | None) -> "Provider":
+    from agentcf.llm.providers import choose_provider
+    from agentcf.llm.settings import read_settings
+
+    return choose_provider(llm, read_settings())

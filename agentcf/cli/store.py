@@ -1,0 +1,91 @@
+"""`agentcf store`"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agentcf.cli.conventions import JsonFlag
+from agentcf.report.figures import columns, printable
+
+if TYPE_CHECKING:
+    from agentcf.store import Store
+
+StoreOption = Annotated[
+    str | None,
+    typer.Option(metavar="PATH|URL", help="A SQLite file or a PostgreSQL URL. By default AGENTCF_STORE, if set."),
+]
+Limit = Annotated[int, typer.Option(min=1, max=10**9, help="List this many of the newest.")]
+
+app = typer.Typer(help="List, export and import what the store holds.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def _open(location: str | None) -> "Store":
+    from agentcf.store import Store
+
+    return Store(location)
+
+
+def _list(rows: list[dict[str, Any]], shown: Sequence[str], as_json: bool) -> None:
+    cells = [["" if row[name] is None else str(row[name]).replace("\n", " ") for name in shown] for row in rows]
+    text = "\n".join(columns([shown, *cells])) if rows else "None are stored."
+    print(json.dumps(rows, indent=2) if as_json else printable(text))
+
+
+def _count(verb: str, counts: dict[str, int], as_json: bool) -> None:
+    parts = [f"{count:,} {kind} row{'s' * (count != 1)}" for kind, count in counts.items()]
+    print(json.dumps(counts) if as_json else f"{verb} {', '.join(parts) or 'no rows'}.")
+
+
+@app.command()
+def episodes(
+    pipeline: Annotated[str | None, typer.Option(help="Only this pipeline's.")] = None,
+    limit: Limit = 50,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the indexed episodes."""
+    with _open(store) as opened:
+        rows = [entry.model_dump(mode="json") for entry in opened.episodes(pipeline, limit=limit)]
+    _list(rows, ("id", "pipeline", "started", "status", "score", "path"), as_json)
+
+
+@app.command()
+def experiments(
+    name: Annotated[str | None, typer.Option(help="Only those of this name.")] = None,
+    limit: Limit = 50,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the saved experiments."""
+    with _open(store) as opened:
+        rows = [entry.model_dump(mode="json", exclude={"a", "b"}) for entry in opened.experiments(name, limit=limit)]
+    _list(rows, ("id", "name", "created", "tier"), as_json)
+
+
+@app.command()
+def budgets(store: StoreOption = None, as_json: JsonFlag = False) -> None:
+    """List the shared budgets."""
+    with _open(store) as opened:
+        rows = [entry.model_dump() for entry in opened.budgets()]
+    _list(rows, ("name", "allowed", "spent", "reserved"), as_json)
+
+
+@app.command("export")
+def export_store(
+    file: Annotated[Path, typer.Argument(help="A new file.")], store: StoreOption = None, as_json: JsonFlag = False
+) -> None:
+    """Write every row as JSON Lines."""
+    with _open(store) as opened:
+        _count("Exported", opened.export_to(file), as_json)
+
+
+@app.command("import")
+def import_store(
+    file: Annotated[Path, typer.Argument(help="An export.")], store: StoreOption = None, as_json: JsonFlag = False
+) -> None:
+    """Add an export's rows: all of them, or on any fault none."""
+    with _open(store) as opened:
+        _count("Imported", opened.import_from(file), as_json)

@@ -1,0 +1,114 @@
+"""Run several configurations on frozen items and seeds."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+from agentcf.batch import run_batch
+from agentcf.errors import QueryError
+from agentcf.events import digest
+from agentcf.experiments.arms import Arm, Trial
+from agentcf.tables.names import shown
+
+Item = TypeVar("Item")
+Task = Callable[[Item, dict[str, Any], int], float | bool | None]
+
+
+@dataclass(frozen=True)
+class _Job:
+    arm: str
+    config: dict[str, Any]
+    id: str
+    item: Any
+    content: str | None
+    seed: int
+
+
+def run_arms(
+    task: Task[Item],
+    items: Mapping[Any, Item] | Iterable[Item],
+    configs: Mapping[str, Mapping[str, Any]],
+    *,
+    seeds: int | Iterable[int] = 1,
+    seeded: bool = True,
+    executor: Executor | None = None,
+    done: MutableMapping[str, Any] | None = None,
+) -> dict[str, Arm]:
+    """Call `task(item, config, seed)` for each named config, on every item and seed, and collect its outcomes.
+
+    `items` maps ids to items, or lists them. `seeds` lists seeds, or counts them from 0. Set `seeded` to False if
+    the task has randomness that its seed does not fix, as a hosted model has. `executor` and `done` are `run_batch`'s.
+    """
+    named = _identify(items)
+    drawn = list(range(seeds) if isinstance(seeds, int) else map(int, seeds))
+    if not (named and drawn and configs) or len(set(drawn)) < len(drawn):
+        raise QueryError("An experiment needs items, configs and distinct seeds. Give at least one of each.")
+    arms = {name: _empty_arm(name, config) for name, config in configs.items()}
+    # The arms take turns, so that drift in a service reaches them alike.
+    jobs = [
+        _Job(name, arm.config, id, item, content, seed)
+        for id, (item, content) in named.items()
+        for seed in drawn
+        for name, arm in arms.items()
+    ]
+    outcomes = run_batch(partial(_attempt, task), jobs, executor, "trials", done=done, key=_key)
+    trials: dict[str, list[Trial]] = {name: [] for name in arms}
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        seed = job.seed if seeded else None
+        trials[job.arm].append(Trial(item=job.id, outcome=outcome, seed=seed, content=job.content))
+    return {name: arm.model_copy(update={"trials": tuple(trials[name])}) for name, arm in arms.items()}
+
+
+def _identify(items: Mapping[Any, Item] | Iterable[Item]) -> dict[str, tuple[Item, str | None]]:
+    if isinstance(items, str) or hasattr(items, "columns"):
+        raise QueryError("`items` must be a list or a dict of items. For a data frame, give `to_dict('records')`.")
+    if isinstance(items, Mapping):
+        return {str(id): (item, _content(item)) for id, item in items.items()}
+    named = {str(at): (item, _content(item)) for at, item in enumerate(items)}
+    if opaque := [id for id, (_, content) in named.items() if content is None]:
+        raise QueryError(f"Item {opaque[0]} has no JSON form to know it by. Give the items as a dict, by id.")
+    return named
+
+
+def _content(item: object) -> str | None:
+    try:
+        return digest(to_jsonable_python(item, bytes_mode="base64"))
+    except (PydanticSerializationError, TypeError, ValueError):
+        return None
+
+
+def _empty_arm(name: str, config: Mapping[str, Any]) -> Arm:
+    try:
+        return Arm(name=name, config=config, trials=())  # type: ignore[arg-type]
+    except ValidationError:
+        raise QueryError(
+            f"The config {shown(str(name))} must be a dict of JSON values under a text name, so that it can be "
+            "compared and stored. Put the name of an object in it, not the object."
+        ) from None
+
+
+def _key(job: _Job) -> str:
+    return digest([job.arm, job.config, job.id, job.content, job.seed])
+
+
+def _attempt(task: Task[Any], job: _Job) -> float | None:
+    # A task that edits its item or config must not change them for other trials.
+    item = job.item if job.content is None else copy.deepcopy(job.item)
+    outcome: object = task(item, copy.deepcopy(job.config), job.seed)
+    if outcome is None:
+        return None
+    if isinstance(outcome, Real | np.bool_) and math.isfinite(outcome):
+        return float(outcome)
+    raise QueryError(
+        f"On item {shown(job.id)} in the arm {shown(job.arm)}, the task returned {shown(repr(outcome))}. "
+        "Return True, False, a finite number, or None for no result."
+    )

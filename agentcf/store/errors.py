@@ -1,0 +1,11 @@
+"""The ways in which the store refuses."""
+
+from agentcf.errors import AgentCFError
+
+
+class StoreError(AgentCFError):
+    """The database cannot be used, or does not take what it was given."""
+
+
+class BudgetSpent(AgentCFError):
+    """A shared budget has too little left. The work stops, and can resume under a higher limit."""
