@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-postgres lint
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest -q
+
+# pg_virtualenv, from Debian's postgresql package, runs a throwaway server on loopback for one command.
+test-postgres: $(VENV)/.with-test
+	pg_virtualenv -t sh -c 'TEST_POSTGRES_URL="postgresql://$$PGUSER:$$PGPASSWORD@127.0.0.1:$$PGPORT/$$PGDATABASE" $(BIN)/pytest -q tests/store'
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .
