@@ -7,35 +7,118 @@ from agentcf.errors import AgentCFError, DataError, ImpossibleEvidence, ModelErr
 
 if TYPE_CHECKING:
     from agentcf.agent.ask import ask, ask_async
+    from agentcf.batch import open_executor, run_batch
     from agentcf.engine import abduce, causes, identify, knockout, query, rank_interventions
+    from agentcf.episodes.chance import choose, now, rng
+    from agentcf.episodes.changes import Change
+    from agentcf.episodes.clients import wrap
+    from agentcf.episodes.divergence import diff_episodes
+    from agentcf.episodes.episode import Episode, load_episode
+    from agentcf.episodes.errors import ReplayError, UnrecordedCall
+    from agentcf.episodes.forking import fork
+    from agentcf.episodes.logs import import_episodes
+    from agentcf.episodes.prevention import Postmortem, postmortem, postmortem_async
+    from agentcf.episodes.recording import last_episode, record
+    from agentcf.episodes.replaying import Replay, replay, replay_async
+    from agentcf.episodes.tools import tool
+    from agentcf.experiments import (
+        Arm,
+        compare,
+        difference_in_differences,
+        evaluate_policy,
+        read_arms,
+        replay_rule,
+        replay_threshold,
+        run_arms,
+        sweep_threshold,
+    )
     from agentcf.language import Answer, Model, Query, load, parse, parse_query, save
+    from agentcf.store import Store
 
 _HOMES = {
     "agentcf.language": ("Answer", "Model", "Query", "load", "parse", "parse_query", "save"),
     "agentcf.engine": ("abduce", "causes", "identify", "knockout", "query", "rank_interventions"),
     "agentcf.agent.ask": ("ask", "ask_async"),
+    "agentcf.episodes.chance": ("choose", "now", "rng"),
+    "agentcf.episodes.changes": ("Change",),
+    "agentcf.episodes.clients": ("wrap",),
+    "agentcf.episodes.divergence": ("diff_episodes",),
+    "agentcf.episodes.episode": ("Episode", "load_episode"),
+    "agentcf.episodes.errors": ("ReplayError", "UnrecordedCall"),
+    "agentcf.episodes.forking": ("fork",),
+    "agentcf.episodes.logs": ("import_episodes",),
+    "agentcf.episodes.prevention": ("Postmortem", "postmortem", "postmortem_async"),
+    "agentcf.episodes.recording": ("last_episode", "record"),
+    "agentcf.episodes.replaying": ("Replay", "replay", "replay_async"),
+    "agentcf.episodes.tools": ("tool",),
+    "agentcf.batch": ("open_executor", "run_batch"),
+    "agentcf.experiments": (
+        "Arm",
+        "compare",
+        "difference_in_differences",
+        "evaluate_policy",
+        "read_arms",
+        "replay_rule",
+        "replay_threshold",
+        "run_arms",
+        "sweep_threshold",
+    ),
+    "agentcf.store": ("Store",),
 }
 __all__ = [
     "AgentCFError",
     "Answer",
+    "Arm",
+    "Change",
     "DataError",
+    "Episode",
     "ImpossibleEvidence",
     "Model",
     "ModelError",
+    "Postmortem",
     "Query",
     "QueryError",
+    "Replay",
+    "ReplayError",
+    "Store",
+    "UnrecordedCall",
     "abduce",
     "ask",
     "ask_async",
     "causes",
+    "choose",
+    "compare",
+    "diff_episodes",
+    "difference_in_differences",
+    "evaluate_policy",
+    "fork",
     "identify",
+    "import_episodes",
     "knockout",
+    "last_episode",
     "load",
+    "load_episode",
+    "now",
+    "open_executor",
     "parse",
     "parse_query",
+    "postmortem",
+    "postmortem_async",
     "query",
     "rank_interventions",
+    "read_arms",
+    "record",
+    "replay",
+    "replay_async",
+    "replay_rule",
+    "replay_threshold",
+    "rng",
+    "run_arms",
+    "run_batch",
     "save",
+    "sweep_threshold",
+    "tool",
+    "wrap",
 ]
 
 

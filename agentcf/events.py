@@ -38,7 +38,7 @@ class Event(BaseModel):
     step: int | None = None
     """For a call in an episode, its place in the order of starting, from 0. `seq` is the order of finishing."""
     source: str | None = None
-    """For a call in a replay, where its output came from: `recorded`, `changed`, `simulated` or `live`."""
+    """For a call in a replay, where its output came from, such as `recorded` or `live`."""
 
     def line(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode() + b"\n"

@@ -1,0 +1,1 @@
+"""Record an agent's run, and replay it with something changed."""

@@ -1,0 +1,129 @@
+"""Where two runs first part."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from agentcf.episodes.changes import brief
+from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.protocols import gist
+from agentcf.events import Event, digest
+
+_SERIAL_NUMBERS = {"id", "tool_call_id", "tool_use_id", "call_id", "signature"}
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first difference between two runs, in its stored form."""
+
+    step: int | None
+    """None if every call agrees and only the ending differs."""
+    name: str
+    where: str
+    """`call`, `outcome`, `error`, or a path such as `input.body.messages[1].content`."""
+    first: Any
+    second: Any
+
+    def __str__(self) -> str:
+        first, second = self.first, self.second
+        if isinstance(first, str) and isinstance(second, str):
+            same = next((place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
+            skipped = (min(len(first), len(second)) if same is None else same) - 30
+            first, second = ("..." + each[skipped:] if skipped > 0 else each for each in (first, second))
+        place = "the end" if self.step is None else f"step {self.step} ({self.name})"
+        return f"{place}, {self.where}: {brief(first)} became {brief(second)}"
+
+
+@dataclass(frozen=True)
+class Diff:
+    arguments: dict[str, tuple[Any, Any]]
+    """The inputs and settings that differ."""
+    divergence: Divergence | None
+    same_outcome: bool
+
+
+def diff_episodes(first: EpisodeLike, second: EpisodeLike) -> Diff:
+    """Compare two runs. Timings, token counts and the ids that providers make up do not count."""
+    one, other = load_episode(first), load_episode(second)
+    given, others = (each._opening.inputs | each._opening.config for each in (one, other))
+    arguments = {
+        name: (given.get(name), others.get(name))
+        for name in given | others
+        if _difference(given.get(name, _ABSENT), others.get(name, _ABSENT), "")
+    }
+    return Diff(arguments, first_divergence(one, other), same_ending(one, other))
+
+
+def same_ending(one: Episode, other: Episode) -> bool:
+    return _difference(_ending(one), _ending(other), "") is None
+
+
+def first_divergence(one: Episode, other: Episode) -> Divergence | None:
+    concurrent = one._closing.concurrent or other._closing.concurrent
+    for left, right in _matched(one, other) if concurrent else zip_longest(one._steps, other._steps):
+        shown = left or right
+        assert shown
+        if left is None or right is None or _label(left) != _label(right):
+            return Divergence(shown.step, shown.name, "call", left and left.name, right and right.name)
+        if found := _difference(_content(left), _content(right), ""):
+            return Divergence(shown.step, shown.name, *found)
+    found = _difference(_ending(one), _ending(other), "")
+    return Divergence(None, one.pipeline, *found) if found else None
+
+
+def _matched(one: Episode, other: Episode) -> Iterator[tuple[Event | None, Event | None]]:
+    """Concurrent calls start in no fixed order, so equal calls are paired first, and then those of one name."""
+    left, right = _by_content(one), _by_content(other)
+    spare = [event for key, event in right.items() if key not in left]
+    for key, event in left.items():
+        partner = right.get(key) or next((each for each in spare if _label(each) == _label(event)), None)
+        spare = [each for each in spare if each is not partner]
+        yield event, partner
+    yield from ((None, event) for event in spare)
+
+
+def _by_content(episode: Episode) -> dict[tuple[str, int], Event]:
+    seen: Counter[str] = Counter()
+    keyed = {}
+    for event in episode._steps:
+        key = digest([event.kind, event.name, _content(event)["input"]])
+        seen[key] += 1
+        keyed[key, seen[key]] = event
+    return keyed
+
+
+def _label(event: Event) -> tuple[str, str]:
+    return event.kind, "" if event.kind == "llm" else event.name
+
+
+def _content(event: Event) -> dict[str, Any]:
+    output = None if event.error else event.output
+    if event.kind == "llm":
+        return {"input": _without_ids(event.input), "error": event.error, "output": gist(output)}
+    return {"input": event.input, "error": event.error, "output": output}
+
+
+def _ending(episode: Episode) -> dict[str, Any]:
+    return {"error": episode.error, "outcome": episode._end and episode._end.output, "status": episode.status}
+
+
+def _without_ids(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {name: _without_ids(each) for name, each in part.items() if name not in _SERIAL_NUMBERS}
+    return [_without_ids(each) for each in part] if isinstance(part, list) else part
+
+
+def _difference(left: Any, right: Any, path: str) -> tuple[str, Any, Any] | None:
+    parts: Iterator[tuple[Any, Any, str]]
+    if isinstance(left, dict) and isinstance(right, dict):
+        parts = ((left.get(name, _ABSENT), right.get(name, _ABSENT), f"{path}.{name}") for name in left | right)
+    elif isinstance(left, list) and isinstance(right, list):
+        parts = ((a, b, f"{path}[{place}]") for place, (a, b) in enumerate(zip_longest(left, right, fillvalue=_ABSENT)))
+    elif left == right and isinstance(left, bool) == isinstance(right, bool):
+        return None
+    else:
+        return path.removeprefix("."), None if left is _ABSENT else left, None if right is _ABSENT else right
+    return next(filter(None, (_difference(*part) for part in parts)), None)

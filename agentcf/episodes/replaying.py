@@ -1,0 +1,296 @@
+"""Replay an episode: exactly as far as the recording reaches, and by sampling beside a control arm from there."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from agentcf.batch import run_batch
+from agentcf.episodes.changes import Change
+from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
+from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.estimates import difference_of, mean_of
+from agentcf.episodes.redaction import REDACTED
+from agentcf.episodes.rerun import Case, Run, case_of, on_this_loop, run_once
+from agentcf.episodes.session import Score
+from agentcf.episodes.tape import Rules
+from agentcf.language.answer import Answer
+from agentcf.llm.budget import Budget
+
+SAMPLES = 10
+MOST_SAMPLES = 100_000
+CHECKS = 3
+"""Runs that must agree before a result is called exact."""
+WARY_CHECKS = 30
+"""The same, if the global random generators were used."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    answer: Answer
+    """The score under the changes. With no score, the chance that the outcome differs from the recording."""
+    effect: Answer
+    """The same less that of the unchanged pipeline."""
+    changes: tuple[Change, ...]
+    runs: tuple[Episode, ...]
+    control: tuple[Episode, ...]
+    reproduced: bool
+    """Whether the pipeline, left unchanged, repeats the episode."""
+    divergence: Divergence | None
+    """Where the first run parts from the episode."""
+
+    @property
+    def outcome(self) -> Any:
+        """What the pipeline would have returned, if there is one such thing."""
+        if len(self.runs) > 1:
+            raise ReplayError(f"The replay was sampled {len(self.runs)} times. Read `.answer`, or each of `.runs`.")
+        return self.runs[0].outcome
+
+    @property
+    def live_calls(self) -> int:
+        return sum(step.source == "live" for run in (*self.runs, *self.control) for step in run._steps)
+
+
+def replay(
+    episode: EpisodeLike,
+    pipeline: Callable[..., Any],
+    *changes: Change,
+    score: Score | None = None,
+    k: int | None = None,
+    simulate: Mapping[Any, Callable[..., Any]] | None = None,
+    live: Collection[Any] = (),
+    given: Mapping[str, Any] | None = None,
+    executor: Executor | None = None,
+    token_budget: Budget | None = None,
+) -> Replay:
+    """What would have happened in this episode under the changes?
+
+    A tool call that the episode does not hold raises `UnrecordedCall`, unless the tool is in `simulate` or `live`.
+    A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
+    """
+    case = case_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
+    check_changes(changes)
+    bench = Bench(case, k, executor)
+    bench.reproduce()
+    if not changes and (bench.reproduced or not (k or live or simulate)):
+        return bench.unchanged()
+    return bench.trial(changes)
+
+
+replay_async = on_this_loop(replay)
+
+
+def check_changes(changes: Sequence[Change]) -> None:
+    for change in changes:
+        if not isinstance(change, Change):
+            raise ReplayError(f"A {type(change).__name__} is not a change. Write it as Change.setting('limit', 5).")
+
+
+class OutOfRuns(Exception):
+    pass
+
+
+@dataclass
+class Bench:
+    """Trials of one episode. They share its check of reproduction, and their control arms."""
+
+    case: Case
+    k: int | None
+    executor: Executor | None
+    reproduced: bool = False
+    steady: bool = True
+    """Whether the unchanged runs agree with each other."""
+    spent: int = 0
+    """Runs of the pipeline so far."""
+    limit: int | None = None
+    baseline: Run | None = None
+    unchanged_arm: tuple[Change, ...] = ()
+    """What keeps the control arm on its recorded course, in a fork of a log."""
+    _controls: dict[frozenset[int] | None, list[Run]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.k is not None and not (isinstance(self.k, int) and 2 <= self.k <= MOST_SAMPLES):
+            raise ReplayError(f"k is the number of runs in each arm, from 2 to {MOST_SAMPLES:,}. It is {self.k!r}.")
+
+    def run(self, changes: tuple[Change, ...], rules: Rules) -> Run:
+        self._spend(1)
+        return run_once(self.case, (changes, rules))
+
+    def reproduce(self) -> None:
+        """Run the pipeline unchanged, with nothing live, to see whether the episode holds all that it depends on."""
+        runs = self._repeated((), Rules(), self.run((), Rules()))
+        strayed = [run for run in runs if run.halted or first_divergence(self.case.episode, run.episode)]
+        self.steady, self.reproduced, self.baseline = _agree(runs), not strayed, (strayed or runs)[0]
+
+    def unchanged(self) -> Replay:
+        assert self.baseline
+        if self.reproduced:
+            return self.result((), [self.baseline], [self.baseline], exact=True)
+        if self.baseline.halted and self.steady:
+            raise type(self.baseline.halted)(f"{self.baseline.halted} {self.doubt()}")
+        answer = Answer(status="abstained", method="replay", reason=self.doubt())
+        run = self.baseline.episode
+        return Replay(answer, answer, (), (run,), (), False, first_divergence(self.case.episode, run))
+
+    def trial(self, changes: tuple[Change, ...], first: Run | None = None) -> Replay:
+        """`first` is a run that was already made with these changes."""
+        rules = self.case.rules
+        first = first or self.run(changes, rules)
+        runs, sampled = [first], bool(first.names("live", "llm")) or not self.steady
+        if not sampled and first.names("live"):
+            sampled = self.k is not None
+        elif not sampled:
+            runs = self._repeated(changes, rules, first)
+            sampled = not _agree(runs)
+        if not sampled:
+            if first.halted:
+                raise first.halted
+            _check_use(changes, runs)
+            assert self.baseline
+            return self.result(changes, [first], [self.baseline], exact=True)
+        return self.sample(changes, first)
+
+    def sample(self, changes: tuple[Change, ...], first: Run, fresh: bool = False) -> Replay:
+        """Both arms keep the model's replies up to the fork, and draw every later one afresh."""
+        k = self.k or SAMPLES
+        pinned = first.pinned if first.names("live", "llm") else None
+        rules = replace(self.case.rules, pinned=pinned)
+        needs_control = bool(changes) and (fresh or pinned not in self._controls)
+        # The arms alternate, so that a provider that drifts, or a budget that runs out, treats them alike.
+        jobs = [(arm, rules) for _ in range(k) for arm in (changes, self.unchanged_arm)[: 1 + needs_control]][1:]
+        self._spend(len(jobs))
+        done = [first, *run_batch(partial(run_once, self.case), jobs, self.executor, "Replaying")]
+        runs = done[:: 1 + needs_control]
+        if needs_control:
+            self._controls[pinned] = done[1::2]
+        if first.halted and all(run.halted for run in runs):
+            raise first.halted
+        _check_use(changes, runs)
+        return self.result(changes, runs, self._controls[pinned] if changes else [], exact=False)
+
+    def result(self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool) -> Replay:
+        episode = self.case.episode
+        finished = [run.episode for run in (*runs, *control) if not run.halted]
+        scored = bool(self.case.pipeline.score) or all(each.score is not None for each in (episode, *finished))
+        new, old = (
+            [
+                None if run.halted else run.episode.score if scored else float(not same_ending(episode, run.episode))
+                for run in arm
+            ]
+            for arm in (runs, control)
+        )
+        if exact:
+            answer, effect = _point(new[0]), _point(None if new[0] is None or old[0] is None else new[0] - old[0])
+        else:
+            binary = {*new, *old} <= {0, 1, None}
+            answer = mean_of(new, binary)
+            effect = difference_of(new, old, binary) if old else _point(None)
+        had = f", had {' and '.join(map(str, changes))}" if changes else ""
+        measure = "the score" if scored else "the chance that the outcome differs from the recording"
+        method = f"replay, {len(runs)} runs beside {len(control)} unchanged" if not exact else "replay"
+        assumptions, warnings = self._caveats(changes, runs, control, exact)
+        answer, effect = (
+            each.model_copy(
+                update={
+                    "rung": 3,
+                    "exact": exact and not runs[0].names("live"),
+                    "method": method,
+                    "query": query + had,
+                    "assumptions": assumptions,
+                    "warnings": each.warnings + warnings,
+                }
+            )
+            for each, query in ((answer, measure), (effect, f"the change in {measure}"))
+        )
+        episodes, controls = (tuple(run.episode for run in arm) for arm in (runs, control))
+        return Replay(
+            answer, effect, changes, episodes, controls, self.reproduced, first_divergence(episode, episodes[0])
+        )
+
+    def doubt(self) -> str:
+        assert self.baseline
+        episode = self.case.episode
+        if episode.status == "incomplete":
+            return "The episode is incomplete, so what the pipeline did after its last call is not known."
+        if not self.steady:
+            cause = "The pipeline is not deterministic: unchanged replays differ from each other."
+        elif self.case.pipeline.code != episode.code:
+            cause = "The code has changed since the recording, and does not repeat it."
+        else:
+            cause = "The pipeline does not repeat the recording, so it depends on something that was not recorded."
+        where = first_divergence(episode, self.baseline.episode)
+        return (
+            f"{cause}{f' They part at {where}.' if where else ''} Take chance from agentcf.rng() and the time from "
+            "agentcf.now(), and mark other reads with @agentcf.tool."
+        )
+
+    def _spend(self, runs: int) -> None:
+        if self.limit is not None and self.spent + runs > self.limit:
+            raise OutOfRuns
+        self.spent += runs
+
+    def _repeated(self, changes: tuple[Change, ...], rules: Rules, first: Run) -> list[Run]:
+        runs = [first]
+        while len(runs) < (WARY_CHECKS if all(run.drew for run in runs) else CHECKS) and _agree([first, runs[-1]]):
+            runs.append(self.run(changes, rules))
+        return runs
+
+    def _caveats(
+        self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        episode, every = self.case.episode, (*runs, *control)
+
+        def names(source: str, kind: str | None = None) -> list[str]:
+            return sorted({name for run in every for name in run.names(source, kind)})
+
+        assumptions = [f"`{name}` behaves as its simulator does." for name in names("simulated")]
+        assumptions += [f"`{name}` behaves now as it would have then." for name in names("live")]
+        if changes and names("recorded", "tool"):
+            assumptions.append("A tool that is called with its recorded arguments gives its recorded result.")
+        warnings = [self.doubt()] if self.baseline and not self.reproduced else []
+        warnings += [f"The change `{change}` applied to no call." for change in _unused(changes, runs)]
+        if self.reproduced and self.case.pipeline.code != episode.code:
+            warnings.append("The code has changed since the recording, though it still repeats this episode.")
+        if exact and all(run.drew for run in every):
+            warnings.append(f"A global random generator was used, though {WARY_CHECKS} runs agreed. Use agentcf.rng().")
+        if exact and runs[0].names("live"):
+            warnings.append("This is a single run with live tools. Pass k to repeat it and get an interval.")
+        if '"$type": "opaque"' in json.dumps(episode._end and episode._end.output):
+            warnings.append("The outcome is not plain data, so only its repr was compared.")
+        if names("live") and REDACTED in json.dumps([event.input for run in runs for event in run.episode.events]):
+            warnings.append("Live calls saw redacted text in place of what the recorded run saw.")
+        for label, arm in (("changed", runs), ("unchanged", control)):
+            if stopped := [run.halted for run in arm if run.halted and (not exact or label == "changed")]:
+                warnings.append(f"{len(stopped)} of {len(arm)} {label} runs could not finish. {stopped[0]}")
+            for error, count in Counter(run.episode.error for run in arm if not run.halted).most_common(2):
+                if error and error != episode.error:
+                    warnings.append(f"{count} of {len(arm)} {label} runs raised {error}. A run that raises scores 0.")
+        return tuple(assumptions), tuple(warnings)
+
+
+def _point(value: float | None) -> Answer:
+    if value is None:
+        return Answer(status="abstained", reason="There is no score to give, or none to compare it with.")
+    return Answer(status="identified", value=value)
+
+
+def _agree(runs: list[Run]) -> bool:
+    return all(run is runs[0] or first_divergence(runs[0].episode, run.episode) is None for run in runs)
+
+
+def _unused(changes: Sequence[Change], runs: list[Run]) -> list[Change]:
+    return [change for place, change in enumerate(changes) if not any(place in run.used for run in runs)]
+
+
+def _check_use(changes: Sequence[Change], runs: list[Run]) -> None:
+    """Changes that touched nothing are usually misspelt, and must not pass for ones that have no effect."""
+    if changes and len(_unused(changes, runs)) == len(changes):
+        called = ", ".join(sorted({step.name for run in runs for step in run.episode._steps})) or "nothing"
+        raise ReplayError(
+            f"The change `{changes[0]}` applied to no call. The run calls: {called}. "
+            "Check the name or the text, and that `call` counts from 0."
+        )
