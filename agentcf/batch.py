@@ -22,6 +22,7 @@ IN_FLIGHT = 2000
 """The most jobs that an executor holds at once."""
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
+_CANCELLED = "The executor cancelled a job: it was shut down, or its scheduler was lost. Start it, and run again."
 
 
 def run_batch(
@@ -77,9 +78,8 @@ def _drive(
                 break
             future = landed.get()
             at = flying.pop(future)
-            if failure and future.cancelled():
-                continue
-            if (error := future.exception()) is None:
+            error = AgentCFError(_CANCELLED) if future.cancelled() else future.exception()
+            if error is None:
                 keep(at, future.result())
             elif not failure:
                 # The jobs under way are already paid for, so their results are still awaited and kept.
@@ -98,19 +98,20 @@ def _keys(jobs: Sequence[Job], key: Callable[[Job], str] | None) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for job in jobs:
-        name = str(key(job)) if key else _content(job)
+        name = str(key(job)) if key else fingerprint(job)
+        if name is None:
+            raise AgentCFError(f"A {type(job).__name__} has no JSON form to know its job by on resuming. Give `key`.")
         keys.append(f"{name}#{seen[name]}")
         seen[name] += 1
     return keys
 
 
-def _content(job: object) -> str:
+def fingerprint(value: object) -> str | None:
+    """A digest of a value's JSON form, or None if it has none. Arrays count as lists."""
     try:
-        return digest(to_jsonable_python(job, bytes_mode="base64"))
-    except (PydanticSerializationError, TypeError, ValueError):
-        raise AgentCFError(
-            f"A job of type {type(job).__name__} has no JSON form to know it by on resuming. Give `key`."
-        ) from None
+        return digest(to_jsonable_python(value, bytes_mode="base64", fallback=lambda each: each.tolist()))
+    except (PydanticSerializationError, AttributeError, TypeError, ValueError):
+        return None
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from agentcf.cli import ask, evaluate, experiments, export, questions, store
+from agentcf.cli import ask, episodes, evaluate, experiments, export, questions, store
 from agentcf.errors import AgentCFError
 from agentcf.report.figures import printable
 
@@ -27,6 +27,7 @@ app.command("eval")(evaluate.evaluate)
 app.command()(experiments.threshold)
 app.command()(experiments.compare)
 app.command()(experiments.off_policy)
+app.add_typer(episodes.app, name="episodes")
 app.add_typer(store.app, name="store")
 
 

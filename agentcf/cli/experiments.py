@@ -135,11 +135,12 @@ def off_policy(
     """Estimate the mean reward of another policy from logged propensities."""
     from agentcf.experiments import evaluate_policy
     from agentcf.experiments.cells import read_cases, required_labels
+    from agentcf.experiments.off_policy import RECORDED
     from agentcf.report.experiments import describe_policy
 
     if sum(map(bool, (uniform, policy, target))) != 1:
         raise QueryError("Name one target policy: --uniform, --policy ACTION[=P] or --target COL.")
-    log = read_cases(table, [action, reward, propensity, target, "probabilities", *(context or ())])
+    log = read_cases(table, [action, reward, propensity, target, *RECORDED, *(context or ())])
     if uniform:
         actions = dict.fromkeys(required_labels(log, action))
         chances: dict[Any, float] = dict.fromkeys(actions, 1 / len(actions))

@@ -23,8 +23,12 @@ app = typer.Typer(help="List, export and import what the store holds.", no_args_
 
 
 def _open(location: str | None) -> "Store":
-    from agentcf.store import Store
+    """A store to read. A mistyped path must not pass for an empty one."""
+    from agentcf.store import Store, StoreError
+    from agentcf.store.location import is_absent, locate
 
+    if location is not None and is_absent(url := locate(location)):
+        raise StoreError(f"There is no store at {url.database}. Check the path.")
     return Store(location)
 
 
@@ -87,5 +91,7 @@ def import_store(
     file: Annotated[Path, typer.Argument(help="An export.")], store: StoreOption = None, as_json: JsonFlag = False
 ) -> None:
     """Add an export's rows: all of them, or on any fault none."""
-    with _open(store) as opened:
+    from agentcf.store import Store
+
+    with Store(store) as opened:
         _count("Imported", opened.import_from(file), as_json)

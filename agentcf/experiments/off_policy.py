@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentcf.errors import DataError, QueryError
 from agentcf.experiments import estimators
@@ -22,6 +23,8 @@ ASSUMPTIONS = (
     "Each propensity is the true chance with which the logged action was drawn.",
     "One row's action does not affect another row's context or reward.",
 )
+RECORDED = ("probabilities", "episode")
+"""Columns of recorded choices that are used if the log has them."""
 FEW_ROWS, LOW_SHARE = 30, 0.1
 """Overlap is poor below this effective sample size, or this share of the rows."""
 
@@ -72,7 +75,7 @@ def evaluate_policy(
     if not (isinstance(target, str | Mapping) or callable(target)):
         raise QueryError("The target must be a dict of actions' probabilities, a function or a column's name.")
     context = [context] if isinstance(context, str) else context
-    wanted = [action, reward, propensity, "probabilities", *context, *([target] if isinstance(target, str) else [])]
+    wanted = [action, reward, propensity, *RECORDED, *context, *([target] if isinstance(target, str) else [])]
     whole = read_cases(log, None if callable(target) or predict else wanted)
     table = read_table(whole, wanted)
     rewards, chances = measures(table, reward), table.numbers(propensity)
@@ -101,10 +104,21 @@ def evaluate_policy(
         else:
             predictions = estimators.cross_fitted(codes, _cells(table, context), rewards, options.actions, options.rows)
         weighted = _weigh(table, options, codes, chances, predictions)
-    return _estimate(weighted, rewards, _reward_range(table, reward, rewards, reward_range), level)
+    span = _reward_range(table, reward, rewards, reward_range)
+    return _estimate(weighted, rewards, span, level, _shared_episodes(table))
 
 
-def _cells(table: Table, context: Sequence[str]) -> np.typing.NDArray[np.int64]:
+def _shared_episodes(table: Table) -> tuple[str, ...]:
+    episodes = table.columns.get("episode")
+    if episodes is None or len(episodes.values) == (episodes.codes >= 0).sum():
+        return ()
+    return (
+        "Some episodes hold several choices. The estimate is for changing one of them and leaving the others as "
+        "logged, and its interval may be too narrow.",
+    )
+
+
+def _cells(table: Table, context: Sequence[str]) -> NDArray[np.int64]:
     cells = np.zeros(table.rows, np.int64)
     for column in map(table.column, context):
         cells = np.unique(cells * (len(column.values) + 1) + column.codes + 1, return_inverse=True)[1]
@@ -148,10 +162,10 @@ def _reward_range(table: Table, name: str, rewards: Numbers, given: Ends | None)
     return given
 
 
-def _estimate(found: _Weighted, rewards: Numbers, span: Ends, level: float) -> PolicyValue:
+def _estimate(found: _Weighted, rewards: Numbers, span: Ends, level: float, notes: tuple[str, ...]) -> PolicyValue:
     weights, gap = found.weights, found.unsupported
     size = estimators.effective_size(weights)
-    warnings = _overlap(found, size)
+    warnings = _overlap(found, size) + notes
     shared: dict[str, Any] = {"rung": 2, "assumptions": ASSUMPTIONS, "effective_sample_size": size}
     # Where the log is silent, the reward may be anything in its range.
     below, above = (gap * end if gap else 0.0 for end in span)

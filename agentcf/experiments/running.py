@@ -11,9 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from agentcf.batch import run_batch
+from agentcf.batch import fingerprint, run_batch
 from agentcf.errors import QueryError
 from agentcf.events import digest
 from agentcf.experiments.arms import Arm, Trial
@@ -72,18 +71,11 @@ def _identify(items: Mapping[Any, Item] | Iterable[Item]) -> dict[str, tuple[Ite
     if isinstance(items, str) or hasattr(items, "columns"):
         raise QueryError("`items` must be a list or a dict of items. For a data frame, give `to_dict('records')`.")
     if isinstance(items, Mapping):
-        return {str(id): (item, _content(item)) for id, item in items.items()}
-    named = {str(at): (item, _content(item)) for at, item in enumerate(items)}
+        return {str(id): (item, fingerprint(item)) for id, item in items.items()}
+    named = {str(at): (item, fingerprint(item)) for at, item in enumerate(items)}
     if opaque := [id for id, (_, content) in named.items() if content is None]:
         raise QueryError(f"Item {opaque[0]} has no JSON form to know it by. Give the items as a dict, by id.")
     return named
-
-
-def _content(item: object) -> str | None:
-    try:
-        return digest(to_jsonable_python(item, bytes_mode="base64"))
-    except (PydanticSerializationError, TypeError, ValueError):
-        return None
 
 
 def _empty_arm(name: str, config: Mapping[str, Any]) -> Arm:

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
 from agentcf.store.errors import StoreError
-from agentcf.store.location import describe, without_password
+from agentcf.store.location import describe, is_absent, without_password
 from agentcf.store.schema import REVISION, VERSION_TABLE
 
 WAIT_SECONDS = 60
@@ -90,7 +90,7 @@ class Database:
         if self.is_sqlite:
             try:
                 Path(self.name).parent.mkdir(parents=True, exist_ok=True)
-                if not os.path.exists(self.name):
+                if is_absent(self.url):
                     Path(self.name).touch(mode=0o600)
             except OSError as error:
                 raise StoreError(f"Cannot create the store {self.name}: {error.strerror}. Name another file.") from None
@@ -98,7 +98,7 @@ class Database:
             return create_engine(self.url, connect_args=options, max_overflow=-1, hide_parameters=True)
         url = self.url.update_query_dict({"connect_timeout": "10", **self.url.query})
         try:
-            return create_engine(url, pool_pre_ping=True, pool_size=2, pool_timeout=WAIT_SECONDS, hide_parameters=True)
+            return create_engine(url, pool_pre_ping=True, pool_timeout=WAIT_SECONDS, hide_parameters=True)
         except ImportError:
             raise StoreError(
                 "PostgreSQL needs the `postgres` extra: run `pip install '.[postgres]'` in agentcf's folder."
@@ -135,6 +135,6 @@ def _dispose(engine: Engine, process: int) -> None:
 @lru_cache(maxsize=8)
 def _reopen(url: URL) -> Database:
     """A worker is sent the store with every job, and keeps one pool for them all."""
-    if url.get_backend_name() == "sqlite" and not os.path.exists(str(url.database)):
+    if is_absent(url):
         raise StoreError(f"This worker cannot see the store {url.database}. Across machines, use PostgreSQL.")
     return Database(url)

@@ -41,6 +41,10 @@ def _sqlite(path: str) -> URL:
     return URL.create("sqlite", database=os.path.abspath(os.path.expanduser(path)))
 
 
+def is_absent(url: URL) -> bool:
+    return url.get_backend_name() == "sqlite" and not os.path.exists(str(url.database))
+
+
 def describe(url: URL) -> str:
     if url.get_backend_name() == "sqlite":
         return str(url.database)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import agentcf
 from agentcf import DataError, QueryError
 from agentcf.cli import app
 from agentcf.experiments import evaluate_policy
@@ -81,6 +82,23 @@ def test_recorded_probabilities_show_an_action_that_one_context_never_gets():
     ]
     assert evaluate_policy(rows, {"large": 1}).ips.bounds == (0.5, 1)
     assert evaluate_policy(rows, lambda row: "large" if row["context"]["vip"] else "small").ips.value == 1
+
+
+def test_recorded_choices_are_a_log(tmp_path):
+    store = agentcf.Store()
+
+    @agentcf.record(store=store, folder=tmp_path)
+    def route(hard):
+        model = agentcf.choose({"small": 0.6, "large": 0.4}, context={"hard": hard}, chosen=next(taken))
+        return model == "large" or not hard
+
+    taken = iter(["small", "small", "small", "large", "large"] * 2)
+    for hard in [True] * 5 + [False] * 5:
+        route(hard)
+    log = [row for entry in store.episodes() for row in agentcf.load_episode(entry.path).choices()]
+    result = evaluate_policy(log, lambda row: "large" if row["context"]["hard"] else "small", context=["context"])
+    assert (result.logged, result.ips.value) == pytest.approx((0.7, 1))
+    assert "several choices" in evaluate_policy(log * 2, {"large": 1}).warnings[-1]
 
 
 @pytest.mark.parametrize(

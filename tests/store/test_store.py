@@ -169,6 +169,7 @@ def test_the_commands_list_what_is_stored_as_plain_text(store, location, monkeyp
     assert "\\x1b[2J" in run("episodes")
     assert json.loads(run("experiments", "--json"))[0]["comparison"]["higher"] == ["0"]
     assert json.loads(run("budgets", "--json")) == [{"name": "day", "allowed": 100, "reserved": 7, "spent": 0}]
+    assert "no store at" in str(CliRunner().invoke(app, ["store", "budgets", "--store", "mistyped.db"]).exception)
 
 
 def test_the_default_store_is_a_private_file_that_any_sqlite_opens():
