@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import json
 import os
 import random
 import signal
@@ -10,11 +11,14 @@ import uuid
 
 import distributed
 import pytest
-from scripted_server import KEY, ScriptedServer
+from scripted_server import KEY, Fails, Says, ScriptedServer
+from typer.testing import CliRunner
 
 from agentcf import AgentCFError, batch
 from agentcf.batch import open_executor, run_batch
+from agentcf.cli import app
 from agentcf.experiments import run_arms
+from agentcf.llm.errors import BadKey
 from agentcf.store import Store
 
 CONFIGS = {"a": {"skill": 0.4}, "b": {"skill": 0.6}}
@@ -58,6 +62,19 @@ def test_an_address_where_nothing_listens_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(AgentCFError, match=f"Cannot reach .*{address}"), open_executor(address):
             pass
+
+
+def test_eval_makes_its_calls_with_the_workers_key_and_resumes_from_its_own_trace(cluster, server, tmp_path):
+    rows = [{"id": n, "question": f"What is {n}%?", "status": "identified", "value": n / 100} for n in (10, 20, 30)]
+    (tmp_path / "questions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    words = ["eval", "questions", "--data", str(tmp_path / "questions.jsonl"), "--llm", "openai:m", "--json"]
+    words += ["--arm", "llm_only", "--scheduler", cluster.scheduler_address]
+    server.script = lambda body: Fails(401)
+    assert isinstance(CliRunner().invoke(app, words).exception, BadKey)
+    server.script, server.requests = lambda body: Says('{"reasoning": "", "answer": 0.1}'), []
+    for _ in range(2):
+        arm = json.loads(CliRunner().invoke(app, words).stdout)["arms"]["llm_only"]
+        assert (arm["right"], arm["wrong"], len(server.requests)) == (1, 2, 3)
 
 
 def test_two_workers_equal_threads_share_a_budget_and_survive_losing_one(cluster, tmp_path):

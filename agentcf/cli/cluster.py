@@ -1,8 +1,7 @@
 """`--scheduler`: send a command's model calls to a Dask cluster."""
 
-import asyncio
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agentcf.errors import AgentCFError
+
 if TYPE_CHECKING:
     from agentcf.llm.exchange import Provider, Reply, Request
 
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler, as tcp://HOST:PORT.")
 ]
+CLUSTER_CALLS = 32
+"""The most calls that wait on a cluster at once."""
 _OPENING = Lock()
 
 
@@ -29,10 +32,15 @@ class ClusterProvider:
     executor: Executor
 
     def send(self, request: "Request") -> "Reply":
-        return self.executor.submit(_send, self.name, request).result()
+        try:
+            return self.executor.submit(_send, self.name, request).result()
+        except CancelledError:
+            raise AgentCFError("The Dask scheduler was lost. Start it, and run the command again to resume.") from None
 
     async def send_async(self, request: "Request") -> "Reply":
-        return await asyncio.wrap_future(self.executor.submit(_send, self.name, request))
+        import asyncio
+
+        return await asyncio.to_thread(self.send, request)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from agentcf.cli.ask import LLMOption
+from agentcf.cli.cluster import CLUSTER_CALLS, SchedulerOption, open_provider
 from agentcf.cli.conventions import JsonFlag
 from agentcf.errors import AgentCFError
 
@@ -24,6 +25,7 @@ def evaluate(
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
     ] = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a language model on a suite, with and without agentcf."""
@@ -32,7 +34,6 @@ def evaluate(
     from agentcf.evals.results import as_table, summarise
     from agentcf.evals.runner import run_arms
     from agentcf.events import Trace
-    from agentcf.llm.providers import choose_provider
     from agentcf.llm.settings import read_settings
 
     if suite != "questions":
@@ -47,10 +48,12 @@ def evaluate(
     items = [items[index] for index in sample]
 
     settings = read_settings()
-    provider = choose_provider(llm, settings)
     replies = Trace(trace or settings.home / "evals" / f"{suite}.jsonl")
     arms = {name: ARMS[name] for name in arm or ARMS}
-    with ThreadPoolExecutor(1 if provider.completes else HOSTED_WORKERS) as executor:
+    with (
+        open_provider(llm, scheduler) as provider,
+        ThreadPoolExecutor(CLUSTER_CALLS if scheduler else 1 if provider.completes else HOSTED_WORKERS) as executor,
+    ):
         outcomes = run_arms(items, arms, provider, replies, settings.token_budget, executor)
     results = summarise(suite, provider.name, items, outcomes)
     print(results.model_dump_json(indent=2) if as_json else as_table(results))
