@@ -92,5 +92,5 @@ def read_events(path: Path) -> Iterator[Event]:
                 if problem["type"] != "json_invalid":
                     field = ".".join(map(str, problem["loc"]))
                     raise DataError(
-                        f"{path}, line {number}: not a version 1 trace event ({field}: {problem['msg']})."
+                        f"{path}, line {number}: not a version 1 trace event ({field or 'the line'}: {problem['msg']})."
                     ) from None

@@ -60,6 +60,8 @@ class _Exchange:
         if protocol and change and change.kind == "action":
             self.stored = protocols.made_up(protocol, body, change.value, call.step)
             return
+        if change:
+            session.halt(ReplayError(f"`{name}` is a model, not a tool. Give it another reply with Change.action."))
         self.event = tape.recorded(call)
         if self.event:
             return

@@ -16,7 +16,7 @@ from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.logs import arguments_of, is_reply, tool_results
 from agentcf.episodes.protocols import gist, text_of, tool_calls
 from agentcf.episodes.recording import Pipeline
-from agentcf.episodes.replaying import Bench, Replay, check_changes
+from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
 from agentcf.episodes.rerun import Case, rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tools import tool
@@ -68,7 +68,10 @@ def fork(
     conversation = _Conversation(client, protocol, messages[:at], settings, functions, user)
     case = Case(_tools_of(log, messages[at:]), Pipeline(conversation.run, log.pipeline, score=score), {}, rules)
     bench = Bench(case, k, executor, unchanged_arm=kept)
-    result = bench.sample(shifted, bench.run(shifted, rules))
+    first = bench.run(shifted, rules)
+    if not first.halted:
+        check_use(changes, [first])
+    result = bench.sample(shifted, first)
     divergence = first_divergence(result.control[0], result.runs[0]) if result.control else None
     answer, effect = (
         each.model_copy(update={"query": _renumbered(each.query or "", shifted, changes)})

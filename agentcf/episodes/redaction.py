@@ -34,6 +34,8 @@ def cleaner(redact: Clean | None = None, secrets: Iterable[str] = ()) -> Clean:
     found = (os.environ.get(name, "").strip() for name in os.environ if name.endswith(_SECRET_VARIABLE))
     known = sorted({each for each in (*found, *secrets) if len(each) >= SHORTEST_SECRET}, key=len, reverse=True)
 
+    # Each request of a conversation repeats the text of all those before it.
+    @lru_cache(maxsize=4096)
     def clean(text: str) -> str:
         if len(text) >= SHORTEST_SECRET:
             for secret in (*known, *_client_keys):

@@ -149,7 +149,7 @@ class Bench:
         if not sampled:
             if first.halted:
                 raise first.halted
-            _check_use(changes, runs)
+            check_use(changes, runs)
             assert self.baseline
             return self.result(changes, [first], [self.baseline], exact=True)
         return self.sample(changes, first)
@@ -169,7 +169,7 @@ class Bench:
             self._controls[pinned] = done[1::2]
         if first.halted and all(run.halted for run in runs):
             raise first.halted
-        _check_use(changes, runs)
+        check_use(changes, runs)
         return self.result(changes, runs, self._controls[pinned] if changes else [], exact=False)
 
     def result(self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool) -> Replay:
@@ -234,9 +234,10 @@ class Bench:
         self.spent += runs
 
     def _repeated(self, changes: tuple[Change, ...], rules: Rules, first: Run) -> list[Run]:
-        runs = [first]
+        runs, unscored = [first], replace(self.case, pipeline=replace(self.case.pipeline, score=None))
         while len(runs) < (WARY_CHECKS if all(run.drew for run in runs) else CHECKS) and _agree([first, runs[-1]]):
-            runs.append(self.run(changes, rules))
+            self._spend(1)
+            runs.append(run_once(unscored, (changes, rules)))
         return runs
 
     def _caveats(
@@ -286,7 +287,7 @@ def _unused(changes: Sequence[Change], runs: list[Run]) -> list[Change]:
     return [change for place, change in enumerate(changes) if not any(place in run.used for run in runs)]
 
 
-def _check_use(changes: Sequence[Change], runs: list[Run]) -> None:
+def check_use(changes: Sequence[Change], runs: list[Run]) -> None:
     """Changes that touched nothing are usually misspelt, and must not pass for ones that have no effect."""
     if changes and len(_unused(changes, runs)) == len(changes):
         called = ", ".join(sorted({step.name for run in runs for step in run.episode._steps})) or "nothing"

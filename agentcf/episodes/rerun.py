@@ -9,13 +9,14 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.context import inside
+from agentcf.episodes.divergence import diff_episodes
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import Halt, ReplayError
 from agentcf.episodes.recording import Pipeline, bound_arguments
@@ -77,9 +78,18 @@ def case_of(
             f"Episode {episode.id} is a run of `{episode.pipeline}`, not of `{pipeline.name}`. "
             f"If it was renamed, use @record(name={episode.pipeline!r})."
         )
-    pipeline = replace(pipeline, function=function, score=score or pipeline.score, version=pipeline.code)
-    pipeline = replace(pipeline, folder=None, store=None, on_episode=None)
+    if score is None and pipeline.score and episode.score is not None and pipeline.code == episode.code:
+        score = partial(_score_unless_repeated, episode, pipeline.score)
+    pipeline = Pipeline(
+        function, pipeline.name, pipeline.config, score or pipeline.score, pipeline.redact, pipeline.code
+    )
     return Case(episode, pipeline, given or {}, rules_of(live, simulate, budget), _host_loop.get())
+
+
+def _score_unless_repeated(episode: Episode, score: Score, run: Episode) -> float | bool | None:
+    """A run that repeats the episode keeps its score, since scoring may itself ask a model."""
+    diff = diff_episodes(episode, run)
+    return score(run) if diff.arguments or diff.divergence else episode.score
 
 
 def rules_of(live: Collection[Any], simulate: Mapping[Any, Callable[..., Any]] | None, budget: Budget | None) -> Rules:

@@ -159,7 +159,9 @@ class Session:
         return text.encode(errors="backslashreplace").decode()
 
     def _event(self, kind: str, name: str, **fields: Any) -> Event:
-        return Event(run=self.id, seq=len(self._events), kind=kind, name=name, **fields)
+        # What `encode` gives is JSON already, and checking a long conversation again costs as much as writing it.
+        values = {field: fields.pop(field, None) for field in ("input", "output")}
+        return Event(run=self.id, seq=len(self._events), kind=kind, name=name, **fields).model_copy(update=values)
 
     def _write(self, kind: str, name: str, **fields: Any) -> None:
         with self._lock:

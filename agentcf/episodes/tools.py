@@ -241,6 +241,8 @@ def _serve(attempt: _Attempt, session: Session, event: Event, streams: bool) -> 
         output = decode(stored["partial"] if event.error else stored)
         if event.error and not event.error.startswith(("CancelledError", "GeneratorExit")):
             attempt.failure = decode_error(stored)
+    except (LookupError, TypeError, AttributeError):
+        session.halt(ReplayError(f"The result at step {event.step} is damaged. Record the run again."))
     except ReplayError as error:
         session.halt(
             ReplayError(

@@ -16,6 +16,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -68,8 +69,11 @@ def encode(value: Any, clean: Clean = str, within: tuple[int, ...] = ()) -> Any:
     within = (*within, id(value))
     if kind is list:
         return [encode(each, clean, within) for each in value]
-    if kind is dict and TAG not in value and all(type(key) is str and key.isascii() for key in value):
-        fields = {clean(key): encode(masked(key, each), clean, within) for key, each in value.items()}
+    if kind is dict and len(value) <= 64 and _ordinary(*value):
+        fields = {
+            clean(key): clean(each) if type(each) is str and each.isascii() else encode(each, clean, within)
+            for key, each in value.items()
+        }
         if len(fields) == len(value):
             return fields
     if kind in _AS_TEXT:
@@ -217,6 +221,12 @@ def _loaded(name: str) -> type:
 
 def masked(field: Any, value: Any) -> Any:
     return REDACTED if isinstance(value, str) and isinstance(field, str) and names_a_secret(field) else value
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _ordinary(*keys: Any) -> bool:
+    """Whether a dictionary with these keys can be stored as it stands."""
+    return all(type(key) is str and key.isascii() and key != TAG and not names_a_secret(key) for key in keys)
 
 
 def _is_unicode(text: str) -> bool:
