@@ -64,19 +64,6 @@ def test_an_address_where_nothing_listens_is_named(monkeypatch):
             pass
 
 
-def test_eval_makes_its_calls_with_the_workers_key_and_resumes_from_its_own_trace(cluster, server, tmp_path):
-    rows = [{"id": n, "question": f"What is {n}%?", "status": "identified", "value": n / 100} for n in (10, 20, 30)]
-    (tmp_path / "questions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    words = ["eval", "questions", "--data", str(tmp_path / "questions.jsonl"), "--llm", "openai:m", "--json"]
-    words += ["--arm", "llm_only", "--scheduler", cluster.scheduler_address]
-    server.script = lambda body: Fails(401)
-    assert isinstance(CliRunner().invoke(app, words).exception, BadKey)
-    server.script, server.requests = lambda body: Says('{"reasoning": "", "answer": 0.1}'), []
-    for _ in range(2):
-        arm = json.loads(CliRunner().invoke(app, words).stdout)["arms"]["llm_only"]
-        assert (arm["right"], arm["wrong"], len(server.requests)) == (1, 2, 3)
-
-
 def test_two_workers_equal_threads_share_a_budget_and_survive_losing_one(cluster, tmp_path):
     budget = Store().budget("trials", 1000)
     doomed = tmp_path / "kill a worker"
@@ -99,3 +86,16 @@ def test_two_workers_equal_threads_share_a_budget_and_survive_losing_one(cluster
         assert run_arms(task, range(20), CONFIGS, seeds=2, executor=executor) == threads
     assert not doomed.exists()
     assert len(cluster.scheduler.workers) == 1
+
+
+def test_eval_makes_its_calls_with_the_workers_key_and_resumes_from_its_own_trace(cluster, server, tmp_path):
+    rows = [{"id": n, "question": f"What is {n}%?", "status": "identified", "value": n / 100} for n in (10, 20, 30)]
+    (tmp_path / "questions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    words = ["eval", "questions", "--data", str(tmp_path / "questions.jsonl"), "--llm", "openai:m", "--json"]
+    words += ["--arm", "llm_only", "--scheduler", cluster.scheduler_address]
+    server.script = lambda body: Fails(401)
+    assert isinstance(CliRunner().invoke(app, words).exception, BadKey)
+    server.script, server.requests = lambda body: Says('{"reasoning": "", "answer": 0.1}'), []
+    for _ in range(2):
+        arm = json.loads(CliRunner().invoke(app, words).stdout)["arms"]["llm_only"]
+        assert (arm["right"], arm["wrong"], len(server.requests)) == (1, 2, 3)

@@ -14,7 +14,7 @@ from agentcf.tables import Table
 
 Mask = NDArray[np.bool_]
 
-NO_FEEDBACK = "The rule did not affect the outcomes, nor which of them were recorded."
+NO_FEEDBACK = "The decisions did not change the outcomes that were seen."
 EVERY_CASE = "The table lists every case that was decided, whether or not its outcome was seen."
 
 
@@ -99,7 +99,7 @@ def redecide(
         "sharp": sharp,
         "method": "replay of the decision on each logged case",
         "reason": "some outcomes are missing, or may depend on the rule",
-        "assumptions": (EVERY_CASE,) if feedback else (NO_FEEDBACK,),
+        "assumptions": (EVERY_CASE,) if feedback else (EVERY_CASE, NO_FEEDBACK),
         "warnings": log.warnings(),
     }
 

@@ -61,7 +61,7 @@ def replay_threshold(
     before, after = found.scores >= old, found.scores >= new
     changed = before != after
     doubted = changed & feedback
-    result = redecide(found.log, before == found.ones, after == found.ones, changed, doubted, found.feedback, True)
+    result = redecide(found.log, before == found.ones, after == found.ones, changed, doubted, feedback, True)
     notes = _out_of_range(found, (old, new))
     if level := int((found.log.counted & np.isin(found.scores, (old, new))).sum()):
         notes += (f"The score equals a threshold in {level:,} of the cases. Such a score predicts 1.",)

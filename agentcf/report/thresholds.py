@@ -72,16 +72,19 @@ def sweep_summary(sweep: Sweep, old: float, steps: int) -> dict[str, Any]:
 
 def describe_sweep(summary: dict[str, Any], old: float) -> str:
     rows = [["threshold", "fixed", "broken", "undecided", "net", ""]]
+    previous = -np.inf
     for point in summary["points"]:
         at, net, unknown = point["threshold"], point["fixed"] - point["broken"], point["undecided"]
         rows.append(
             [
-                f"{at:.6g}",
+                # The last threshold is a hair above the top score, and would round to it.
+                f"over {at:.6g}" if f"{at:.15g}" == f"{previous:.15g}" else f"{at:.6g}",
                 *(f"{point[name]:,}" for name in ("fixed", "broken", "undecided")),
                 f"{net - unknown:+,} to {net + unknown:+,}" if unknown else f"{net:+,}",
                 ", ".join(["used"] * (at == old) + ["best"] * (at == summary["best"])),
             ]
         )
+        previous = at
     lead = [
         f"Of {summary['tried']:,} thresholds, {summary['best']!r} has the greatest sure gain on these cases.",
         "It was picked in hindsight, so expect less on new ones.",

@@ -137,6 +137,7 @@ def test_the_command_reads_a_spreadsheets_file_and_keeps_its_text_harmless(tmp_p
     found = json.loads(CliRunner().invoke(app, [*words, "--id", "team", "--sweep", "--json"]).stdout)
     assert found["broken"] == [{"row": 2, "id": "B", "score": 0.58, "outcome": 1}]
     assert ([len(found[key]) for key in ("fixed", "ties")], found["sweep"]["best"]) == ([1, 1], 0.58)
-    text = CliRunner().invoke(app, [*words, "--id", "team"]).stdout
+    text = CliRunner().invoke(app, [*words, "--id", "team", "--sweep"]).stdout
     assert "fixes 1 and breaks 1 of 3" in text
+    assert "over 0.6" in text
     assert "A\\x1b[2J" in text

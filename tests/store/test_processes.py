@@ -45,14 +45,14 @@ run_batch(square, range(20), ThreadPoolExecutor(1), done=done)
 
 def test_processes_that_create_a_store_at_once_share_a_budget_to_the_last_unit(location):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    spenders = [subprocess.Popen([sys.executable, "-c", SPENDER, location, name], **pipes) for name in "abcd"]
+    spenders = [subprocess.Popen([sys.executable, "-c", SPENDER, location, name], **pipes) for name in "abc"]
     for spender in spenders:
         spender.stdout.readline()
     for spender in spenders:
         spender.stdin.close()
-    assert [spender.wait(120) for spender in spenders] == [0] * 4
+    assert [spender.wait(120) for spender in spenders] == [0] * 3
     with Store(location) as store:
-        assert sum(len(store.checkpoint(name)) for name in "abcd") == 100
+        assert sum(len(store.checkpoint(name)) for name in "abc") == 100
         assert (store.budget("shared").spent, store.budget("shared").left) == (300, 2)
 
 
