@@ -204,6 +204,7 @@ def load_episode(source: EpisodeLike) -> Episode:
                     "Give the episode's path or its whole id."
                 )
             path = matches[0]
+        lines = sum(line.endswith(b"\n") and bool(line.strip()) for line in path.read_bytes().splitlines(True))
         events = tuple(read_events(path))
     except OSError as error:
         raise DataError(f"Cannot read the episode {path}: {error.strerror}.") from None
@@ -214,8 +215,9 @@ def load_episode(source: EpisodeLike) -> Episode:
         raise DataError(f"{path} is not an episode. If it is a message log, run `agentcf episodes import` on it.")
     if len({event.run for event in events}) > 1:
         raise DataError(f"{path} holds several runs. Keep each episode in a file of its own.")
-    for expected, event in enumerate(events):
-        if event.seq != expected:
+    # A crash can cut the last line short, but cannot spoil a whole one.
+    for expected in range(max(lines, len(events))):
+        if expected == len(events) or events[expected].seq != expected:
             raise DataError(f"{path}: event {expected} is missing, damaged or out of order. Restore the file.")
     episode = Episode(events, path.absolute())
     try:

@@ -18,6 +18,7 @@ from agentcf.events import Event, digest
 
 LARGEST_LOG = 500_000_000
 _MESSAGE_FIELDS = ("messages", "traj", "trajectory", "conversation", "input")
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _SETTINGS = {
     *("model", "system", "instructions", "tools", "tool_choice", "parallel_tool_calls", "response_format", "thinking"),
     *("temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort"),
@@ -140,9 +141,11 @@ def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any]]:
     for number, message in enumerate(messages, 1):
         if not _is_message(message):
             raise DataError(f"{place}, message {number} has no `role`. {_SHAPE}")
+        if message.get("role", "user") not in _ROLES:
+            raise DataError(f"{place}, message {number}: the role {message['role']!r} is none of {', '.join(_ROLES)}.")
         try:
             tool_calls(message)
-        except (TypeError, AttributeError, ValueError):
+        except (TypeError, AttributeError, LookupError):
             raise DataError(f"{place}, message {number}: its tool calls are in neither provider's form.") from None
     return messages, fields
 

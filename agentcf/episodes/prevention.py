@@ -13,7 +13,7 @@ from agentcf.episodes.replaying import Bench, OutOfRuns, Replay, check_changes
 from agentcf.episodes.rerun import arguments_for, case_of, on_this_loop
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import decode_or_keep
-from agentcf.language.answer import Answer, Option, Ranking
+from agentcf.language.answer import Answer, Option, Ranking, Value
 from agentcf.llm.budget import Budget
 
 MOST_CANDIDATES = 1000
@@ -192,7 +192,7 @@ def _answer(
         options.append(
             Option(
                 variable=", ".join(change._place for change in fix.changes),
-                value=", ".join(change._shown for change in fix.changes),
+                value=_value(fix.changes),
                 status=effect.status,
                 effect=effect.value,
                 bounds=effect.bounds,
@@ -208,6 +208,13 @@ def _answer(
             "warnings": tuple(dict.fromkeys((*warnings, *best.warnings))),
         }
     )
+
+
+def _value(changes: tuple[Change, ...]) -> Value:
+    only = changes[0].value
+    if len(changes) == 1 and (type(only) is int or (isinstance(only, str) and len(only) <= 100)):
+        return only
+    return ", ".join(change._shown for change in changes)
 
 
 def _switched(episode: Episode, parameters: Mapping[str, Any]) -> Iterator[Change]:

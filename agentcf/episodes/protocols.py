@@ -57,7 +57,7 @@ def tool_calls(message: Any) -> list[dict[str, Any]]:
     return [
         {
             "id": each.get("call_id", each.get("id")),
-            "name": str(each.get("name")),
+            "name": str(each["name"]),
             "arguments": parsed_arguments(each.get("arguments", each.get("input"))),
         }
         for each in calls

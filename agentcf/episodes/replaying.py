@@ -12,7 +12,7 @@ from agentcf.batch import run_batch
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.errors import ReplayError, UnrecordedCall
 from agentcf.episodes.estimates import difference_of, mean_of
 from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.rerun import Case, Run, case_of, on_this_loop, run_once
@@ -130,8 +130,8 @@ class Bench:
         assert self.baseline
         if self.reproduced:
             return self.result((), [self.baseline], [self.baseline], exact=True)
-        if self.baseline.halted and self.steady:
-            raise type(self.baseline.halted)(f"{self.baseline.halted} {self.doubt()}")
+        if (halted := self.baseline.halted) and self.steady:
+            raise UnrecordedCall(f"{halted} {self.doubt()}") if isinstance(halted, UnrecordedCall) else halted
         answer = Answer(status="abstained", method="replay", reason=self.doubt())
         run = self.baseline.episode
         return Replay(answer, answer, (), (run,), (), False, first_divergence(self.case.episode, run))
@@ -261,7 +261,7 @@ class Bench:
         if exact and runs[0].names("live"):
             warnings.append("This is a single run with live tools. Pass k to repeat it and get an interval.")
         if '"$type": "opaque"' in json.dumps(episode._end and episode._end.output):
-            warnings.append("The outcome is not plain data, so only its repr was compared.")
+            warnings.append("The outcome is not plain data, so only its repr and plain attributes were compared.")
         if names("live") and REDACTED in json.dumps([event.input for run in runs for event in run.episode.events]):
             warnings.append("Live calls saw redacted text in place of what the recorded run saw.")
         for label, arm in (("changed", runs), ("unchanged", control)):

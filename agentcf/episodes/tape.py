@@ -126,11 +126,11 @@ class Tape:
             self._waiting.pop(event.seq, None)
             yield 2 * (event.seconds or 0) + PATIENCE
             session.halt(ReplayError(f"`{event.name}` was cancelled in the recording, and not in the replay."))
-        first, deadline = None, 0.0
+        # Glances are counted, not timed, so that a stall of the whole process is not taken for a missing call.
+        first, glances = None, 0
         while (earliest := min(tuple(self._waiting), default=event.seq)) < event.seq and not session.halted:
-            if earliest != first:
-                first, deadline = earliest, time.monotonic() + PATIENCE
-            elif time.monotonic() > deadline:
+            first, glances = earliest, glances + 1 if earliest == first else 0
+            if glances * _GLANCE > PATIENCE:
                 self._waiting = {}
             yield _GLANCE
         if self._waiting:

@@ -51,6 +51,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "utf8": str.encode,
     "escaped": json.loads,
     "ndarray": lambda parts: sys.modules["numpy"].array(parts[0], parts[1])[()],
+    "NaT": lambda _: sys.modules["pandas"].NaT,
     "DataFrame": lambda parts: sys.modules["pandas"].DataFrame.from_dict(parts, "tight"),
 }
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
@@ -121,7 +122,7 @@ def _tagged(value: Any, clean: Clean, inner: Callable[[Any], Any]) -> Any:
         case SimpleNamespace():
             return tagged("SimpleNamespace", vars(value))
         case datetime():
-            return {TAG: "datetime", "value": str(value)}
+            return {TAG: "NaT" if kind.__name__ == "NaTType" else "datetime", "value": str(value)}
         case _ if kind.__module__ == "numpy" and hasattr(value, "tolist"):
             return tagged("ndarray", [value.tolist(), str(value.dtype)])
         case _ if kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas"):
@@ -130,8 +131,16 @@ def _tagged(value: Any, clean: Clean, inner: Callable[[Any], Any]) -> Any:
             return inner(str.__str__(value))
         case list():
             return inner(list(value))
-    # The fingerprint keeps calls with unlike objects from matching, and stores nothing of them.
-    return {TAG: "opaque", "class": _name(kind), "fingerprint": digest(_ADDRESS.sub("", clean(repr(value))))}
+    return {TAG: "opaque", "class": _name(kind), "fingerprint": _fingerprint(value, clean)}
+
+
+def _fingerprint(value: Any, clean: Clean) -> str:
+    """Keeps calls with unlike objects from matching, and stores nothing of them."""
+    fields = getattr(value, "__dict__", {}).items()
+    plain = {
+        name: masked(name, each) for name, each in fields if isinstance(each, str | int | float | list | dict | tuple)
+    }
+    return digest(_ADDRESS.sub("", clean(repr((value, plain)))))
 
 
 def decode(stored: Any) -> Any:

@@ -80,9 +80,10 @@ def test_the_usual_layouts_are_read(text, tmp_path):
         ('{"messages": [{"role": "user"}]}\n{"messages": [', "line 2"),
         ('{"messages": [{"role": "user"}]}\n{"messages": [{"role": "user"}, 3]}', "conversation 2, message 2"),
         ('[{"role": "assistant", "tool_calls": [1]}]', "neither provider's form"),
+        ('[{"role": "ASSISTANT"}]', "is none of"),
         ("[" * 100_000, "nested"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_log_is_refused_and_nothing_is_written(text, message, tmp_path):
     (tmp_path / "log").write_text(text)
@@ -126,6 +127,9 @@ def test_an_episode_with_a_line_missing_is_refused(tmp_path):
     lines = path.read_text().splitlines(keepends=True)
     path.write_text("".join(lines[:2] + lines[3:]))
     with pytest.raises(DataError, match="event 2 is missing"):
+        agentcf.load_episode(path)
+    path.write_text("".join(lines[:3]) + "spoilt\n")
+    with pytest.raises(DataError, match="event 3 is missing"):
         agentcf.load_episode(path)
 
 

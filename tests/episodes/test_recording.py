@@ -12,6 +12,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pydantic
 import pytest
 from hypothesis import given, settings
@@ -63,6 +64,7 @@ def test_plain_values_come_back_equal(value):
         Reply(order=Order((1,), Colour.red), Note="é"),
         [Decimal("1.10"), timedelta(1, 2), date(2020, 1, 2), datetime(2020, 1, 2, tzinfo=UTC), Path("a/b")],
         Counter("aab"),
+        pd.DataFrame({"n": [1, 2], "when": pd.to_datetime(["2020-01-01", None])}),
         [np.float64(0.5), np.int32(3), np.array([[1.0, float("nan")]])],
     ],
 )

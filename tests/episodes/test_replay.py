@@ -15,6 +15,7 @@ from fake_providers import Provider
 
 import agentcf
 from agentcf import Change, ReplayError, UnrecordedCall
+from agentcf.episodes.estimates import difference_of, mean_of
 from agentcf.llm.budget import TokenBudget
 from agentcf.llm.errors import OverBudget
 
@@ -41,6 +42,13 @@ def shop(item, limit=50):
     with suppress(Exception):
         pay(cost)
     return True
+
+
+@pytest.fixture
+def one_thread():
+    """Keeps the draws from a seeded generator in order."""
+    with ThreadPoolExecutor(1) as pool:
+        yield pool
 
 
 def recorded(pipeline, *args, **kwargs):
@@ -156,10 +164,10 @@ def test_a_pipeline_that_only_looks_deterministic_is_reported(hidden, through_a_
     assert result.divergence.where == ("input.amount" if through_a_tool else "outcome")
 
 
-def test_hidden_noise_is_sampled_and_not_called_exact():
+def test_hidden_noise_is_sampled_and_not_called_exact(one_thread):
     noise = random.Random(0)
     run = agentcf.record(lambda shift=0: noise.gauss(shift, 1))
-    result = agentcf.replay(recorded(run), run, Change.setting("shift", 3), k=40)
+    result = agentcf.replay(recorded(run), run, Change.setting("shift", 3), k=40, executor=one_thread)
     assert not result.answer.exact
     assert 2 < result.effect.interval.low < 3 < result.effect.interval.high < 4
 
@@ -176,12 +184,12 @@ def guessing(rates, seed=0):
     return provider, ask
 
 
-def test_after_a_changed_request_both_arms_are_sampled_from_the_same_past():
+def test_after_a_changed_request_both_arms_are_sampled_from_the_same_past(one_thread):
     provider, ask = guessing({"plan": 0.5, "small": 0.2, "large": 0.8})
     run = agentcf.record(lambda: [ask("plan", "Plan."), ask("small", "Solve.")][1] == "yes")
     episode = recorded(run)
     provider.requests.clear()
-    result = agentcf.replay(episode, run, Change.model("large", replacing="small"), k=60)
+    result = agentcf.replay(episode, run, Change.model("large", replacing="small"), k=60, executor=one_thread)
     assert sorted(each["model"] for each in provider.requests) == ["large"] * 60 + ["small"] * 60
     assert result.answer.value == sum(each.outcome for each in result.runs) / 60
     assert result.answer.interval.low < 0.8 < result.answer.interval.high
@@ -299,3 +307,27 @@ def test_samples_run_on_any_executor():
 @agentcf.record
 def process_id():
     return agentcf.tool(name="model", llm=True)(lambda model: os.getpid())("a")
+
+
+def test_calls_with_unlike_objects_do_not_match():
+    class Basket:
+        def __init__(self, size):
+            self.size = size
+
+    weigh = agentcf.tool(name="weigh")(lambda basket: basket.size)
+    run = agentcf.record(lambda size=1: weigh(Basket(size)))
+    episode = recorded(run)
+    assert agentcf.replay(episode, run).outcome == 1
+    with pytest.raises(UnrecordedCall):
+        agentcf.replay(episode, run, Change.setting("size", 2))
+
+
+def test_intervals_cover_the_true_rate_and_effect_about_as_often_as_they_say():
+    noise, covered = random.Random(0), [0, 0]
+    for _ in range(400):
+        rates = noise.random(), noise.random()
+        changed, control = ([float(noise.random() < rate) for _ in range(10)] for rate in rates)
+        rate, effect = mean_of(changed, True).interval, difference_of(changed, control, True).interval
+        covered[0] += rate.low <= rates[0] <= rate.high
+        covered[1] += effect.low <= rates[0] - rates[1] <= effect.high
+    assert all(0.92 < count / 400 < 0.99 for count in covered)
