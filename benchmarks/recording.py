@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -72,14 +73,17 @@ def overheads(folder: str) -> dict[str, float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    # One thread keeps the erratic judge's seeded draws in order.
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
         for label, milliseconds in overheads(folder).items():
             print(f"{label}: {milliseconds:.2f} ms")
         for noisy in (False, True):
             named, runs = 0, []
             for seed in range(100):
                 pipeline, episode, candidates, planted = generate(seed, folder, noisy)
-                found = agentcf.postmortem(episode, pipeline, candidates, max_runs=3000 if noisy else 500)
+                found = agentcf.postmortem(
+                    episode, pipeline, candidates, max_runs=3000 if noisy else 500, executor=pool
+                )
                 named += set(map(str, found.best)) == planted
                 runs.append(found.runs)
             kind = "with an erratic judge" if noisy else "deterministic"
