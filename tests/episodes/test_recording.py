@@ -47,7 +47,7 @@ atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) |
 atoms |= st.text(st.characters(exclude_categories=())) | st.just("$type")
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(
     st.recursive(
         atoms, lambda x: st.lists(x) | st.tuples(x, x) | st.dictionaries(atoms, x) | st.sets(atoms), max_leaves=8

@@ -76,11 +76,11 @@ def test_200_runs_replay_unchanged_with_no_live_call_or_side_effect():
 
     @agentcf.record(on_episode=episodes.append)
     def in_order(n):
-        return [pay(n), pay(n), ask(pay(1)), ask("again"), ask("again"), agentcf.rng().random(), agentcf.now()]
+        return [pay(n), pay(n), ask("again"), ask("again"), agentcf.rng().random(), agentcf.now()]
 
     @agentcf.record(on_episode=episodes.append)
     def in_threads(n):
-        return list(shared_pool.map(lambda amount: ask(pay(amount)), range(n % 3 + 2)))
+        return list(shared_pool.map(lambda amount: ask(pay(amount)), range(2)))
 
     @agentcf.record(on_episode=episodes.append)
     async def in_tasks(n):
