@@ -1,6 +1,7 @@
 """Matches a user's table to a model's variables, and turns its rows into a sample and into claims."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -85,14 +86,19 @@ def with_values_from(structure: Structure, table: Table) -> Structure:
     )
 
 
+def _spelling(text: str) -> str:
+    """What is left of a value without the differences that people do not mean."""
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", text))).casefold().removesuffix(".")
+
+
 def _check_texts(table: Table, name: str, values: tuple[Value, ...]) -> None:
     if len(values) > MAX_TEXT_VALUES:
         raise DataError(
-            f"{table.name}: column `{name}` has {len(values):,} values, past the limit of {MAX_TEXT_VALUES}. Group them."
+            f"{table.name}: column `{name}` has {len(values):,} values; the limit is {MAX_TEXT_VALUES}. Group them."
         )
     spelt: dict[str, Value] = {}
     for value in values:
-        if (other := spelt.setdefault(str(value).casefold(), value)) != value:
+        if (other := spelt.setdefault(_spelling(str(value)), value)) != value:
             raise DataError(
                 f"{table.name}: column `{name}` has both {quote(str(other))} and {quote(str(value))}. "
                 f"Spell it one way, or declare the values: `{name} in {{...}}`."
@@ -107,10 +113,11 @@ def _places(table: Table, name: str, values: Sequence[Value]) -> Array:
             [text if isinstance(text, str) else str(plain(text)) for text in column.values.tolist()],
             column.codes,
         )
-        lookup = dict.fromkeys(MISSING, -1) | {str(v).casefold(): at for at, v in enumerate(values)}
-        places = [values.index(text) if text in values else lookup.get(text.casefold()) for text in seen]
+        lookup = dict.fromkeys(MISSING, -1) | {_spelling(str(v)): at for at, v in enumerate(values)}
+        places = [values.index(text) if text in values else lookup.get(_spelling(text)) for text in seen]
     else:
-        distinct, codes = np.unique(_numbers(table, name), return_inverse=True)
+        distinct, inverse = np.unique(_numbers(table, name), return_inverse=True)
+        codes = inverse.astype(np.int32)
         seen = [str(plain(number)) if number == number else "" for number in distinct[: len(values) + 2].tolist()]
         places = [
             -1 if n != n else values.index(n) if n in values else None for n in distinct[: len(values) + 2].tolist()
@@ -140,7 +147,7 @@ def _regimes(structure: Structure, table: Table, randomized: Sequence[str]) -> t
             if name not in table.columns or name not in structure.variables:
                 fix = did_you_mean(name, table.columns, "Name a variable of the model that has a column.")
                 raise DataError(
-                    f"{table.name}: {quote(name)} is marked as set by intervention, but is not among the variables read. {fix}"
+                    f"{table.name}: {quote(name)} is marked as set by intervention, but was not read. {fix}"
                 )
         each.append(frozenset(names))
     regimes = list(dict.fromkeys(each[code] for code in np.unique(codes).tolist()))
@@ -170,7 +177,7 @@ def sample_of(
         complete &= places >= 0
     if not complete.any():
         raise DataError(
-            f"{table.name} has no row with a value for all of {', '.join(cells)}. Fill them in, or remove an empty column."
+            f"{table.name} has no row with a value for all of {', '.join(cells)}. Fill or remove the empty column."
         )
     cells = {name: places[complete] for name, places in cells.items()}
     upper = upper[complete]
