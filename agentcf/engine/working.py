@@ -48,12 +48,7 @@ def guesses(structure: Structure, expr: Expr, networks: list[Network] | None = N
     if not (assumed := structure.cache["assumed"]):
         return []
     if networks is not None:
-        used = {
-            node.variable
-            for network in networks
-            for node in network.nodes
-            if node.source.endswith((node.variable, ")"))
-        }
+        used = {node.variable for network in networks for node in network.nodes if ":=" not in node.source}
         return [each.body() for each in assumed if not isinstance(each, Fact) and not used.isdisjoint(_subjects(each))]
     graph = full_graph(structure)
     used = graph.ancestors(mentioned(expr))

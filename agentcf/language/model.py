@@ -68,6 +68,11 @@ def parse(text: str, *, source: str | None = None) -> Model:
                 numbered.append((number, statement))
         except Fault as fault:
             raise ModelError(f"{place(source, number)}: {fault}") from None
+    return model_of(numbered, source)
+
+
+def model_of(numbered: list[tuple[int, Statement]], source: str | None) -> Model:
+    """A checked model whose errors name these line numbers."""
     model = Model.model_construct(statements=tuple(statement for _, statement in numbered))
     model.__dict__["_checked"] = (model.statements, checked(numbered, source))
     return model

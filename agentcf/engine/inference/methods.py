@@ -20,9 +20,10 @@ from agentcf.errors import AgentCFError, ImpossibleEvidence, QueryError
 from agentcf.language.expression import Expr
 from agentcf.language.printer import unparse
 from agentcf.language.tokens import quote
+from agentcf.stats import normal_quantile, wilson_interval
 
 MAX_INPUT_SETTINGS = 64
-Z95 = 1.959963984540054
+Z95 = normal_quantile(0.95)
 
 
 class Unsettled(Exception):
@@ -136,18 +137,13 @@ def _summary(outcome: Outcome, term: Expr) -> Finding:
         margin = Z95 * max(below.standard_error, math.sqrt(term.number * (1 - term.number) / len(outcome.values)))
         interval = (outcome.quantile(term.number - margin), outcome.quantile(term.number + margin))
     elif np.isin(outcome.values, UNIT).all():
-        interval = wilson(min(value, 1.0), value * (1 - value) / error**2 if 1e-12 < value < 1 - 1e-12 else size)
+        trials = value * (1 - value) / error**2 if 1e-12 < value < 1 - 1e-12 else size
+        interval = hull(wilson_interval(min(value, 1.0) * trials, trials), (value, value))
     else:
         interval = (value - Z95 * error, value + Z95 * error)
         if np.abs(outcome.weights * (outcome.values - value)).max() > 0.5 * error > 1e-9 * abs(value):
             warning = "A few samples dominate this mean. It may not exist, and its interval may be too narrow."
     return Finding(value, value, outcome.method, interval=interval, effective_sample_size=size, warning=warning)
-
-
-def wilson(share: float, size: float) -> Span:
-    centre = (share + Z95**2 / (2 * size)) / (1 + Z95**2 / size)
-    margin = Z95 * math.sqrt(share * (1 - share) / size + Z95**2 / (4 * size**2)) / (1 + Z95**2 / size)
-    return max(min(centre - margin, share), 0.0), min(max(centre + margin, share), 1.0)
 
 
 def undefined(case: Case, settings: Settings) -> AgentCFError:

@@ -11,7 +11,7 @@ from agentcf.engine.inference import finite
 from agentcf.engine.inference.causes import Circuit
 from agentcf.engine.inference.elimination import Plan
 from agentcf.engine.inference.factors import NotFinite, Tables
-from agentcf.engine.inference.methods import generator, wilson
+from agentcf.engine.inference.methods import generator
 from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import lay_out
@@ -19,6 +19,7 @@ from agentcf.engine.values import decode
 from agentcf.language.answer import Cause, CauseRole, Causes, Interval, Value
 from agentcf.language.expression import Expr, all_of, literal, names_in
 from agentcf.language.structure import Structure
+from agentcf.stats import wilson_interval
 
 METHOD = "modified Halpern-Pearl search"
 MAX_EXACT_CASES = 256
@@ -183,6 +184,6 @@ def role(structure: Structure, expr: Expr, settings: Settings) -> dict[str, Any]
         return fields | {"status": "not_identified", "bounds": (0.0, 1.0), "sharp": False, "verdict": verdict}
     value = {"yes": 1.0, "no": 0.0}.get(verdict, 1 - neither)
     if not search.exact:
-        low, high = wilson(value, SAMPLED_CASES)
+        low, high = wilson_interval(value * SAMPLED_CASES, SAMPLED_CASES)
         fields["interval"] = Interval(low=low, high=high)
     return fields | {"status": "identified", "value": value, "verdict": verdict}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from agentcf.errors import ModelError
 from agentcf.language.limits import MAX_CHARACTERS
-from agentcf.language.model import Model, checked
+from agentcf.language.model import Model, model_of
 from agentcf.language.statements import read_statement
 from agentcf.language.structure import place
 from agentcf.language.tokens import Fault, is_name, quote
@@ -48,6 +48,4 @@ def assemble(lines: Iterable[tuple[int, str]], source: str) -> Model:
                 numbered.append((line, statement))
         except Fault as fault:
             raise ModelError(f"{place(source, line)}: {fault}") from None
-    model = Model.model_construct(statements=tuple(statement for _, statement in numbered))
-    model.__dict__["_checked"] = (model.statements, checked(numbered, source))
-    return model
+    return model_of(numbered, source)
