@@ -83,7 +83,8 @@ def linear_range(program: Program, top: Polynomial, bottom: Polynomial, deadline
         if result.status == 2:
             raise Impossible
         ends.append(sign * (-math.inf if result.status else result.fun))
-    return ends[0], ends[1]
+    # The solver's own tolerance must not turn a point into a sliver of a range.
+    return (ends[0], ends[0] if ends[1] - ends[0] < 5e-9 else ends[1])
 
 
 def range_over_corners(program: Program, top: Polynomial, bottom: Polynomial, deadline: float) -> Span | None:
