@@ -19,7 +19,7 @@ CERTAIN = 1e-9
 
 
 def check_question(question: str, interleaved: bool) -> None:
-    if not isinstance(question, str) or not any(map(str.isalnum, question[: 2 * MAX_CHARACTERS])):
+    if not isinstance(question, str) or not split_sentences(question[:MAX_CHARACTERS]):
         raise QueryError('The question is empty or is not text. Ask it in English: "... Would ... have happened?"')
     limit = MAX_CHARACTERS_INTERLEAVED if interleaved else MAX_CHARACTERS
     if len(question) > limit:

@@ -198,6 +198,7 @@ def test_a_given_model_may_have_text_values():
     ("question", "lines", "words"),
     [
         ("Would the outage have happened without the retry?", [], "does not say how anything comes about"),
+        ("It is 1% and " * 200 + "so? Why?", [], "500 characters"),
         ("It stalls if it jams. What colour is the jam?", ["stalls = jams", "ask: jams"], "not a probability"),
         ("It stalls if it jams. Did it jam? Did it stall?", ["stalls = jams"], "one thing at a time"),
         (

@@ -20,6 +20,7 @@ from agentcf.compiler.numerals import find_numbers
 from agentcf.language.answer import Reading
 from agentcf.llm.exchange import Dialogue
 
+LONGEST_SENTENCE = 500
 NO_MECHANISMS = (
     "The question does not say how anything comes about, and a small model is not trusted to guess. State the rules "
     'or rates ("the job fails if the disk is full"), give a model with --model, or use a hosted model.'
@@ -28,6 +29,8 @@ NO_MECHANISMS = (
 
 def read_interleaved(sentences: list[str], known: list[Variable] | None, deterministic: bool) -> Dialogue[Draft]:
     """`known` are the variables of a model that the user gave. With them, only the query is compiled."""
+    if len(longest := max(sentences, key=len)) > LONGEST_SENTENCE:
+        raise CannotCompile(f'"{longest[:40]}..." is past the limit of {LONGEST_SENTENCE} characters. Split it up.')
     questions = [each for each in sentences if is_question(each)] or sentences[-1:]
     imagined = any(cues.SUBJUNCTIVE.search(each) for each in questions)
     story = Story({each.name: each for each in known or []})
