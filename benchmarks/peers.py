@@ -108,7 +108,7 @@ class Pgmpy:
 
     def ask(self, query):
         evidence = {**read_query(query)[3], self.treatment + "_twin": self.value}
-        found = self.inference.query([self.target], evidence, elimination_order="MinFill", show_progress=False)
+        found = self.inference.query([self.target], evidence, show_progress=False)
         return found.values[1]
 
 

@@ -33,14 +33,15 @@ class Unsettled(Exception):
         self.span = span
 
 
-def outcomes(case: Case, settings: Settings, label: str = "") -> list[Outcome]:
+def outcomes(case: Case, term: Expr, settings: Settings) -> list[Outcome]:
     """The target's distribution under each setting of the open nodes that the evidence allows."""
     if case.contradictory:
         raise Impossible
     try:
         found = finite.outcomes(case, settings.memory_limit)
     except Unsuited as why:
-        rng = generator(settings, label)
+        # Each term has a stream of its own, since the interval of a difference takes their errors as independent.
+        rng = generator(settings, unparse(term))
         found = [each for part in _input_settings(case) for each in _attempt(part, settings, rng, why)]
         if not found:
             raise Impossible from None
@@ -102,7 +103,7 @@ def pin_inputs(case: Case) -> list[Case]:
 
 def infer(case: Case, term: Expr, settings: Settings) -> Finding:
     try:
-        found = [_summary(outcome, term) for outcome in outcomes(case, settings, term.op + unparse(term.args[0]))]
+        found = [_summary(outcome, term) for outcome in outcomes(case, term, settings)]
     except Unsettled as unsettled:
         reason = "the evidence does not pin the inputs that have no prior"
         return Finding(*unsettled.span, "interval arithmetic", sharp=False, reason=reason)

@@ -41,7 +41,7 @@ def distribution(problem: Problem, expr: Expr) -> dict[str, Any]:
         exact = not any(each.interval for each in chances)
     else:
         try:
-            found = outcomes(case_of(structure, expr), problem.settings)
+            found = outcomes(case_of(structure, expr), expr, problem.settings)
         except Unsettled:
             return _OPEN
         exact = not found[0].sampled
