@@ -3,6 +3,7 @@
 Each part runs in a process of its own, so that its peak memory is its own.
 """
 
+import gc
 import json
 import random
 import resource
@@ -22,6 +23,7 @@ CASES = Path(__file__).parents[1] / "tests" / "cases"
 
 
 def timed(function, *args, **kwargs):
+    gc.collect()
     started = time.perf_counter()
     result = function(*args, **kwargs)
     return time.perf_counter() - started, result
@@ -53,8 +55,9 @@ def variables():
             lines.append(f"v{at} = ({gate_of(rng, parents)}) {noise}")
         model, seen = "\n".join(lines), ", ".join(f"v{at}=0" for at in rng.sample(range(size), size * 3 // 10))
         question = with_new_evidence(model, f"P(v{size - 1}[v{size // 2}=0] | {seen})", rng)
-        times[size], found = min((timed(answer, model, question) for _ in range(3)), key=lambda run: run[0])
-        print(f"{size} variables: {times[size]:.2f} s by {found.method}")
+        runs = [timed(lambda *texts: answer(*texts).method, model, question) for _ in range(5)]
+        times[size] = statistics.median(seconds for seconds, _ in runs)
+        print(f"{size} variables: {times[size]:.2f} s by {runs[0][1]}")
     print(f"ratio {times[10_000] / times[1000]:.1f}, {peak()}")
 
 

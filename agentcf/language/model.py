@@ -8,6 +8,7 @@ from pydantic import ConfigDict, model_validator
 
 from agentcf.errors import ModelError
 from agentcf.language.answer import Part
+from agentcf.language.bulk import collector_paused
 from agentcf.language.expression import walk
 from agentcf.language.limits import MAX_CHARACTERS, MAX_STATEMENTS
 from agentcf.language.query import check_quantity
@@ -49,6 +50,7 @@ class Model(Part):
         return self.__copy__()
 
 
+@collector_paused()
 def parse(text: str, *, source: str | None = None) -> Model:
     """Read a model from its text. `source` names the file in error messages."""
     if not isinstance(text, str):

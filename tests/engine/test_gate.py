@@ -207,6 +207,16 @@ def test_identify_names_what_blocks_a_query(graph, question, blocker):
     assert found.identified if blocker is None else blocker in found.reason
 
 
+def test_every_back_door_set_is_valid_and_minimal():
+    for rng in map(np.random.default_rng, range(40)):
+        lines = [f"v{a} -> v{b}" for a, b in itertools.combinations(range(8), 2) if rng.random() < 0.4 or b == a + 1]
+        model = parse("\n".join([*lines, "v{} <-> v{}".format(*rng.choice(8, 2, replace=False))]))
+        for found in identify(model, "P(v7 | do(v5=1))").back_door:
+            subsets = [found, *itertools.combinations(found, len(found) - 1)] if found else [found]
+            verdicts = [query(model, f"adjusts(v5, v7, {{{', '.join(each)}}})").verdict for each in subsets]
+            assert verdicts == ["yes"] + ["no"] * len(found)
+
+
 def test_adjustment_sets_and_conditional_instruments():
     found = identify(parse("a -> x\na -> b -> y\nx -> y\nz -> x\nw -> z, y"), "P(y | do(x=1))")
     assert {frozenset(each) for each in found.back_door} == set(map(frozenset, ["az", "aw", "bz", "bw"]))

@@ -35,7 +35,8 @@ def _minimal_separator(graph: Graph, left: set[str], right: set[str], allowed: s
     for side in (left, right):
         near = found & graph.connected(side, found)
         found = near if graph.separated(left, right, near) else found
-    for name in graph.ordered(found):
+    # A member that open paths reach from both sides is needed, so only the others are worth a test.
+    for name in graph.ordered(found - (graph.connected(left, found) & graph.connected(right, found))):
         found = found - {name} if graph.separated(left, right, found - {name}) else found
     return found
 

@@ -11,6 +11,7 @@ from agentcf.engine.inference.sparse import sweep
 from agentcf.engine.inference.worlds import Case, Network
 from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
+from agentcf.language.bulk import collector_paused
 
 METHOD = "variable elimination"
 DEFAULT_MEMORY = 2**30
@@ -64,6 +65,7 @@ def plan_for(tables: Tables, observed: dict[int, int], keep: Sequence[int], nois
     return plan
 
 
+@collector_paused()
 def joint(
     case: Case, nodes: Sequence[int], memory: int = DEFAULT_MEMORY, normalise: bool = True
 ) -> tuple[Array, Array]:

@@ -1,0 +1,18 @@
+"""Building many small objects at once."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Syntax trees and plans hold no cycles, yet rescanning them as they grow takes a third of a large model's time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
