@@ -73,7 +73,6 @@ COMES_FROM = cue(r"(?:caused|affected|influenced|triggered|determined|driven) by
 GROUPS = re.compile(r"\(|\b(?:sum|total|difference|combined|together|average|either|both|neither|unless|all)\b", re.I)
 DEFINITE = cue(r"always|never|only|exactly|enough|guarantees?|certain\w*|either|sure\w*|every time|together|sufficient")
 HEDGED = cue(r"sometimes|often|usually|rarely|seldom|mostly|tends?|may|might|probably|likely|occasionally")
-INHIBITS = cue(r"prevents?|lowers?|reduces?|decreases?|stops?|blocks?|less")
 HIDDEN = cue(
     r"hidden|unobserved|unknown|unmeasured|unrecorded|latent|confound\w*|common cause|something else|observational"
     r"|not (?:been )?(?:measured|recorded|observed|randomi[sz]ed)|(?:can't|cannot) (?:measure|observe|see)"

@@ -24,7 +24,6 @@ from agentcf.language.structure import Structure, Variable
 COUNT_ERRORS = 5.0
 """How many standard errors a count may move before it counts as a contradiction."""
 MAX_TABLE_FACTS = 4096
-Values = Mapping[str, Sequence[Value]]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import DISTRIBUTIONS
 
-DEFAULT_SAMPLES = 200_000
 MIN_EFFECTIVE_SAMPLES = 100
 MAX_NODE_SAMPLES = 2 * 10**8
 """Caps the time on large networks, which get fewer samples."""
