@@ -7,17 +7,13 @@ from dataclasses import replace
 
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import full_graph, valued_graph
-from agentcf.engine.identification.c_factors import Blocked
-from agentcf.engine.identification.gate import Gate
-from agentcf.engine.identification.identify import mentioned, set_in
+from agentcf.engine.identification.gate import DECLINED, Gate
+from agentcf.engine.identification.identify import mentioned, outcomes_in, set_in
 from agentcf.engine.inference import finite
 from agentcf.engine.inference.abduction import abduce, surprise
-from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import Network, case_of, draws_in, lay_out
 from agentcf.engine.linearity import split_means
 from agentcf.engine.problem import Problem
-from agentcf.engine.ranges import in_actual_world
-from agentcf.errors import AgentCFError
 from agentcf.language.answer import Estimand, Learned, NextExperiment, Working
 from agentcf.language.expression import Expr, had, name, names_in, rewrite, term, terms_in, walk
 from agentcf.language.printer import unparse
@@ -27,7 +23,6 @@ from agentcf.language.structure import Structure
 SHOWN = 5
 MAX_PATHS = 10
 MAX_TESTED_CARRIERS = 30
-_DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
 
 
 def _subjects(statement: Statement) -> set[str]:
@@ -112,7 +107,7 @@ def _estimand(gate: Gate, expr: Expr) -> Estimand | None:
         from agentcf.engine.identification.advice import best_estimands
         from agentcf.engine.identification.estimand import estimand
 
-        with suppress(*_DECLINED):
+        with suppress(*DECLINED):
             return estimand(gate.structure, split_means(expr), best_estimands(gate, split_means(expr)))
     return None
 
@@ -132,7 +127,7 @@ def _next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
 def _abduction(gate: Gate, expr: Expr) -> tuple[Learned, ...]:
     conditions = {(asked.args[1].args, asked.args[2].args) for asked in terms_in(expr) if asked.args[1].args}
     if len(conditions) == 1:
-        with suppress(*_DECLINED):
+        with suppress(*DECLINED):
             case = lay_out(gate.structure, (), *conditions.pop())
             found = abduce(case, gate.settings, explanations=0)
             nodes = case.network.nodes
@@ -151,14 +146,14 @@ def _interventional(problem: Problem, expr: Expr) -> float | None:
 
     general = rewrite(expr, for_any_case)
     if general != expr and set_in(general):
-        with suppress(*_DECLINED):
+        with suppress(*DECLINED):
             return found.low if (found := problem.solve(general)[0]).is_point else None
     return None
 
 
 def _paths(gate: Gate, expr: Expr) -> tuple[tuple[str, ...], ...]:
     treatments = set_in(expr)
-    outcomes = {each for asked in terms_in(expr) for each in names_in(in_actual_world(asked.args[0]))} - treatments
+    outcomes = outcomes_in(expr)
     nested = any(node.op == "set" and set_in(node.args[0]) for node in walk(expr))
     graph = full_graph(gate.structure).after_setting(() if nested else treatments)
     if nested:
@@ -199,6 +194,6 @@ def _unmoved(gate: Gate, expr: Expr, carriers: set[str]) -> set[str]:
         case = case_of(
             gate.structure, term("P", (Expr("compare", (had(name(each), *world), name(each)), "!="),), given)
         )
-        with suppress(*_DECLINED):
+        with suppress(*DECLINED):
             unmoved |= set() if finite.joint(case, case.targets, gate.settings.memory_limit)[0].any() else {each}
     return unmoved

@@ -111,6 +111,10 @@ def names_in(expr: Expr) -> tuple[str, ...]:
     return tuple({node.text: None for node in walk(expr) if node.op == "name"})
 
 
+def settings_in(expr: Expr) -> list[Expr]:
+    return [node for node in walk(expr) if node.op in ("set", "replace", "redraw")]
+
+
 def terms_in(expr: Expr) -> list[Expr]:
     if expr.op in TERMS:
         return [expr]

@@ -2,7 +2,7 @@
 
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
-from agentcf.language.expression import Expr, terms_in, walk
+from agentcf.language.expression import Expr, settings_in, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
 from agentcf.report import results
@@ -75,7 +75,7 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
     if answer.reason:
         lines.append(f"Why no single number: {answer.reason.rstrip('.')}.")
     if answer.interventional is not None:
-        changes = dict.fromkeys(unparse(node) for node in walk(expr) if node.op in ("set", "replace", "redraw"))
+        changes = dict.fromkeys(map(unparse, settings_in(expr)))
         doing = f"Setting {', '.join(changes)}" if len(terms_in(expr)) == len(changes) == 1 else "The same change"
         lines.append(f"{doing} without looking at this case would give {figure(answer.interventional, percent)}.")
     return [f"{head}  {label}", *lines]

@@ -16,18 +16,28 @@ from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.claims import Claim, factorisation, probability
 from agentcf.engine.identification.criteria import instruments
 from agentcf.engine.identification.fitting import EXACT, Fitter
-from agentcf.engine.identification.gate import Gate
-from agentcf.engine.identification.identify import Identified, identifications, mentioned, set_in
+from agentcf.engine.identification.gate import DECLINED, Gate
+from agentcf.engine.identification.identify import Identified, identifications, mentioned, outcomes_in, set_in
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.plug_in import Evaluator, lacking
 from agentcf.engine.identification.reconcile import is_consistent
-from agentcf.engine.inference.outcome import Impossible, Unsuited
+from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.inference.worlds import case_of
 from agentcf.engine.linearity import split_means
 from agentcf.engine.ranges import in_actual_world
-from agentcf.errors import AgentCFError
 from agentcf.language.answer import NextExperiment, Value
-from agentcf.language.expression import Expr, difference, had, literal, name, names_in, setting, term, terms_in, walk
+from agentcf.language.expression import (
+    Expr,
+    difference,
+    had,
+    literal,
+    name,
+    names_in,
+    setting,
+    settings_in,
+    term,
+    terms_in,
+)
 from agentcf.language.printer import unparse
 from agentcf.language.query import rung
 
@@ -36,7 +46,6 @@ MEASURING, EXPERIMENTING = 1.0, 10.0
 MAX_MISSING = 32
 MAX_SIMULATED = 128
 WITNESSES = 3
-DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
 
 
 def best_estimands(gate: Gate, expr: Expr) -> dict[Expr, Identified]:
@@ -223,8 +232,7 @@ def next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
 
 def _assumptions(gate: Gate, expr: Expr) -> Iterator[tuple[str, Finding]]:
     structure, domains = gate.structure, gate.knowledge.domains
-    terms, treatments = terms_in(split_means(expr)), set_in(expr)
-    outcomes = {each for asked in terms for each in names_in(in_actual_world(asked.args[0]))} - treatments
+    treatments, outcomes = set_in(expr), outcomes_in(expr)
     if len(treatments) != 1 or len(outcomes) != 1 or not gate.used_facts:
         return
     (x,), (y,) = treatments, outcomes
@@ -260,7 +268,7 @@ def _wald_ratio(gate: Gate, expr: Expr, x: str, y: str) -> Iterator[tuple[str, F
         or any(t.args[1].args or in_actual_world(t.args[0]).args != (name(y),) for t in terms)
     ):
         return
-    changes = [[node for node in walk(each) if node.op in ("set", "replace", "redraw")] for each in terms]
+    changes = [settings_in(each) for each in terms]
     if any(len(each) != 1 or each[0].op != "set" or names_in(each[0]) for each in changes) or changes[0] == changes[1]:
         return
     for z, given in instruments(observed_graph(gate.structure), x, y):

@@ -21,9 +21,12 @@ from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import Case, Network, case_of
 from agentcf.engine.linearity import merge_means, split_means
 from agentcf.engine.ranges import Span, in_actual_world, target_span, trivial_range
+from agentcf.errors import AgentCFError
 from agentcf.language.expression import Expr, literal, rewrite, term, terms_in
 
 ESTIMAND = "identification"
+DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
+"""The ways in which a side question can fail without harm to the answer."""
 
 
 class Gate:

@@ -11,8 +11,9 @@ from agentcf.engine.identification.c_factors import Blocked, Formula, c_factor
 from agentcf.engine.identification.counterfactual_graph import Quotient, districts, fixed_values, quotient
 from agentcf.engine.identification.criteria import back_door_set
 from agentcf.engine.inference.worlds import Case
+from agentcf.engine.ranges import in_actual_world
 from agentcf.language.answer import Value
-from agentcf.language.expression import Expr, names_in, walk
+from agentcf.language.expression import Expr, names_in, settings_in, terms_in
 from agentcf.language.structure import Structure, Variable
 
 MAX_GREEDY = 16
@@ -41,7 +42,12 @@ def bare(graph: Graph, values: Mapping[str, tuple[Value, ...] | None]) -> Struct
 
 
 def set_in(term: Expr) -> set[str]:
-    return {node.text for node in walk(term) if node.op in ("set", "replace", "redraw")}
+    return {change.text for change in settings_in(term)}
+
+
+def outcomes_in(expr: Expr) -> set[str]:
+    """The variables that a quantity's terms ask about, other than those it sets."""
+    return {each for asked in terms_in(expr) for each in names_in(in_actual_world(asked.args[0]))} - set_in(expr)
 
 
 def mentioned(term: Expr) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.identify import set_in
 from agentcf.engine.ranges import Span, in_actual_world, trivial_range
-from agentcf.language.expression import Expr, all_of, equals, had, literal, name, names_in, term, walk
+from agentcf.language.expression import Expr, all_of, equals, had, literal, name, names_in, settings_in, term
 from agentcf.language.structure import Structure
 
 Point = Callable[[Expr], float | None]
@@ -31,7 +31,7 @@ def _by_consistency(
     structure: Structure, op: str, subjects: tuple[Expr, ...], given: tuple[Expr, ...], trivial: Span, point: Point
 ) -> Span:
     """Where a variable already had the value it is set to, the imagined world is the actual one."""
-    settings = {node for part in (*subjects, *given) for node in walk(part) if node.op in ("set", "replace", "redraw")}
+    settings = {change for part in (*subjects, *given) for change in settings_in(part)}
     if not settings or any(change.op != "set" or names_in(change.args[0]) for change in settings):
         return trivial
     agrees = all_of(tuple(equals(name(change.text), change.args[0]) for change in sorted(settings)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from agentcf.engine.rows import equal_rows
 from agentcf.language.answer import Value
 from agentcf.language.arithmetic import Array
 
@@ -32,12 +33,7 @@ class Sample:
     def on(self, names: Collection[str]) -> "Sample":
         """The sample of some variables, with equal cells merged."""
         values = {name: options for name, options in self.values.items() if name in names}
-        label = self.regime.astype(np.int64)
-        for name, options in values.items():
-            if label.max(initial=0) > 2**40:
-                label = np.unique(label, return_inverse=True)[1]
-            label = label * len(options) + self.cells[name]
-        _, first, group = np.unique(label, return_index=True, return_inverse=True)
+        first, group = equal_rows(self.regime, ((self.cells[name], len(each)) for name, each in values.items()))
         weights = np.bincount(group, self.weights)
         merged = Sample(
             values, {name: self.cells[name][first] for name in values}, self.regimes, self.regime[first], weights

@@ -5,14 +5,13 @@ from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.criteria import MAX_SETS, back_door_sets, front_door_set, instruments
 from agentcf.engine.identification.domains import Domains
 from agentcf.engine.identification.estimand import estimand
-from agentcf.engine.identification.identify import identifications, set_in
+from agentcf.engine.identification.identify import identifications, outcomes_in, set_in
 from agentcf.engine.inference.methods import conflict
 from agentcf.engine.inference.outcome import Impossible
 from agentcf.engine.linearity import split_means
-from agentcf.engine.ranges import in_actual_world
 from agentcf.errors import QueryError
 from agentcf.language.answer import Identification
-from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, names_in, terms_in
+from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, terms_in
 from agentcf.language.structure import Structure
 
 
@@ -29,7 +28,7 @@ def identification(structure: Structure, expr: Expr) -> Identification:
     except Impossible:
         raise conflict(max((each.args[1].args for each in terms), key=len)) from None
     graph, treatments = observed_graph(structure), set_in(expr)
-    outcomes = {each for asked in terms for each in names_in(in_actual_world(asked.args[0]))} - treatments
+    outcomes = outcomes_in(expr)
     if not (treatments and outcomes and treatments | outcomes <= graph.parents.keys()):
         return result
     single = instruments(graph, min(treatments), min(outcomes)) if len(treatments) == len(outcomes) == 1 else iter(())

@@ -11,6 +11,7 @@ import numpy as np
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import Case, draws_in
+from agentcf.engine.rows import equal_rows
 from agentcf.engine.values import domain, encode, same
 from agentcf.language.arithmetic import Array, evaluate
 from agentcf.language.draws import parameters, valid
@@ -43,13 +44,8 @@ class _Rows:
     def forget(self, keys: Sequence[Column]) -> None:
         for key in keys:
             del self.columns[key]
-        label = np.zeros(len(self.weights), dtype=np.int64)
-        for column in self.columns.values():
-            values, index = np.unique(column, return_inverse=True)
-            if label.max() > 2**40:
-                label = np.unique(label, return_inverse=True)[1]
-            label = label * len(values) + index
-        _, first, group = np.unique(label, return_index=True, return_inverse=True)
+        coded = (np.unique(column, return_inverse=True) for column in self.columns.values())
+        first, group = equal_rows(np.zeros(len(self.weights)), ((index, len(values)) for values, index in coded))
         weights = np.bincount(group, self.weights)
         self.take(first)
         self.weights = weights
