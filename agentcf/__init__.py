@@ -64,6 +64,12 @@ _HOMES = {
         "sweep_threshold",
     ),
     "agentcf.store": ("Store",),
+    "agentcf.agent.router": ("Router",),
+    "agentcf.agent.self_model": ("SelfModel",),
+    "agentcf.agent.triggers": ("Triggers",),
+    "agentcf.ledger": ("Ledger",),
+    "agentcf.tools": ("Toolset",),
+    "agentcf.beliefs": ("Beliefs",),
 }
 __all__ = [
     "AgentCFError",

@@ -4,7 +4,23 @@ import sys
 
 import typer
 
-from agentcf.cli import ask, episodes, evaluate, experiments, export, questions, store
+from agentcf.cli import (
+    ask,
+    beliefs,
+    chat,
+    claims,
+    episodes,
+    evaluate,
+    evolve,
+    experiments,
+    export,
+    memory,
+    questions,
+    self_model,
+    serve,
+    store,
+    train,
+)
 from agentcf.errors import AgentCFError
 from agentcf.report.figures import printable
 
@@ -27,6 +43,11 @@ app.command("eval")(evaluate.evaluate)
 app.command()(experiments.threshold)
 app.command()(experiments.compare)
 app.command()(experiments.off_policy)
+for commands in (chat, serve, self_model, evolve, train):
+    app.add_typer(commands.app)
+app.add_typer(claims.app, name="claims")
+app.add_typer(beliefs.app, name="beliefs")
+app.add_typer(memory.app, name="memory")
 app.add_typer(episodes.app, name="episodes")
 app.add_typer(store.app, name="store")
 

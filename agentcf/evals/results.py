@@ -55,6 +55,9 @@ class Results(Part):
     lift: Lift | None = None
     outcomes: tuple[Outcome, ...]
 
+    def as_table(self) -> str:
+        return _as_table(self)
+
 
 def summarise(suite: str, llm: str, items: Sequence[Item], outcomes: Sequence[Outcome]) -> Results:
     groups: dict[str, set[str]] = {}
@@ -77,7 +80,7 @@ def summarise(suite: str, llm: str, items: Sequence[Item], outcomes: Sequence[Ou
     return Results(suite=suite, llm=llm, n=len(items), arms=arms, lift=lift, outcomes=tuple(outcomes))
 
 
-def as_table(results: Results) -> str:
+def _as_table(results: Results) -> str:
     rows = [("arm", "questions", "n", "right", "wrong", "unwarned", "abstained", "accuracy (95% interval)", "median")]
     for arm, metrics in results.arms.items():
         for group, each in {"all": metrics, **metrics.groups}.items():

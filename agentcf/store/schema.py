@@ -1,44 +1,13 @@
 """The tables as they are today. A change here needs a migration, and a test holds the two together."""
 
-import json
-from datetime import UTC, datetime
-from typing import Any
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Table, Text
 
-from sqlalchemy import JSON, BigInteger, Column, DateTime, Dialect, Double, Index, MetaData, Table, Text, TypeDecorator
-
+from agentcf.store import belief_tables, claim_tables, memory_tables
+from agentcf.store.columns import JsonText, Moment, metadata
 from agentcf.store.records import BudgetEntry, CheckpointEntry, EpisodeEntry, ExperimentEntry, Record
 
-REVISION = "0001"
+REVISION = "0004"
 VERSION_TABLE = "agentcf_version"
-
-
-class Moment(TypeDecorator[datetime]):
-    """An instant, kept in UTC because SQLite has no time zones."""
-
-    impl = DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
-
-
-class JsonText(TypeDecorator[Any]):
-    """JSON that may be a bare number, which SQLite would round in a JSON column. A seed can exceed 63 bits."""
-
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        return json.dumps(value)
-
-    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return json.loads(value or "null")
-
-
-metadata = MetaData()
 
 episodes = Table(
     "agentcf_episodes",
@@ -94,5 +63,8 @@ KINDS: dict[str, tuple[Table, type[Record]]] = {
     "experiment": (experiments, ExperimentEntry),
     "budget": (budgets, BudgetEntry),
     "checkpoint": (checkpoints, CheckpointEntry),
+    **claim_tables.KINDS,
+    **belief_tables.KINDS,
+    **memory_tables.KINDS,
 }
 """Every table, under the name that its rows have in an export."""

@@ -112,3 +112,10 @@ class Store:
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(time.desc(), table.c.id).limit(limit))
             return [dict(row) for row in rows.mappings()]
+
+
+def database_of(store: Store) -> Database:
+    """For the packages that keep their own tables in a store."""
+    if not isinstance(store, Store):
+        raise StoreError(f"`store` takes an agentcf.Store, not a {type(store).__name__}. Pass agentcf.Store(path).")
+    return store._database

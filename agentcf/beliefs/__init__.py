@@ -1,0 +1,1 @@
+"""Decision bundles: only the beliefs that drove a decision learn from its outcome."""

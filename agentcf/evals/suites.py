@@ -1,0 +1,66 @@
+"""The suites, and what `agentcf eval` hands to one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+from agentcf.errors import AgentCFError
+from agentcf.events import Trace
+from agentcf.llm.exchange import Provider
+
+SUITES = {
+    "questions": "agentcf.evals.questions",
+    "beliefs": "agentcf.evals.beliefs",
+    "attribution": "agentcf.evals.attribution",
+    "evolve": "agentcf.evals.evolve",
+}
+"""Each module has `run(run: Run) -> Report`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    data: Path | None
+    arms: Sequence[str]
+    """Empty for all."""
+    limit: int | None
+    seed: int
+    settings: Mapping[str, str]
+    """The suite's own, from `--set NAME=VALUE`."""
+    trace: Trace
+    open_provider: Callable[[], AbstractContextManager[Provider]]
+    """A suite that needs no language model never calls it."""
+    hosted_workers: int
+    on_cluster: bool
+
+    def chosen_arms(self, known: Sequence[str]) -> list[str]:
+        if unknown := [name for name in self.arms if name not in known]:
+            raise AgentCFError(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(known)}.")
+        return list(dict.fromkeys(self.arms or known))
+
+    def chosen_settings(self, **defaults: int) -> dict[str, int]:
+        """The suite's settings, which are counts."""
+        for name, value in self.settings.items():
+            if name not in defaults:
+                raise AgentCFError(f"This suite has no setting `{name}`. It has: {', '.join(defaults) or 'none'}.")
+            if not (value.isdecimal() and len(value) < 10):
+                raise AgentCFError(f"The setting `{name}` takes a whole number, as in --set {name}={defaults[name]}.")
+        return defaults | {name: int(value) for name, value in self.settings.items()}
+
+    def workers(self, provider: Provider) -> int:
+        return 1 if provider.completes and not self.on_cluster else self.hosted_workers
+
+
+class Report(Protocol):
+    def model_dump_json(self, *, indent: int) -> str: ...
+
+    def as_table(self) -> str: ...
+
+
+def find_suite(name: str) -> Callable[[Run], Report]:
+    if name not in SUITES:
+        raise AgentCFError(f"There is no suite `{name}`. The suites are: {', '.join(SUITES)}.")
+    run: Callable[[Run], Report] = import_module(SUITES[name]).run
+    return run

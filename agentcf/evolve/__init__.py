@@ -1,0 +1,1 @@
+"""Counterfactual memory: a Proposer, a Verifier and a frozen Solver."""

@@ -1,0 +1,7 @@
+"""Beliefs and decision bundles: tables and their records."""
+
+from sqlalchemy import Table
+
+from agentcf.store.records import Record
+
+KINDS: dict[str, tuple[Table, type[Record]]] = {}

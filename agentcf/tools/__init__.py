@@ -1,0 +1,1 @@
+"""Each tool defined once, for OpenAI, Anthropic, MCP and agent frameworks."""
