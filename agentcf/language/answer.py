@@ -18,6 +18,8 @@ from pydantic.json_schema import SkipJsonSchema
 Value = int | float | str
 Status = Literal["identified", "bounded", "not_identified", "abstained"]
 Verdict = Literal["yes", "no", "unknown"]
+Route = Literal["replay", "experiment", "model", "llm", "abstain"]
+"""The ways to an answer, most reliable first."""
 
 
 def _null_as_infinity(ends: Any) -> Any:
@@ -101,6 +103,13 @@ class NextExperiment(Part):
     value: float | None = None
     """The answer under the assumption, if that is a point."""
     bounds: Bounds | None = None
+
+
+class PassedOver(Part):
+    """A more reliable route, and why it did not give the answer."""
+
+    route: Route
+    reason: str
 
 
 class Identification(Part):
@@ -285,6 +294,13 @@ class Answer(Part):
     readings: tuple[Reading, ...] = ()
     llm: str | None = None
     """The `provider:model` that compiled the question."""
+    route: Route | None = None
+    """Set by the router. `llm` means that a language model wrote the causal model."""
+    passed_over: tuple[PassedOver, ...] = ()
+    baseline: float | None = None
+    """What the value would be if the change had no effect."""
+    claim: str | None = None
+    """The id under which the ledger holds this answer."""
     working: SkipJsonSchema[InstanceOf[Working]] = Field(default_factory=Working, exclude=True, repr=False)
 
     @model_validator(mode="before")
