@@ -1,6 +1,7 @@
 """A loopback server that plays back scripted replies in OpenAI's or Anthropic's protocol. No model is behind it."""
 
 import json
+import math
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +13,8 @@ KEY = "sk-test-0123456789abcdef"
 class Says:
     text: str
     stop: str = "end"
+    first_tokens: dict | None = None
+    """Token to probability, given as OpenAI's `logprobs`."""
 
 
 @dataclass
@@ -93,12 +96,16 @@ def _completion(says):
         "content": None if refused else says.text,
         "refusal": says.text if refused else None,
     }
+    choice = {"index": 0, "message": message, "finish_reason": "length" if says.stop == "length" else "stop"}
+    if says.first_tokens:
+        top = [{"token": token, "logprob": math.log(p)} for token, p in says.first_tokens.items()]
+        choice["logprobs"] = {"content": [{**top[0], "top_logprobs": top}]}
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 0,
         "model": "scripted",
-        "choices": [{"index": 0, "message": message, "finish_reason": "length" if says.stop == "length" else "stop"}],
+        "choices": [choice],
         "usage": {"prompt_tokens": 30, "completion_tokens": 12, "total_tokens": 42},
     }
 

@@ -90,7 +90,8 @@ class LLM:
             raise
         else:
             used = replies[0].tokens
-            self._record(request, output=replies[0].model_dump(exclude={"seconds"}), seconds=replies[0].seconds)
+            output = replies[0].model_dump(exclude={"seconds"}, exclude_none=True)
+            self._record(request, output=output, seconds=replies[0].seconds)
             if self.replies is not None:
                 self.replies[self._key(request)] = replies[0]
         finally:

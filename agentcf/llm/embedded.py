@@ -18,9 +18,12 @@ from tqdm import tqdm
 from agentcf.events import digest
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Chat, Completion, Reply, Request
+from agentcf.llm.logprobs import TOP_TOKENS, first_tokens
 from agentcf.llm.weights import default_weights
 
 CONTEXT_TOKENS = 6144
+PROMPT_CACHE_MIB = 768
+"""Keeps recent prompts' states, so that roles which take turns do not each read their instructions again."""
 SAMPLING_TEMPERATURE = 0.8
 _SPECIAL_TOKEN = re.compile(r"<(?=[^\s<>=-][^\s<>]*>)|\[(?=/?[A-Z_]{3,}\])")
 _ONE_CALL_AT_A_TIME = threading.Lock()
@@ -67,24 +70,23 @@ class Server:
     def chat(self, request: Chat) -> Reply:
         self._preamble = None
         messages = [{"role": message.role, "content": as_plain_text(message.content)} for message in request.messages]
-        body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens, "temperature": 0}
+        body = _sampling(request)
         if request.shape:
-            body["json_schema"] = request.shape.model_json_schema()
-        return self._generate("/v1/chat/completions", body)
+            body |= {"messages": messages, "json_schema": request.shape.model_json_schema()}
+            return self._generate("/v1/chat/completions", body)
+        turns = self._post("/apply-template", {"messages": messages})["prompt"]
+        body |= {"prompt": turns + as_plain_text(request.opening), "grammar": request.grammar or ""}
+        if request.logprobs:
+            # The first token tells all, and each further one would cost as much as three of the prompt.
+            body |= {"n_probs": TOP_TOKENS, "max_tokens": 1}
+        return self._generate("/v1/completions", body)
 
     def complete(self, request: Completion) -> Reply:
         if request.preamble != self._preamble:
             self._load_preamble(request.preamble)
             self._preamble = request.preamble
-        body = {
-            "prompt": request.preamble + as_plain_text(request.text),
-            "grammar": request.grammar,
-            "stop": ["\n"],
-            "max_tokens": request.max_tokens,
-            "temperature": 0 if request.seed is None else SAMPLING_TEMPERATURE,
-            "seed": request.seed or 0,
-        }
-        return self._generate("/v1/completions", body)
+        body = {"prompt": request.preamble + as_plain_text(request.text), "grammar": request.grammar, "stop": ["\n"]}
+        return self._generate("/v1/completions", body | _sampling(request))
 
     def _generate(self, route: str, body: dict[str, Any]) -> Reply:
         start = time.perf_counter()
@@ -95,6 +97,7 @@ class Server:
             stop="length" if choice["finish_reason"] == "length" else "end",
             input_tokens=response["timings"]["prompt_n"],
             output_tokens=response["usage"]["completion_tokens"],
+            first_tokens=first_tokens(choice.get("logprobs")),
             seconds=time.perf_counter() - start,
         )
 
@@ -128,6 +131,11 @@ class Server:
         return response.json()
 
 
+def _sampling(request: Request) -> dict[str, Any]:
+    temperature = 0 if request.seed is None else SAMPLING_TEMPERATURE
+    return {"max_tokens": request.max_tokens, "temperature": temperature, "seed": request.seed or 0}
+
+
 @cache
 def _server(weights: Path, states: Path, timeout: float) -> Server:
     return Server(weights, states, timeout)
@@ -143,7 +151,7 @@ def _start(weights: Path, states: Path, key: str) -> Any:
     params.model.path = str(weights)
     params.n_ctx = CONTEXT_TOKENS
     params.n_parallel = 1
-    params.cache_ram_mib = 0
+    params.cache_ram_mib = PROMPT_CACHE_MIB
     params.warmup = False
     params.verbosity = -1
     params.slot_save_path = f"{states}{os.sep}"

@@ -39,5 +39,9 @@ class Truncated(LLMError):
     """The reply hit its token limit before it was complete."""
 
 
+class NoChoice(LLMError):
+    """The model named none of the options that it was given."""
+
+
 class OverBudget(LLMError):
     """The next call could exceed the token budget."""

@@ -25,10 +25,20 @@ class Chat(Record):
     """The type whose JSON the reply must be."""
     max_tokens: int = 16_000
     """Reasoning models spend their hidden tokens out of this too."""
+    seed: int | None = None
+    """Makes it a sample of its own, which the embedded model draws with this seed instead of being greedy."""
+    grammar: str | None = None
+    """GBNF that the reply must match. Only a provider that `completes` heeds it."""
+    opening: str = ""
+    """Words put in the model's mouth, which the reply continues. Only a provider that `completes` heeds it."""
+    logprobs: bool = False
+    """Ask for the reply's `first_tokens`."""
 
     def content(self) -> dict[str, JsonValue]:
         schema = self.shape.model_json_schema() if self.shape else None
-        return self.model_dump(mode="json", exclude={"shape"}) | {"schema": schema}
+        # Options at their defaults are left out, so that a new option changes no stored request's key.
+        options = self.model_dump(mode="json", exclude={"shape"}, exclude_defaults=True)
+        return options | {"max_tokens": self.max_tokens, "schema": schema}
 
     def most_tokens(self) -> int:
         """An upper bound, since a token is at least a byte."""
@@ -62,6 +72,8 @@ class Reply(Record):
     stop: Literal["end", "length", "refusal"] = "end"
     input_tokens: int = 0
     output_tokens: int = 0
+    first_tokens: dict[str, float] | None = None
+    """The likeliest first tokens with their probabilities, if they were asked for and the provider tells."""
     seconds: float = 0.0
     """How long the model took, not counting loading it or waiting between tries."""
 

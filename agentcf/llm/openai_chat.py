@@ -1,8 +1,11 @@
 """OpenAI, and any server that speaks its Chat Completions protocol."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Event
 from typing import Any
 
 import instructor
@@ -10,8 +13,10 @@ import openai
 from instructor.processing.response import handle_response_model
 from openai.types.chat import ChatCompletion
 
+from agentcf.llm.errors import Transient
 from agentcf.llm.exchange import Chat, Reply, Request
 from agentcf.llm.failures import explained, malformed
+from agentcf.llm.logprobs import TOP_TOKENS, first_tokens
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,30 @@ class OpenAIChat:
     timeout: float
     base_url: str | None = None
     completes: bool = False
+    _no_logprobs: Event = field(default_factory=Event, init=False, repr=False, compare=False)
 
     def send(self, request: Request) -> Reply:
         arguments, start = self._arguments(request), time.perf_counter()
-        with explained(openai, self.name, self.key, self.key_variable):
+        with explained(openai, self.name, self.key, self.key_variable), self._trying_logprobs(arguments):
             return self._reply(self._client.chat.completions.create(**arguments), request, start)
 
     async def send_async(self, request: Request) -> Reply:
         arguments, start = self._arguments(request), time.perf_counter()
-        with explained(openai, self.name, self.key, self.key_variable):
+        with explained(openai, self.name, self.key, self.key_variable), self._trying_logprobs(arguments):
             # An async client is bound to the event loop that first uses it, so none is kept.
             async with openai.AsyncOpenAI(**self._options) as client:
                 return self._reply(await client.chat.completions.create(**arguments), request, start)
+
+    @contextmanager
+    def _trying_logprobs(self, arguments: dict[str, Any]) -> Iterator[None]:
+        """Reasoning models reject `logprobs`, and only trying tells which models those are."""
+        try:
+            yield
+        except (openai.BadRequestError, openai.PermissionDeniedError) as error:
+            if "logprobs" not in arguments or "logprob" not in error.message.lower():
+                raise
+            self._no_logprobs.set()
+            raise Transient(f"{self.name} gives no token probabilities.", retry_after=0) from None
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -54,6 +71,8 @@ class OpenAIChat:
             "messages": [message.model_dump() for message in request.messages],
             limit: request.max_tokens,
         }
+        if request.logprobs and not self._no_logprobs.is_set():
+            arguments |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
         if request.shape is None:
             return arguments
         return handle_response_model(
@@ -72,5 +91,6 @@ class OpenAIChat:
             # A server that reports no usage is charged a token a byte, so that the budget still holds.
             input_tokens=usage.prompt_tokens if usage else request.most_tokens() - request.max_tokens,
             output_tokens=usage.completion_tokens if usage else min(len(text.encode()), request.max_tokens),
+            first_tokens=first_tokens(choice.logprobs.model_dump() if choice.logprobs else None),
             seconds=time.perf_counter() - start,
         )
