@@ -1,0 +1,1 @@
+"""The `evolve` suite: counterfactual memory against its controls."""

@@ -1,0 +1,128 @@
+"""Three public sets in their published layouts, or a user's own table, as labelled cases."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from agentcf.errors import DataError
+from agentcf.evolve.cases import Case, Labelled, option_named
+from agentcf.evolve.splits import identity
+from agentcf.tables import read_table
+from agentcf.tables.names import listed, shown
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":", "``": '"', "''": '"'}
+_FEVER_ANSWERS = {"SUPPORTS": "yes", "REFUTES": "no"}
+_NLI_ANSWERS = {"entailment": "yes", "contradiction": "no", "neutral": "maybe"}
+_PUBMED_ANSWERS = {"yes": "yes", "no": "no", "maybe": "maybe"}
+
+
+@dataclass(frozen=True)
+class CaseSet:
+    name: str
+    cases: list[Labelled]
+    alike: Callable[[Case], Hashable] = identity
+    """What makes cases of two groups too close to fall on two sides of a split."""
+
+
+def read_set(path: Path) -> CaseSet:
+    """A set's folder or file, a folder of sets (the first that it has is read), or any table of cases."""
+    if not path.exists():
+        raise DataError(f"{path} does not exist. Give --data a table of cases, or the folder of {listed(list(SETS))}.")
+    for name, (pattern, read) in SETS.items():
+        for folder in (path, path / name, *path.absolute().parents[:2]):
+            for file in sorted(folder.glob(pattern)):
+                if folder.is_relative_to(path) or file.absolute().is_relative_to(path.absolute()):
+                    # The published sets reuse one evidence sentence for several items.
+                    return CaseSet(name, list(read(file)), lambda case: case.text)
+    if path.is_dir():
+        files = ", ".join(f"{name} ({pattern})" for name, (pattern, _) in SETS.items())
+        raise DataError(f"The folder {path} holds none of: {files}. Name one that does, or a table of cases.")
+    from agentcf.evolve.case_table import read_cases
+
+    return CaseSet(path.name, read_cases(path))
+
+
+def _fever_symmetric(file: Path) -> Iterator[Labelled]:
+    for place, (id, claim, evidence, label) in _rows(file, "id", "claim", "evidence", "label"):
+        question = f'Does the evidence support the claim "{_untokenised(claim)}"?'
+        group = re.sub(r"(?<=.)000000[234]$", "", id)
+        yield _labelled(place, id, group, _untokenised(evidence), question, label, _FEVER_ANSWERS)
+
+
+def _cad_nli(file: Path) -> Iterator[Labelled]:
+    """Revised rows 2i and 2i + 1 are edits of original row i."""
+    folder = file.absolute().parents[1]
+    original, revised = (
+        list(_rows(folder / part / file.name, "sentence1", "sentence2", "gold_label"))
+        for part in ("original", "revised_premise")
+    )
+    if len(revised) != 2 * len(original):
+        raise DataError(
+            f"{folder} has {len(original)} original rows and {len(revised)} revised ones, not two for each. "
+            "Rows are matched by their order, so use the files whole."
+        )
+    for at, row in enumerate(original):
+        for edit, (place, (premise, hypothesis, label)) in enumerate([row, *revised[2 * at : 2 * at + 2]]):
+            question = f'Given the evidence, is it true that "{hypothesis}"?'
+            yield _labelled(place, f"{at}.{edit}", str(at), premise, question, label, _NLI_ANSWERS)
+
+
+class _Abstract(BaseModel):
+    """`LONG_ANSWER` and the two `_pred` fields give the label away, so they are never read."""
+
+    QUESTION: str
+    CONTEXTS: list[str]
+    final_decision: str
+
+
+def _pubmedqa(file: Path) -> Iterator[Labelled]:
+    try:
+        abstracts = TypeAdapter(dict[str, _Abstract]).validate_json(file.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError):
+        raise DataError(f"{file} cannot be read as UTF-8 text. Check its permissions, and save it in UTF-8.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = "".join(f", {shown(str(part))}" for part in problem["loc"])
+        raise DataError(f"{file}{where}: {problem['msg']}. Use PubMedQA's file as it is published.") from None
+    for id, each in abstracts.items():
+        place, evidence = f"{file}, {shown(id)}", " ".join(each.CONTEXTS)
+        yield _labelled(place, id, id, evidence, each.QUESTION, each.final_decision, _PUBMED_ANSWERS)
+
+
+SETS: dict[str, tuple[str, Callable[[Path], Iterator[Labelled]]]] = {
+    "fever_symmetric": ("fever_symmetric*.jsonl", _fever_symmetric),
+    "cad_nli": ("revised_premise/test.tsv", _cad_nli),
+    "pubmedqa": ("ori_pqal*.json", _pubmedqa),
+}
+"""Each set's file within its folder, and its reader."""
+
+
+def _rows(file: Path, *names: str) -> Iterator[tuple[str, list[str]]]:
+    table = read_table(file, names)
+    for number, row in enumerate(zip(*(table.column(name).tolist() for name in names), strict=True), 1):
+        place = f"{file}, data row {number}"
+        if None in row:
+            raise DataError(f"{place}: {shown(names[row.index(None)])} is empty. Fill it in.")
+        yield place, [f"{cell:.0f}" if isinstance(cell, float) else str(cell) for cell in row]
+
+
+def _labelled(
+    place: str, id: str, group: str, evidence: str, question: str, label: str, answers: Mapping[str, str]
+) -> Labelled:
+    if (known := option_named(label, answers)) is None:
+        raise DataError(f"{place}: the label {shown(label)} is none of {listed(list(answers))}. Mend it.")
+    try:
+        case = Case(id=id, evidence=evidence, question=question, options=tuple(answers.values()))
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from None
+    return Labelled(case=case, label=answers[known], group=group)
+
+
+def _untokenised(text: str) -> str:
+    """FEVER's text as it was before it was split into tokens."""
+    for token, mark in _BRACKETS.items():
+        text = text.replace(token, mark)
+    return re.sub(r" (?=[,.;:!?%)\]]|'s\b|n't\b)|(?<=[(\[$]) ", "", text)
