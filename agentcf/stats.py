@@ -85,3 +85,28 @@ def contrast_of_means(
     freedom = 1 / sum((each / error) ** 4 / (len(sample) - 1) for each, sample in zip(errors, samples, strict=True))
     half = float(stdtrit(freedom, (1 + level) / 2)) * error
     return estimate, (estimate - half, estimate + half), float(2 * stdtr(freedom, -abs(estimate) / error))
+
+
+def brier_score(chance: float, rate: float) -> float:
+    """The mean squared error of a chance, over trials that succeeded at this rate."""
+    return rate * (1 - chance) ** 2 + (1 - rate) * chance**2
+
+
+def log_score(chance: float, rate: float, floor: float = 1e-6) -> float:
+    """The mean surprise in nats. The floor keeps one wrong certainty from making every mean infinite."""
+    return -rate * math.log(max(chance, floor)) - (1 - rate) * math.log(max(1 - chance, floor)) + 0.0
+
+
+def normal_crps(mean: float, sd: float, observed: float) -> float:
+    """The continuous ranked probability score of a normal forecast. For a point, it is the absolute error."""
+    miss = observed - mean
+    if sd <= 1e-12 * abs(miss):
+        return abs(miss)
+    unit = NormalDist()
+    return miss * (2 * unit.cdf(miss / sd) - 1) + sd * (2 * unit.pdf(miss / sd) - 1 / math.sqrt(math.pi))
+
+
+def interval_score(ends: Ends, observed: float, level: float) -> float:
+    """Winkler's score: the width, plus a penalty for the distance by which the interval missed."""
+    low, high = ends
+    return high - low + 2 / (1 - level) * max(low - observed, observed - high, 0.0)

@@ -1,7 +1,178 @@
-"""The claim ledger: tables and their records."""
+"""The claim ledger's tables and their records. Rows are only ever added."""
 
-from sqlalchemy import Table
+from typing import Annotated, Literal
 
-from agentcf.store.records import Record
+from pydantic import AwareDatetime, Field
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Table, Text
 
-KINDS: dict[str, tuple[Table, type[Record]]] = {}
+from agentcf.language.answer import Status
+from agentcf.store import records
+from agentcf.store.columns import Moment, metadata
+from agentcf.store.records import Count, Name, Record
+
+Route = Literal["replay", "experiment", "model", "llm", "abstain"]
+Kind = Literal["probability", "number"]
+Outcome = Literal["fired", "skipped", "faulted"]
+
+MOST_TRIALS = 1_000_000
+LARGEST = 1e100
+"""Scores of numbers up to this size can be squared and summed without overflow."""
+Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+Spread = Annotated[float, Field(ge=0, le=LARGEST)]
+Trials = Annotated[int, Field(ge=1, le=MOST_TRIALS)]
+
+
+class ClaimEntry(Record):
+    id: Name
+    created: AwareDatetime
+    trigger: Name
+    query: records.Text
+    rung: Literal[1, 2, 3] | None = None
+    route: Route
+    identifiability: Status
+    method: records.Text | None = None
+    assumptions: list[str] = Field(default_factory=list)
+    kind: Kind
+    estimate: Number | None = None
+    low: Number | None = None
+    high: Number | None = None
+    """The 80% interval: for the mean of `trials` outcomes, or with no `trials` for the quantity itself."""
+    at_least: Number | None = None
+    at_most: Number | None = None
+    """The bounds. An end that is missing is open."""
+    error: Spread | None = None
+    """The standard error of a number's estimate."""
+    sample: Spread | None = None
+    """How many trials a probability's estimate is worth. None if it is exact."""
+    spread: Spread | None = None
+    """The standard deviation of one outcome about a mean."""
+    trials: Trials | None = None
+    baseline: Number | None = None
+    pipeline: Name | None = None
+    edges: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field(default_factory=list)
+    episode: Name | None = None
+    experiment: Name | None = None
+    """The experiment that will resolve a prediction."""
+    predicts: Literal["b", "effect"] | None = None
+    registered: AwareDatetime | None = None
+    """When a prediction was made, by the real clock, which is the one that dates experiments."""
+
+
+class ResolutionEntry(Record):
+    """What was observed. The scores are kept with it, so that a report is one sum in the database."""
+
+    claim: Name
+    created: AwareDatetime
+    observed: Number
+    trials: Trials | None = None
+    error: Spread | None = None
+    method: Name
+    low: float | None = None
+    high: float | None = None
+    covered: bool | None = None
+    held: bool | None = None
+    supports: bool | None = None
+    chance: float | None = None
+    decile: Count | None = None
+    brier: float | None = None
+    log: float | None = None
+    crps: float | None = None
+    interval_score: float | None = None
+    baseline_brier: float | None = None
+    baseline_log: float | None = None
+    baseline_crps: float | None = None
+    baseline_interval_score: float | None = None
+
+
+class DecisionEntry(Record):
+    claim: Name
+    created: AwareDatetime
+    note: records.Text
+
+
+class TriggerEntry(Record):
+    """An event that met a trigger's condition, and what came of it."""
+
+    id: Name
+    created: AwareDatetime
+    trigger: Name
+    key: Name
+    """The host's name for the event, by which an independent list is matched."""
+    outcome: Outcome
+    reason: records.Text | None = None
+    claim: Name | None = None
+    cost: Count = 0
+
+
+SCORES = ("brier", "log", "crps", "interval_score")
+
+claims = Table(
+    "agentcf_claims",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created", Moment, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("query", Text, nullable=False),
+    Column("rung", BigInteger),
+    Column("route", Text, nullable=False),
+    Column("identifiability", Text, nullable=False),
+    Column("method", Text),
+    Column("assumptions", JSON, nullable=False),
+    Column("kind", Text, nullable=False),
+    *(Column(name, Double) for name in ("estimate", "low", "high", "at_least", "at_most", "error", "sample", "spread")),
+    Column("trials", BigInteger),
+    Column("baseline", Double),
+    Column("pipeline", Text),
+    Column("edges", JSON, nullable=False),
+    Column("episode", Text),
+    Column("experiment", Text),
+    Column("predicts", Text),
+    Column("registered", Moment),
+    Index("agentcf_claims_by_time", "created"),
+    Index("agentcf_claims_by_pipeline", "pipeline", "created"),
+    Index("agentcf_claims_by_experiment", "experiment"),
+)
+
+resolutions = Table(
+    "agentcf_resolutions",
+    metadata,
+    Column("claim", Text, ForeignKey(claims.c.id), primary_key=True),
+    Column("created", Moment, nullable=False),
+    Column("observed", Double, nullable=False),
+    Column("trials", BigInteger),
+    Column("error", Double),
+    Column("method", Text, nullable=False),
+    *(Column(name, Double) for name in ("low", "high", "chance")),
+    *(Column(name, Boolean) for name in ("covered", "held", "supports")),
+    Column("decile", BigInteger),
+    *(Column(whose + name, Double) for whose in ("", "baseline_") for name in SCORES),
+)
+
+decisions = Table(
+    "agentcf_claim_decisions",
+    metadata,
+    Column("claim", Text, ForeignKey(claims.c.id), primary_key=True),
+    Column("created", Moment, nullable=False),
+    Column("note", Text, nullable=False),
+)
+
+trigger_events = Table(
+    "agentcf_trigger_events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created", Moment, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text),
+    Column("claim", Text),
+    Column("cost", BigInteger, nullable=False),
+    Index("agentcf_trigger_events_by_time", "created"),
+)
+
+KINDS: dict[str, tuple[Table, type[Record]]] = {
+    "claim": (claims, ClaimEntry),
+    "resolution": (resolutions, ResolutionEntry),
+    "claim_decision": (decisions, DecisionEntry),
+    "trigger_event": (trigger_events, TriggerEntry),
+}
