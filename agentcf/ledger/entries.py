@@ -44,6 +44,7 @@ def drafted(
         "assumptions": [storable(each) for each in answer.assumptions],
         "kind": kind,
         "edges": list(edges),
+        "baseline": answer.baseline,
     }
     fields |= commitments(answer, kind)
     if given.get("trials") not in (None, fields.get("trials")):

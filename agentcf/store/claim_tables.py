@@ -104,6 +104,19 @@ class TriggerEntry(Record):
     cost: Count = 0
 
 
+class EdgeEntry(Record):
+    """An edge of a pipeline's self-model that was asserted, not measured."""
+
+    id: Name
+    pipeline: Name
+    cause: Name
+    effect: Name
+    source: Name
+    """Who asserted it: `provider:model`, or `user`."""
+    reason: records.Text
+    created: AwareDatetime
+
+
 SCORES = ("brier", "log", "crps", "interval_score")
 
 claims = Table(
@@ -170,9 +183,18 @@ trigger_events = Table(
     Index("agentcf_trigger_events_by_time", "created"),
 )
 
+edges = Table(
+    "agentcf_edges",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("pipeline", "cause", "effect", "source", "reason")),
+    Column("created", Moment, nullable=False),
+)
+
 KINDS: dict[str, tuple[Table, type[Record]]] = {
     "claim": (claims, ClaimEntry),
     "resolution": (resolutions, ResolutionEntry),
     "claim_decision": (decisions, DecisionEntry),
     "trigger_event": (trigger_events, TriggerEntry),
+    "edge": (edges, EdgeEntry),
 }

@@ -66,3 +66,9 @@ def upgrade() -> None:
         Column("cost", BigInteger, nullable=False),
     )
     op.create_index("agentcf_trigger_events_by_time", "agentcf_trigger_events", ["created"])
+    op.create_table(
+        "agentcf_edges",
+        Column("id", Text, primary_key=True),
+        *(Column(name, Text, nullable=False) for name in ("pipeline", "cause", "effect", "source", "reason")),
+        Column("created", DateTime, nullable=False),
+    )
