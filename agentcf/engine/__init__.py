@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from agentcf.engine.answering import answer
 from agentcf.engine.finding import Settings
 from agentcf.engine.problem import Problem
+from agentcf.engine.renewal import structure_for
 from agentcf.errors import QueryError
 from agentcf.language.answer import Answer, Cause, Causes, Identification
 from agentcf.language.expression import Expr, term
@@ -42,7 +43,7 @@ def query(
 def _answer(
     model: Model, expr: Expr, settings: Settings, data: object = None, randomized: Sequence[str] = ()
 ) -> Answer:
-    problem = Problem(structure_of(model), settings, randomized=randomized)
+    problem = Problem(structure_for(model, expr), settings, randomized=randomized)
     if data is not None:
         from agentcf.engine.identification.data import columns_wanted, with_values_from
         from agentcf.tables import read_table
@@ -66,7 +67,7 @@ def identify(model: Model, question: Query | str) -> Identification:
 
     expr = read_query(question)
     check_query(expr, structure_of(model))
-    return identification(structure_of(model), expr)
+    return identification(structure_for(model, expr), expr)
 
 
 def causes(
