@@ -7,6 +7,10 @@ from agentcf.errors import AgentCFError, DataError, ImpossibleEvidence, ModelErr
 
 if TYPE_CHECKING:
     from agentcf.agent.ask import ask, ask_async
+    from agentcf.agent.influence import Beliefs
+    from agentcf.agent.router import Replayable, Router, WhatIf
+    from agentcf.agent.self_model import SelfModel
+    from agentcf.agent.triggers import Triggers
     from agentcf.batch import open_executor, run_batch
     from agentcf.engine import abduce, causes, identify, knockout, query, rank_interventions
     from agentcf.episodes.chance import choose, now, rng
@@ -33,7 +37,9 @@ if TYPE_CHECKING:
         sweep_threshold,
     )
     from agentcf.language import Answer, Model, Query, load, parse, parse_query, save
+    from agentcf.ledger import Ledger
     from agentcf.store import Store
+    from agentcf.tools import Toolset
 
 _HOMES = {
     "agentcf.language": ("Answer", "Model", "Query", "load", "parse", "parse_query", "save"),
@@ -64,21 +70,23 @@ _HOMES = {
         "sweep_threshold",
     ),
     "agentcf.store": ("Store",),
-    "agentcf.agent.router": ("Router",),
+    "agentcf.agent.router": ("Replayable", "Router", "WhatIf"),
     "agentcf.agent.self_model": ("SelfModel",),
     "agentcf.agent.triggers": ("Triggers",),
     "agentcf.ledger": ("Ledger",),
     "agentcf.tools": ("Toolset",),
-    "agentcf.beliefs": ("Beliefs",),
+    "agentcf.agent.influence": ("Beliefs",),
 }
 __all__ = [
     "AgentCFError",
     "Answer",
     "Arm",
+    "Beliefs",
     "Change",
     "DataError",
     "Episode",
     "ImpossibleEvidence",
+    "Ledger",
     "Model",
     "ModelError",
     "Postmortem",
@@ -86,8 +94,14 @@ __all__ = [
     "QueryError",
     "Replay",
     "ReplayError",
+    "Replayable",
+    "Router",
+    "SelfModel",
     "Store",
+    "Toolset",
+    "Triggers",
     "UnrecordedCall",
+    "WhatIf",
     "abduce",
     "ask",
     "ask_async",

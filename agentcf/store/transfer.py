@@ -59,7 +59,7 @@ def _add(connection: Connection, place: str, kind: str, record: Record) -> bool:
         connection.execute(insert(table), row)
     elif dict(held) != row:
         raise DataError(
-            f"{place}: the store holds a different {kind} `{'/'.join(row[key.name] for key in keys)}`. "
+            f"{place}: the store holds a different {kind} `{'/'.join(str(row[key.name]) for key in keys)}`. "
             "Delete that line, or import into an empty store; nothing was imported."
         )
     return held is None
