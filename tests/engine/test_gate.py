@@ -251,3 +251,9 @@ def test_graph_verdicts_hold_in_a_hidden_model(seed):
 )
 def test_colliders_open_when_they_or_their_effects_are_given(question, verdict):
     assert query(parse("a, b -> c -> d\nc <-> e"), question).verdict == verdict
+
+
+@pytest.mark.parametrize("evidence", ["m=0, y=3", "m=0 and y=3"])
+def test_a_reading_of_a_continuous_variable_is_not_impossible_evidence(evidence):
+    model = parse("m = bernoulli(0.5)\ny ~ normal(2 + 0.2 * m, 0.3)")
+    assert query(model, f"E(y[m=1] | {evidence})").status == "not_identified"

@@ -22,7 +22,7 @@ from agentcf.engine.inference.worlds import Case, Network, case_of
 from agentcf.engine.linearity import merge_means, split_means
 from agentcf.engine.ranges import Span, in_actual_world, target_span, trivial_range
 from agentcf.errors import AgentCFError
-from agentcf.language.expression import Expr, literal, rewrite, term, terms_in
+from agentcf.language.expression import Expr, literal, names_in, rewrite, term, terms_in
 
 ESTIMAND = "identification"
 DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
@@ -139,7 +139,8 @@ class Gate:
     def _undetermined(self, expr: Expr) -> Finding:
         terms = terms_in(expr)
         for each in terms:
-            if (given := each.args[1].args) and self._value(term("P", given, (), each.args[2].args)) == 0:
+            given = tuple(seen for seen in each.args[1].args if not self._reads_a_real(seen))
+            if given and self._value(term("P", given, (), each.args[2].args)) == 0:
                 raise Impossible
         points = {each: found for each in terms if (found := self.point(each))}
         if len(points) == len(terms):
@@ -156,6 +157,12 @@ class Gate:
             if len(terms) > 1 or expr not in terms:
                 return combine(expr, {each: points.get(each) or self._undetermined(each) for each in terms})
             return self._without_a_program(expr, str(why))
+
+    def _reads_a_real(self, seen: Expr) -> bool:
+        """Such as `y=3` for a continuous `y`, which has no chance and yet is possible."""
+        if seen.op == "compare" and seen.text == "==":
+            return not all(self.knowledge.domains[each] for each in names_in(seen))
+        return any(map(self._reads_a_real, seen.args))
 
     def _bound(self, expr: Expr, outer: Callable[[], Span]) -> Finding:
         from agentcf.engine.identification.bounds import bound
