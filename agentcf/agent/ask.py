@@ -1,18 +1,23 @@
 """Ask a question in English."""
 
-import asyncio
 import os
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agentcf.compiler.answering import answer_question
-from agentcf.errors import ModelError
-from agentcf.events import Trace
+from agentcf.agent.router import Router
+from agentcf.agent.router.entry import connect
 from agentcf.language import Answer, Model
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.client import LLM
-from agentcf.llm.errors import OverBudget
-from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
+
+if TYPE_CHECKING:
+    from agentcf.store import Store
+
+__all__ = ["ask", "ask_async", "ask_with", "connect"]
+
+
+class _Plain(Router):
+    """Here the question's own sentences are the model, so only a line that none of them gives is an assumption."""
+
+    _tags_written_models = False
 
 
 def ask(
@@ -22,6 +27,7 @@ def ask(
     model: Model | None = None,
     deterministic: bool = False,
     trace: str | os.PathLike[str] | None = None,
+    store: "Store | None" = None,
 ) -> Answer:
     """Have a language model write the causal model and the query, and compute the answer from them.
 
@@ -33,8 +39,9 @@ def ask(
         model: A causal model to ask about. Then only the query is compiled.
         deterministic: Read "A causes B" as `B = A`, and list that as an assumption.
         trace: A file to append the exchanges with the language model to.
+        store: Its experiments are tried first, and the answer is logged there as a claim. Without one nothing is kept.
     """
-    return ask_with(connect(llm, trace), question, model, deterministic)
+    return _Plain(store, llm=llm, trace=trace).ask(question, model=model, deterministic=deterministic)
 
 
 async def ask_async(
@@ -44,39 +51,13 @@ async def ask_async(
     model: Model | None = None,
     deterministic: bool = False,
     trace: str | os.PathLike[str] | None = None,
+    store: "Store | None" = None,
 ) -> Answer:
     """`ask`, without blocking the event loop."""
-    client = await asyncio.to_thread(connect, llm, trace)
-    dialogue = answer_question(question, _checked(model), client.provider.completes, deterministic)
-    try:
-        return _signed(await client.run_async(dialogue), client)
-    except OverBudget as error:
-        return _signed(Answer(status="abstained", reason=str(error)), client)
+    return await _Plain(store, llm=llm, trace=trace).ask_async(question, model=model, deterministic=deterministic)
 
 
-def ask_with(client: LLM, question: str, model: Model | None = None, deterministic: bool = False) -> Answer:
-    dialogue = answer_question(question, _checked(model), client.provider.completes, deterministic)
-    try:
-        return _signed(client.run(dialogue), client)
-    except OverBudget as error:
-        return _signed(Answer(status="abstained", reason=str(error)), client)
-
-
-def connect(llm: str | None, trace: str | os.PathLike[str] | None) -> LLM:
-    """A client with a fresh budget, for one question."""
-    settings = read_settings()
-    return LLM(
-        choose_provider(llm, settings), TokenBudget(settings.token_budget), Trace(Path(trace)) if trace else None
-    )
-
-
-def _checked(model: Model | None) -> Model | None:
-    if not isinstance(model, Model | None):
-        raise ModelError(
-            f"`model` takes a causal Model, not a {type(model).__name__}. For a language model, use `llm`."
-        )
-    return model
-
-
-def _signed(answer: Answer, client: LLM) -> Answer:
-    return answer.model_copy(update={"llm": client.provider.name})
+def ask_with(
+    client: LLM, question: str, model: Model | None = None, deterministic: bool = False, store: "Store | None" = None
+) -> Answer:
+    return _Plain(store, llm=client).ask(question, model=model, deterministic=deterministic)

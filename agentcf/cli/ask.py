@@ -2,15 +2,21 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agentcf.cli.conventions import JsonFlag, show
-from agentcf.errors import DataError, ModelError
+from agentcf.cli.store import StoreOption
+from agentcf.errors import AgentCFError, DataError, ModelError, QueryError
 from agentcf.language import Answer, load, parse, save
+from agentcf.report.figures import printable
+
+if TYPE_CHECKING:
+    from agentcf.store import Store
 
 LLMOption = Annotated[
     str | None,
@@ -32,21 +38,39 @@ def ask(
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Append the trace here, instead of under AGENTCF_HOME.")
     ] = None,
+    store: StoreOption = None,
+    no_store: Annotated[bool, typer.Option("--no-store", help="Log no claim, and read no experiment.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Ask a what-if question in English."""
+    """Ask a what-if question in English. The answer is logged in the store as a claim."""
     from agentcf.agent.ask import ask_with, connect
     from agentcf.llm.settings import read_settings
 
+    if store and no_store:
+        raise QueryError("--store names a store, and --no-store asks for none. Leave one out.")
     if save_to:
         _check_new(save_to)
     given = load(model) if model else None
     client = connect(llm, trace or read_settings().home / "traces" / f"{date.today()}.jsonl")
     print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
-    answer = ask_with(client, question, given, deterministic)
+    with _opened(store, no_store) as opened:
+        answer = ask_with(client, question, given, deterministic, opened)
     show(answer, as_json)
     if save_to:
         _save(answer, save_to)
+
+
+def _opened(location: str | None, unwanted: bool) -> "AbstractContextManager[Store | None]":
+    """The answer matters more than its record, so a store that cannot be opened only costs a warning."""
+    if unwanted:
+        return nullcontext()
+    from agentcf.store import Store
+
+    try:
+        return Store(location)
+    except AgentCFError as error:
+        print(printable(f"No claim will be logged. {error}"), file=sys.stderr)
+        return nullcontext()
 
 
 def _check_new(path: Path) -> None:

@@ -147,6 +147,9 @@ class Episode:
             "code": self.code,
             "config": self._opening.config,
             "calls": len(self._steps),
+            # A replay does not wait for its recorded calls, so its time says nothing.
+            "seconds": self._end.seconds if self._end and not self._opening.replay_of else None,
+            "parent": self._opening.replay_of,
         }
 
     def save(self, path: str | os.PathLike[str]) -> "Episode":

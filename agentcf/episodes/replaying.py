@@ -13,7 +13,9 @@ from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
-from agentcf.episodes.estimates import difference_of, mean_of
+from agentcf.episodes.estimates import Scores, difference_of, mean_of
+from agentcf.episodes.indexing import index_replay
+from agentcf.episodes.recording import Index
 from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.rerun import Case, Run, case_of, on_this_loop, run_once
 from agentcf.episodes.session import Score
@@ -42,6 +44,9 @@ class Replay:
     """Whether the pipeline, left unchanged, repeats the episode."""
     divergence: Divergence | None
     """Where the first run parts from the episode."""
+    _scores: tuple[Scores, Scores] = field(default=((), ()), repr=False, compare=False)
+    """What `answer` measures, for each of `runs` and of `control`."""
+    _scored: bool = field(default=False, repr=False, compare=False)
 
     @property
     def outcome(self) -> Any:
@@ -66,11 +71,13 @@ def replay(
     given: Mapping[str, Any] | None = None,
     executor: Executor | None = None,
     token_budget: Budget | None = None,
+    store: Index | None = None,
 ) -> Replay:
     """What would have happened in this episode under the changes?
 
     A tool call that the episode does not hold raises `UnrecordedCall`, unless the tool is in `simulate` or `live`.
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
+    The results of the changes are indexed in `store`, for a self-model to learn from.
     """
     case = case_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
     check_changes(changes)
@@ -78,7 +85,10 @@ def replay(
     bench.reproduce()
     if not changes and (bench.reproduced or not (k or live or simulate)):
         return bench.unchanged()
-    return bench.trial(changes)
+    result = bench.trial(changes)
+    if store is not None:
+        index_replay(result, store)
+    return result
 
 
 replay_async = on_this_loop(replay)
@@ -207,9 +217,8 @@ class Bench:
             for each, query in ((answer, measure), (effect, f"the change in {measure}"))
         )
         episodes, controls = (tuple(run.episode for run in arm) for arm in (runs, control))
-        return Replay(
-            answer, effect, changes, episodes, controls, self.reproduced, first_divergence(episode, episodes[0])
-        )
+        divergence = first_divergence(episode, episodes[0])
+        return Replay(answer, effect, changes, episodes, controls, self.reproduced, divergence, (new, old), scored)
 
     def doubt(self) -> str:
         assert self.baseline

@@ -7,7 +7,8 @@ import json
 import random
 import sys
 import threading
-from collections.abc import Callable, Collection, Coroutine, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -138,13 +139,20 @@ def on_this_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]
 
     @wraps(function)
     async def awaited(*args: P.args, **kwargs: P.kwargs) -> T:
-        token = _host_loop.set(asyncio.get_running_loop())
-        try:
+        with this_loop():
             return await asyncio.to_thread(function, *args, **kwargs)
-        finally:
-            _host_loop.reset(token)
 
     return awaited
+
+
+@contextmanager
+def this_loop() -> Iterator[None]:
+    """Replays in the threads started meanwhile run their async pipelines on the running loop."""
+    token = _host_loop.set(asyncio.get_running_loop())
+    try:
+        yield
+    finally:
+        _host_loop.reset(token)
 
 
 async def _awaited(session: Session, work: Any) -> tuple[Any, BaseException | None]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -39,8 +41,11 @@ class YesOrNo(BaseModel):
 
 
 def tools(client: LLM, question: str) -> Response:
-    """The product's own `ask`."""
-    answer = ask_with(client, question)
+    """The product's own `ask`, with a store of its own that no other question sees."""
+    from agentcf.store import Store
+
+    with TemporaryDirectory(prefix="agentcf-eval-") as folder, Store(Path(folder) / "store.db") as store:
+        answer = ask_with(client, question, store=store)
     return Response(**{name: getattr(answer, name) for name in Response.model_fields if name != "tolerance"})
 
 

@@ -43,12 +43,25 @@ class Comparison(Part):
     necessity: Answer | None
     """If outcomes are 0 or 1: among b's successes, the share in which a would have failed."""
     warnings: tuple[str, ...]
+    pipeline: str | None = None
+    metric: str | None = None
+    """What the outcomes measure. By default the pipeline's success, or score."""
 
 
 def compare(
-    a: Arm, b: Arm, *, level: float = 0.95, store: "Store | None" = None, name: str | None = None
+    a: Arm,
+    b: Arm,
+    *,
+    level: float = 0.95,
+    store: "Store | None" = None,
+    name: str | None = None,
+    pipeline: str | None = None,
+    metric: str | None = None,
 ) -> Comparison:
-    """The effect of going from a to b. With a `store`, both arms and the result are kept there under `name`."""
+    """The effect of going from a to b. With a `store`, both arms and the result are kept there under `name`.
+
+    `pipeline` and `metric` say what was run and what was measured, for the router and the self-model.
+    """
     check_level(level)
     pairing = pair(a, b)
     first, second = ({item: fmean(each) for item, each in arm.items()} for arm in (pairing.a, pairing.b))
@@ -80,6 +93,8 @@ def compare(
         unpaired=pairing.unpaired,
         necessity=necessity(pairing, level) if binary else None,
         warnings=warnings,
+        pipeline=pipeline,
+        metric=metric,
     )
     if store is not None:
         parts = {"a": a, "b": b, "comparison": comparison}

@@ -59,6 +59,14 @@ def config_diff(a: Mapping[str, Any], b: Mapping[str, Any], prefix: str = "") ->
             yield Difference(setting=prefix + key, a=old, b=new)
 
 
+def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under the dotted names that `config_diff` gives them."""
+    found: dict[str, Any] = {}
+    for key, value in config.items():
+        found |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {f"{prefix}{key}": value}
+    return found
+
+
 def _by_item(arm: Arm) -> dict[str, list[Trial]]:
     found: dict[str, list[Trial]] = {}
     for trial in arm.trials:

@@ -284,7 +284,7 @@ class Answer(Part):
     """What is not a number: causes, a ranking, a distribution."""
     assumptions: tuple[str, ...] = ()
     assumption_laden: bool = False
-    """Whether the answer rests on lines marked `assume`."""
+    """Whether the answer rests on guesses: lines marked `assume`, or a model that a `Router` had an LLM write."""
     sensitivity: tuple[Sensitivity, ...] = ()
     """The assumed lines whose variation changes the answer."""
     warnings: tuple[str, ...] = ()
@@ -298,7 +298,7 @@ class Answer(Part):
     """Set by the router. `llm` means that a language model wrote the causal model."""
     passed_over: tuple[PassedOver, ...] = ()
     baseline: float | None = None
-    """What the value would be if the change had no effect."""
+    """What the value would be if the change had no effect. For a query in the notation, only if it is logged."""
     claim: str | None = None
     """The id under which the ledger holds this answer."""
     working: SkipJsonSchema[InstanceOf[Working]] = Field(default_factory=Working, exclude=True, repr=False)

@@ -33,16 +33,25 @@ def describe(answer: Answer, query: str | None = None) -> str:
         "What would change the answer": columns([_variation(each, percent) for each in answer.sensitivity], 80),
         "Missing numbers": _items(answer.missing),
         "What would settle it": _advice(answer.next_experiment, percent),
+        "Routes passed over": _passed_over(answer),
         "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
         "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
     }
     blocks = ["\n".join([title] * bool(title) + lines) for title, lines in sections.items() if lines]
     footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
+    footer += [f"Route: {answer.route}."] * bool(answer.route) + [f"Claim {answer.claim}."] * bool(answer.claim)
     return printable("\n\n".join(blocks + [" ".join(footer)] * bool(footer)))
 
 
 def _items(texts: tuple[str, ...]) -> list[str]:
     return [f"  {text}" for text in texts]
+
+
+def _passed_over(answer: Answer) -> list[str]:
+    routes: dict[str, list[str]] = {}
+    for each in answer.passed_over:
+        routes.setdefault(each.reason, []).append(each.route)
+    return [f"  {', '.join(names)}: {reason}" for reason, names in routes.items()]
 
 
 def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
@@ -72,6 +81,8 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
         size = f", from {answer.effective_sample_size:,.0f} effective samples" if answer.effective_sample_size else ""
         ends = span((answer.interval.low, answer.interval.high), percent)
         lines.append(f"{answer.interval.level:.0%} {answer.interval.kind} interval: {ends}{size}.")
+    if answer.baseline is not None and answer.route in ("replay", "experiment") and answer.baseline != 0:
+        lines.append(f"Without the change: {figure(answer.baseline, percent)}.")
     if answer.reason:
         lines.append(f"Why no single number: {answer.reason.rstrip('.')}.")
     if answer.interventional is not None:

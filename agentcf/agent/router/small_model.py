@@ -1,0 +1,149 @@
+"""How the embedded model places a question: code finds what the words can refer to, and a grammar admits only that."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Pass, WhatIf, changes_of
+from agentcf.agent.router.registry import LAST
+from agentcf.agent.router.subjects import Subject
+from agentcf.compiler.interleaved.lexicon import stem
+from agentcf.compiler.numerals import find_numbers
+from agentcf.language.expression import plain
+from agentcf.llm.exchange import Completion, Dialogue
+from agentcf.prompts import render
+
+NONE = "other"
+MOST_CANDIDATES = 4
+_ABOUT_RUNS = re.compile(
+    r"\b(?:runs?|episodes?|pipelines?|agents?|experiments?|arms?|settings?|scores?|succe\w+|accura\w+|latency|calls)\b"
+)
+_METRICS = {
+    LATENCY: re.compile(r"\b(?:latency|faster|slower|quicker|seconds|how long|speed up)\b"),
+    COST: re.compile(r"\b(?:costs?|cheaper|expensive|(?:many|more|fewer) calls)\b"),
+}
+_ONE_RUN = re.compile(
+    r"\b(?:last|latest|previous|most recent|that|this|yesterday's)(?: \w+){0,2}? (?:run|episode|failure|attempt)\b"
+)
+_A_LEVEL = re.compile(r"\b(?:what|how (?:often|likely|long|many))\b")
+_A_CHANGE = re.compile(r"\b(?:effects?|differ\w*|chang\w+|improv\w+|help\w*|gain\w*|more|less|fewer|better|worse)\b")
+
+
+def read_with_grammar(text: str, subjects: Sequence[Subject]) -> Dialogue[WhatIf | str | None]:
+    """A question that shares too few words with every subject costs no call."""
+    text = " ".join(text.split())
+    ranked = sorted(subjects, key=lambda each: -_fit(each, text))
+    candidates = {f"{each.kind} {_word(each.name)}": each for each in ranked[:MOST_CANDIDATES] if _fit(each, text)}
+    if not candidates:
+        return None
+    known = "; ".join(f"{label} ({', '.join(_names(each, text))})" for label, each in candidates.items())
+    reply = yield Completion(
+        preamble=render("route_small"),
+        text=f"Known: {known}\nQuestion: {text}\nAbout:",
+        grammar=_grammar(candidates, text),
+    )
+    label, _, changes = reply.text.strip().partition(": ")
+    subject = candidates.get(label)
+    if subject is None or subject.kind == "model":
+        return subject and subject.name
+    return _what_if(subject, changes, text)
+
+
+def _word(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", name)
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word) for word in re.findall(r"[^\W_]+", text.lower())}
+
+
+def _says(text: str, name: str) -> bool:
+    return bool(_stems(name)) and _stems(name) <= _stems(text)
+
+
+def _values(subject: Subject, name: str, text: str) -> list[Any]:
+    """What the question can be setting this to."""
+    known = subject.settings[name]
+    quoted = [each for each in known if isinstance(each, str) and _says(text, each)]
+    if _stems(name).isdisjoint(_stems(text)):
+        return quoted
+    if known and all(isinstance(each, bool) for each in known):
+        return [True, False]
+    if known and all(isinstance(each, str) for each in known):
+        return quoted
+    return quoted + list(dict.fromkeys(plain(float(each.value)) for each in find_numbers(text)))
+
+
+def _names(subject: Subject, text: str) -> list[str]:
+    if subject.kind == "model":
+        return [each for each in subject.variables if not _stems(each).isdisjoint(_stems(text))][:12]
+    return [_word(name) for name in subject.settings if _values(subject, name, text)]
+
+
+def _fit(subject: Subject, text: str) -> int:
+    """0 unless the question has two of a model's variables, or a setting and a sign that it is about runs."""
+    named, names = _says(text, subject.name), len(_names(subject, text))
+    if subject.kind == "model":
+        return names + named if names + named >= 2 else 0
+    anchored = named or _ABOUT_RUNS.search(text.lower()) or any(_says(text, each) for each in subject.metrics)
+    whole = named and subject.kind == "experiment"
+    return names + 1 + 2 * named if anchored and (names or whole) else 0
+
+
+def _grammar(candidates: dict[str, Subject], text: str) -> str:
+    def literal(words: str) -> str:
+        return json.dumps(words, ensure_ascii=False)
+
+    lines = [literal(NONE)]
+    for label, subject in candidates.items():
+        settings = [(name, values) for name in subject.settings if (values := _values(subject, name, text))]
+        changes = []
+        for name, values in settings:
+            value = f"({' | '.join(literal(json.dumps(each, ensure_ascii=False)) for each in values)})"
+            changes.append(
+                f"{literal(f'{_word(name)} = ')} {value}" + f' (" instead of " {value})?' * (len(values) > 1)
+            )
+        change = f"({' | '.join(changes)})"
+        more = f' (" and " {change})?' * min(len(changes) - 1, 2)
+        lines.append(f"{literal(f'{label}: ')} {change}{more}" if changes else literal(label))
+    return f'root ::= " " ({" | ".join(f"({each})" for each in lines)}) "\\n"'
+
+
+def _what_if(subject: Subject, line: str, text: str) -> WhatIf:
+    """The model chose the changes. The wording settles the episode, the metric, and whether a change is asked for."""
+    names = {_word(name): name for name in subject.settings}
+    value = r'("(?:[^"\\]|\\.)*"|[^\s"]+)'
+    after, before = {}, {}
+    for name, new, old in re.findall(rf"([\w.-]+) = {value}(?: instead of {value})?", line):
+        after[names[name]] = json.loads(new)
+        before |= {names[name]: json.loads(old)} if old and old != new else {}
+    lowered = text.lower()
+    if rates := [
+        each.written
+        for each in find_numbers(text)
+        if "%" in each.literal and float(each.value) not in (*after.values(), *before.values())
+    ]:
+        raise Pass(f"The question gives a rate of its own, {rates[0]}, so it is not about the {subject.label}.")
+    own = [each for each in subject.metrics if each != SUCCESS and _says(text, each)]
+    cued = [metric for metric, cue in _METRICS.items() if cue.search(lowered)]
+    episode = _episode(subject, lowered)
+    a_level = bool(_A_LEVEL.search(lowered)) or episode is not None
+    return subject.what_if(
+        changes_of(after),
+        episode=episode,
+        metric=next(iter(own + cued), SUCCESS if SUCCESS in subject.metrics else subject.metrics[0]),
+        effect=bool(_A_CHANGE.search(lowered)) or not a_level,
+        instead_of=before,
+    )
+
+
+def _episode(subject: Subject, text: str) -> str | None:
+    if named := [id for id in subject.episodes if id != LAST and id in text]:
+        return named[0]
+    if not (cue := _ONE_RUN.search(text)) and not re.search(r"\b(?:episode|run) [0-9a-f]{6}", text):
+        return None
+    wanted = [id for id, line in subject.episodes.items() if cue and ("fail" not in cue[0] or "score 0.0," in line)]
+    if not wanted:
+        raise Pass(f"The question is about one episode, which is not among those of the {subject.label}.")
+    return wanted[0]

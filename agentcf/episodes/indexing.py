@@ -1,0 +1,31 @@
+"""Keep the results of a replay in a store's index, where a self-model learns from them."""
+
+from typing import TYPE_CHECKING
+
+from agentcf.episodes.recording import Index
+from agentcf.episodes.values import encode
+from agentcf.events import digest
+
+if TYPE_CHECKING:
+    from agentcf.episodes.replaying import Replay
+
+
+def index_replay(replay: "Replay", store: Index) -> None:
+    """An entry for each run that finished, with the replayed episode as its `parent` and no file."""
+    others = {
+        change._place: change._shown if change.kind != "model" else encode(change.value)
+        for change in replay.changes
+        if change.kind != "setting"
+    }
+    settings = {str(change.target) for change in replay.changes if change.kind == "setting"}
+    for runs, changed in ((replay.runs, others), (replay.control, {})):
+        for run in runs:
+            if run.error and run.score is None:
+                continue
+            entry = run.summary()
+            # A changed input is no setting, but the entry must still tell the two arms apart.
+            inputs = {name: value for name, value in run._opening.inputs.items() if name in settings}
+            entry["config"] = entry["config"] | inputs | changed
+            if len(runs) == 1:  # Asking again adds no evidence, so it adds no entry.
+                entry["id"] = digest([entry["parent"], entry["code"], entry["config"]])[:32]
+            store.index_episode(entry)
