@@ -1,6 +1,7 @@
 """The lowest and highest value of a fraction under a program: HiGHS if it is linear, and otherwise SCIP."""
 
 import math
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -21,6 +22,8 @@ RAREST_CONDITION = 1e-6
 GAP = 1e-6
 MAX_CORNERS = 256
 MAX_POLYNOMIAL_SIZE = 200_000
+_ONE_SOLVE = threading.Lock()
+"""SCIP runs without the interpreter's lock, so that a server's other threads go on. Its sub-solvers may not overlap."""
 
 
 def solve_linear(cost: Any, seconds: float = 60.0, **constraints: Any) -> Any:
@@ -152,7 +155,8 @@ class _Scip:
 
     def run(self, seconds: float) -> str:
         self.model.setParam("limits/time", min(max(seconds, 0.01), 1e9))
-        self.model.optimize()
+        with _ONE_SOLVE:
+            self.model.optimizeNogil()
         return str(self.model.getStatus())
 
 
