@@ -74,6 +74,8 @@ def compare(
     level: Level = 0.95,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep the experiment in the store.")] = None,
     store: StoreOption = None,
+    pipeline: Annotated[str | None, typer.Option(metavar="NAME", help="What was run, for the router.")] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="What was measured, if not success.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two arms of an experiment item by item."""
@@ -90,7 +92,9 @@ def compare(
         from agentcf.store import Store
 
         with Store(store) as opened:
-            result = experiments.compare(first, second, level=level, store=opened, name=save)
+            result = experiments.compare(
+                first, second, level=level, store=opened, name=save, pipeline=pipeline, metric=metric
+            )
     else:
         result = experiments.compare(first, second, level=level)
     print(result.model_dump_json(indent=2) if as_json else describe_comparison(result))

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -29,6 +30,8 @@ CHECKS = 3
 """Runs that must agree before a result is called exact."""
 WARY_CHECKS = 30
 """The same, if the global random generators were used."""
+meter: ContextVar[Callable[[int], None] | None] = ContextVar("agentcf_meter", default=None)
+"""Told of runs before they are made. It may raise, to stop the replay."""
 
 
 @dataclass(frozen=True)
@@ -240,6 +243,8 @@ class Bench:
     def _spend(self, runs: int) -> None:
         if self.limit is not None and self.spent + runs > self.limit:
             raise OutOfRuns
+        if count := meter.get():
+            count(runs)
         self.spent += runs
 
     def _repeated(self, changes: tuple[Change, ...], rules: Rules, first: Run) -> list[Run]:
