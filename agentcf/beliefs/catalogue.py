@@ -1,0 +1,186 @@
+"""The beliefs themselves: adding, importing and finding them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from numbers import Real
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from agentcf.beliefs.errors import BeliefError
+from agentcf.beliefs.log import exclusively
+from agentcf.beliefs.rules import RULES, Rule, Standing
+from agentcf.beliefs.values import Belief
+from agentcf.errors import DataError
+from agentcf.events import digest
+from agentcf.retrieval import Index
+from agentcf.store import Store
+from agentcf.store.belief_tables import BeliefEntry, beliefs
+from agentcf.store.records import checked
+from agentcf.store.store import database_of
+from agentcf.tables import read_table
+from agentcf.tables.names import shown, tidy
+
+STRENGTH = 0.5
+MOST_CONSULTED = 100
+_CHUNK = 5000
+
+
+class Catalogue:
+    def __init__(self, store: Store | None, rule: Rule) -> None:
+        if rule not in RULES:
+            raise BeliefError(f"There is no rule {shown(str(rule))}. The rules are: {', '.join(RULES)}.")
+        self.rule = rule
+        self._database = database_of(Store() if store is None else store)
+        self._searchable: tuple[object, dict[str | None, tuple[list[str], Index]]] = (None, {})
+
+    def add(
+        self,
+        statement: str,
+        strength: float = STRENGTH,
+        *,
+        tags: Iterable[str] = (),
+        id: str | None = None,
+        negation: str | None = None,
+    ) -> Belief:
+        """Store a belief. One that is there already keeps what it has learnt. The default id comes from its words."""
+        return self._add([new_entry("The belief", statement, strength, tags, id, negation)])[0]
+
+    def import_table(self, source: object) -> list[Belief]:
+        """Add a table's rows, all or none. It has `statement`, and may have `strength`, `tags`, `id` and `negation`."""
+        table = read_table(source, ["statement", "strength", "tags", "id", "negation"])
+        table.column("statement")
+        cells = {name: [_text(cell) for cell in column.tolist()] for name, column in table.columns.items()}
+        strengths = table.numbers("strength").tolist() if "strength" in cells else []
+        entries = []
+        for at in range(table.rows):
+            row, place = {name: column[at] for name, column in cells.items()}, f"{table.name}, data row {at + 1}"
+            if not row["statement"]:
+                raise DataError(f"{place} has no statement. Write one or delete the row; nothing was stored.")
+            strength = strengths[at] if strengths and strengths[at] == strengths[at] else STRENGTH
+            entries.append(
+                new_entry(place, row["statement"], strength, row.get("tags") or (), row.get("id"), row.get("negation"))
+            )
+        return self._add(entries)
+
+    def revise(
+        self,
+        belief: Belief | str,
+        *,
+        statement: str | None = None,
+        tags: Iterable[str] | None = None,
+        negation: str | None = None,
+        retired: bool | None = None,
+    ) -> Belief:
+        """Reword, retag or retire a belief. It keeps its strength, and bundles keep the words that they saw."""
+        asked = {"statement": statement, "negation": negation, "retired": retired}
+        changes = {name: value for name, value in asked.items() if value is not None}
+        with self._writing() as connection:
+            row = {**_rows(connection, [id_of(belief)])[0], **changes, "edition": _next_edition(connection)}
+            row = dict(checked(BeliefEntry, row if tags is None else row | {"tags": _tags(tags)}, "The belief"))
+            connection.execute(update(beliefs).where(beliefs.c.id == row["id"]).values(row))
+        return self._belief(row)
+
+    def get(self, belief: Belief | str) -> Belief:
+        with self._database.reading() as connection:
+            return self._get(connection, [id_of(belief)])[0]
+
+    def all(self, tag: str | None = None, *, retired: bool = False) -> list[Belief]:
+        """The beliefs in use, or else the retired ones, in the order in which they were added or revised."""
+        with self._database.reading() as connection:
+            query = select(beliefs).where(beliefs.c.retired == retired).order_by(beliefs.c.edition)
+            rows = connection.execute(query).mappings()
+            return [self._belief(dict(row)) for row in rows if tag is None or tag in row["tags"]]
+
+    def consult(self, situation: str, k: int = 12, *, tag: str | None = None) -> list[Belief]:
+        """At most `k` beliefs whose statements and tags share words with the situation, the most relevant first."""
+        if not isinstance(situation, str):
+            raise BeliefError(f"The situation is a {type(situation).__name__}. Describe it in text.")
+        if not (isinstance(k, int) and 1 <= k <= MOST_CONSULTED):
+            raise BeliefError(f"k is how many beliefs to consult, from 1 to {MOST_CONSULTED}. It is {k!r}.")
+        with self._database.reading() as connection:
+            ids, index = self._index(connection, tag)
+            return self._get(connection, [ids[at] for at, _ in index.search(situation, k)])
+
+    def _writing(self) -> AbstractContextManager[Connection]:
+        return exclusively(self._database)
+
+    def _get(self, connection: Connection, ids: Sequence[str]) -> list[Belief]:
+        return [self._belief(row) for row in _rows(connection, ids)]
+
+    def _belief(self, row: Mapping[str, Any]) -> Belief:
+        strength = Standing(*(row[name] for name in Standing._fields)).strength(self.rule)
+        return Belief(strength=strength, **{name: row[name] for name in Belief.model_fields if name in row})
+
+    def _add(self, entries: Sequence[BeliefEntry]) -> list[Belief]:
+        with self._writing() as connection:
+            held, edition = _held(connection, [entry.id for entry in entries]), _next_edition(connection)
+            new: list[dict[str, Any]] = []
+            for entry in entries:
+                if entry.id not in held:
+                    held[entry.id] = dict(entry) | {"edition": edition + len(new)}
+                    new.append(held[entry.id])
+                elif held[entry.id]["statement"] != entry.statement:
+                    raise BeliefError(
+                        f"The id {shown(entry.id)} is that of {shown(held[entry.id]['statement'])}, and not "
+                        f"of {shown(entry.statement)}. Give another id, or revise the belief; nothing was stored."
+                    )
+            if new:
+                connection.execute(insert(beliefs), new)
+        return [self._belief(held[id]) for id in dict.fromkeys(entry.id for entry in entries)]
+
+    def _index(self, connection: Connection, tag: str | None) -> tuple[list[str], Index]:
+        # The count too, since importing an export can add beliefs of earlier editions.
+        state = _next_edition(connection), connection.scalar(select(func.count()).select_from(beliefs))
+        searchable = self._searchable
+        if searchable[0] != state:
+            searchable = self._searchable = state, {}
+        if tag not in searchable[1]:
+            query = select(beliefs.c.id, beliefs.c.statement, beliefs.c.tags).where(~beliefs.c.retired)
+            rows = [row for row in connection.execute(query.order_by(beliefs.c.edition)) if tag in (None, *row.tags)]
+            searchable[1][tag] = [row.id for row in rows], Index([" ".join([row.statement, *row.tags]) for row in rows])
+        return searchable[1][tag]
+
+
+def id_of(thing: object) -> str:
+    id = getattr(thing, "id", thing)
+    if not isinstance(id, str) or not id.isprintable():
+        raise BeliefError(f"{shown(repr(thing))} is not an id. Pass the belief or decision, or its id as text.")
+    return id
+
+
+def new_entry(place: str, statement: Any, strength: Any, tags: Any, id: Any, negation: Any) -> BeliefEntry:
+    if not (isinstance(statement, str) and statement.strip()):
+        raise BeliefError(f"{place} has no statement. Say what is believed, in text.")
+    if isinstance(strength, bool) or not (isinstance(strength, Real) and 0 <= float(strength) <= 1):
+        raise BeliefError(f"{place} has the strength {strength!r}. Give a number from 0 to 1; nothing was stored.")
+    statement = tidy(statement)
+    id = f"b{digest(statement)[:12]}" if id is None else id_of(id)
+    fields = {"id": id, "statement": statement, "negation": negation, "tags": _tags(tags)}
+    return checked(BeliefEntry, fields | {"prior": strength, "focused": strength}, place)
+
+
+def _tags(tags: Iterable[str]) -> list[str]:
+    named = re.split(r"[,;|]", tags) if isinstance(tags, str) else map(str, tags)
+    return list(dict.fromkeys(filter(None, map(tidy, named))))
+
+
+def _text(cell: float | str | None) -> str | None:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else cell
+
+
+def _next_edition(connection: Connection) -> int:
+    return (connection.scalar(select(func.max(beliefs.c.edition))) or 0) + 1
+
+
+def _held(connection: Connection, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+    chunks = (select(beliefs).where(beliefs.c.id.in_(ids[at : at + _CHUNK])) for at in range(0, len(ids), _CHUNK))
+    return {row["id"]: dict(row) for chunk in chunks for row in connection.execute(chunk).mappings()}
+
+
+def _rows(connection: Connection, ids: Sequence[str]) -> list[dict[str, Any]]:
+    held = _held(connection, ids)
+    if unknown := [id for id in ids if id not in held]:
+        raise BeliefError(f"There is no belief with the id {shown(unknown[0])}. See `agentcf beliefs list`, or add it.")
+    return [held[id] for id in ids]

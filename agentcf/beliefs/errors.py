@@ -1,0 +1,11 @@
+"""The ways in which beliefs and bundles refuse."""
+
+from agentcf.errors import AgentCFError
+
+
+class BeliefError(AgentCFError):
+    """A belief, a decision or its feedback is unknown, or cannot be taken as given."""
+
+
+class BadWeights(BeliefError):
+    """Weights do not share out a decision among the beliefs that it consulted."""
