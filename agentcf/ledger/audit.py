@@ -1,7 +1,7 @@
 """Is the capability in use? Trigger recall, claims resolved and decisions changed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ from sqlalchemy import ColumnElement, Connection, Table, func, or_, select
 from agentcf.language.answer import Part
 from agentcf.ledger.calibration import share
 from agentcf.ledger.claim import LedgerError
-from agentcf.store.claim_tables import claims, decisions, resolutions, trigger_events
+from agentcf.store.claim_tables import TriggerEntry, claims, decisions, resolutions, trigger_events
+from agentcf.store.store import Store, database_of
 
 Event = tuple[str, str]
 """A trigger, and the host's key for the event."""
@@ -49,6 +50,12 @@ class Audit(Part):
     """Days, in UTC, with a claim or a trigger's event."""
     days_resolved: int
     """Those on which a claim was resolved."""
+
+
+def log_events(store: Store, events: Sequence[TriggerEntry]) -> None:
+    """Writing an event again adds nothing, so a write that may have failed can be repeated."""
+    for event in events:
+        database_of(store).upsert(trigger_events, dict(event), ["id"])
 
 
 def period(table: Table, since: datetime | None, before: datetime | None) -> list[ColumnElement[bool]]:

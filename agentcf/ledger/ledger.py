@@ -1,6 +1,5 @@
 """The ledger's public face."""
 
-import uuid
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
@@ -20,13 +19,10 @@ from agentcf.store.claim_tables import (
     ClaimEntry,
     DecisionEntry,
     Kind,
-    Outcome,
     Route,
-    TriggerEntry,
     claims,
     decisions,
     resolutions,
-    trigger_events,
 )
 from agentcf.store.store import database_of
 
@@ -83,7 +79,7 @@ class Ledger:
         interval: Ends | None = None,
         *,
         of: Literal["b", "effect"] = "b",
-        route: Route = "llm",
+        route: Route | None = None,
         trigger: str = "ad-hoc",
         pipeline: str | None = None,
         edges: Iterable[tuple[str, str]] = (),
@@ -98,10 +94,21 @@ class Ledger:
         if isinstance(estimate, Answer) and interval is not None:
             raise LedgerError("An Answer brings its own interval. Leave `interval` out, or give a number with it.")
         answer, given = (estimate, {}) if isinstance(estimate, Answer) else stated(estimate, interval)
+        # A routed answer is a claim already, which knows what kind of quantity it is and what it leans on.
+        source = self._one(answer.claim)[0] if answer.claim else {}
+        given |= {
+            "experiment": experiment,
+            "predicts": of,
+            "registered": datetime.now(UTC),
+            "route": route or answer.route or "llm",
+            "pipeline": pipeline or source.get("pipeline"),
+            "spread": source.get("spread"),
+        }
         query = f"{'the effect' if of == 'effect' else 'the mean of arm B'} in the experiment `{experiment}`"
-        given |= {"experiment": experiment, "predicts": of, "registered": datetime.now(UTC), "pipeline": pipeline}
-        kind, given["baseline"] = ("number", 0.0) if of == "effect" else (None, None)
-        claim = drafted(answer, query, kind, edges, created=self.now(), route=route, trigger=trigger, **given)
+        kind = "number" if of == "effect" else source.get("kind")
+        answer = answer.model_copy(update={"baseline": 0.0 if of == "effect" else None})
+        edges = list(edges) or source.get("edges", ())
+        claim = drafted(answer, query, kind, edges, created=self.now(), trigger=trigger, **given)
         with self._database.writing() as connection:
             refuse_if_run(connection, claim.experiment)
             connection.execute(insert(claims), dict(claim))
@@ -188,13 +195,6 @@ class Ledger:
         self._settle()
         with self._database.reading() as connection:
             return audited(connection, events, since, before)
-
-    def _log(self, trigger: str, key: str, outcome: Outcome, reason: str | None, claim: str | None, cost: int) -> None:
-        given = {"trigger": trigger, "key": storable(key, 250) or "-", "reason": reason and storable(reason, 500)}
-        given |= {"id": uuid.uuid4().hex, "outcome": outcome, "claim": claim}
-        row = entry(TriggerEntry, "trigger's event", created=self.now(), cost=cost, **given)
-        with self._database.writing() as connection:
-            connection.execute(insert(trigger_events), dict(row))
 
     def _settle(self) -> None:
         """Whatever stores an experiment knows nothing of the ledger, so predictions resolve when it is next read."""

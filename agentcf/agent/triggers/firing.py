@@ -1,0 +1,147 @@
+"""One firing: pay for it, get approval, do it, and log what came of it. Nothing here raises into the host."""
+
+import inspect
+import logging
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentcf.agent.triggers.allowance import Allowance, Skipped
+from agentcf.episodes.context import current, inside
+from agentcf.episodes.redaction import cleaner
+from agentcf.episodes.replaying import meter
+from agentcf.errors import AgentCFError
+from agentcf.language.answer import Answer
+from agentcf.ledger import Ledger
+from agentcf.ledger.audit import log_events
+from agentcf.ledger.entries import storable
+from agentcf.store.claim_tables import TriggerEntry
+
+BACKLOG = 10_000
+"""Events that are kept in memory while the store is down."""
+
+_log = logging.getLogger("agentcf")
+_firing: ContextVar[bool] = ContextVar("agentcf_firing", default=False)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """What a trigger would do."""
+
+    description: str
+    cost: int
+    """The estimate that is reserved and approved beforehand."""
+    run: Callable[[Callable[[int], None]], list[Answer]]
+    """It is given a function to charge its questions to. Replays are metered without it."""
+
+
+def is_muted() -> bool:
+    """A replay is not a real event, and a trigger's own work must not set off more."""
+    session = current()
+    return _firing.get() or bool(session and session.tape)
+
+
+@contextmanager
+def shielded(doing: str) -> Iterator[None]:
+    """Work that stays out of the host's episode, and whose faults go to the log."""
+    token = _firing.set(True)
+    try:
+        with inside(None):
+            yield
+    except Exception as error:
+        _log.warning("A trigger could not %s: %s", doing, _fault(error))
+    finally:
+        _firing.reset(token)
+
+
+@dataclass
+class Firings:
+    ledger: Ledger
+    name: str
+    daily_budget: int
+    approve_above: int | None
+    approve: Callable[[str, int], bool] | None
+    on_answer: Callable[[str, Answer], object] | None
+    executor: ThreadPoolExecutor | None
+    _unwritten: deque[TriggerEntry] = field(default_factory=lambda: deque(maxlen=BACKLOG))
+
+    def __post_init__(self) -> None:
+        for name, amount in (("daily_budget", self.daily_budget), ("approve_above", self.approve_above or 0)):
+            if not (isinstance(amount, int) and 0 <= amount <= 2**60):
+                raise AgentCFError(f"`{name}` is a whole number of runs, from 0. It is {amount!r:.50}.")
+        for name, callback in (("approve", self.approve), ("on_answer", self.on_answer)):
+            if callback is not None and (not callable(callback) or inspect.iscoroutinefunction(callback)):
+                raise AgentCFError(f"`{name}` takes a plain function. In async code it is called off the event loop.")
+        if not isinstance(self.executor, ThreadPoolExecutor | None):
+            raise AgentCFError("`executor` takes a ThreadPoolExecutor, since a trigger calls back into this process.")
+
+    def later(self, trigger: str, key: object, plan: Callable[[], Inquiry]) -> None:
+        """For a trigger whose answer the host is not waiting for."""
+        if self.executor:
+            self.executor.submit(self.fire, trigger, key, plan)
+        else:
+            self.fire(trigger, key, plan)
+
+    def fire(self, trigger: str, key: object, plan: Callable[[], Inquiry | None]) -> list[Answer]:
+        """The answers, or none if the trigger was skipped or faulted. A plan of None means that there is no event."""
+        answers: list[Answer] = []
+        with shielded("log its event"):
+            event: dict[str, Any] = {"id": uuid.uuid4().hex, "created": self.ledger.now(), "trigger": trigger}
+            try:
+                if (inquiry := plan()) is None:
+                    return []
+                answers = self._paid(trigger, inquiry, event)
+                event |= {"outcome": "fired", "claim": answers[0].claim}
+            except Skipped as reason:
+                event |= {"outcome": "skipped", "reason": storable(reason, 500)}
+            except Exception as error:
+                _log.warning("The %s trigger faulted: %s", trigger, _fault(error))
+                event |= {"outcome": "faulted", "reason": _fault(error)}
+            self._unwritten.append(TriggerEntry(key=storable(key, 250) or "-", **event))
+            self._flush()
+        for answer in answers if self.on_answer else ():
+            with shielded("run on_answer"):
+                self.on_answer(trigger, answer)  # type: ignore[misc]
+        return answers
+
+    def _paid(self, trigger: str, inquiry: Inquiry, event: dict[str, Any]) -> list[Answer]:
+        def permit(cost: int) -> None:
+            if self.approve_above is None or cost <= self.approve_above:
+                return
+            if self.approve is None:
+                raise Skipped("it needs approval, and there is no `approve` to ask")
+            if not self.approve(f"{trigger}: {inquiry.description}", cost):
+                raise Skipped("approval was refused")
+
+        budget = self.ledger.store.budget(f"{self.name} {event['created']:%Y-%m-%d}", self.daily_budget)
+        allowance = Allowance(budget, permit)
+        token = meter.set(allowance.spend)
+        try:
+            allowance.extend(inquiry.cost)
+            return inquiry.run(allowance.spend)
+        finally:
+            meter.reset(token)
+            event["cost"] = allowance.used
+            with shielded("settle its budget"):
+                allowance.settle()
+
+    def _flush(self) -> None:
+        batch: list[TriggerEntry] = []
+        with suppress(IndexError):
+            while True:
+                batch.append(self._unwritten.popleft())
+        try:
+            log_events(self.ledger.store, batch)
+        except Exception:
+            self._unwritten.extend(batch)
+            raise
+
+
+def _fault(error: Exception) -> str:
+    text = str(error) if isinstance(error, AgentCFError) else f"{type(error).__name__}: {error}"
+    return storable(cleaner(None, [])(text), 500)

@@ -1,0 +1,295 @@
+"""The triggers' public face: two decorators, and four calls for the host to make."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
+
+from agentcf.agent.router import Replayable, Router, WhatIf
+from agentcf.agent.triggers.allowance import Skipped
+from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
+from agentcf.agent.triggers.inquiries import (
+    Question,
+    Watch,
+    asking,
+    crediting,
+    examining,
+    explaining,
+    is_surprise,
+    is_uncertain,
+)
+from agentcf.agent.triggers.wrapping import Call, F, remembered, wrapped
+from agentcf.episodes.changes import Change
+from agentcf.episodes.episode import Episode
+from agentcf.episodes.recording import named_arguments, record
+from agentcf.episodes.replaying import check_changes
+from agentcf.errors import AgentCFError
+from agentcf.experiments.comparison import Comparison
+from agentcf.language import Answer
+from agentcf.ledger import Claim
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Decision(Generic[T]):
+    option: T
+    changed: bool = False
+    """Whether it is not the option that was predicted to be best."""
+    answer: Answer | None = None
+    """For this option, if the trigger fired."""
+
+
+class Triggers:
+    """Asks a router "what if" at the moments that call for it. No fault of theirs reaches the host.
+
+    Args:
+        router: With a store, which keeps the claims, the budget and the log of events.
+        daily_budget: In units: one for a question, and one for each run of a pipeline. Days are in UTC.
+        approve_above: A firing that may cost more units than this goes ahead only if `approve` says so.
+        approve: Given a description and the cost.
+        on_answer: Given the trigger's name and each answer.
+        executor: Threads on which to examine failures and surprises. By default the host waits for them.
+        name: Triggers of one name and store share a budget, across processes.
+    """
+
+    def __init__(
+        self,
+        router: Router,
+        *,
+        daily_budget: int = 10_000,
+        approve_above: int | None = None,
+        approve: Callable[[str, int], bool] | None = None,
+        on_answer: Callable[[str, Answer], object] | None = None,
+        executor: ThreadPoolExecutor | None = None,
+        name: str = "triggers",
+    ) -> None:
+        if not isinstance(router, Router) or router.ledger is None:
+            raise AgentCFError("Triggers need a router with a store, as in Triggers(Router(agentcf.Store())).")
+        if approve and approve_above is None:
+            raise AgentCFError("`approve` would never be asked. Give the cost above which it is, as `approve_above`.")
+        self.router, self.ledger = router, router.ledger
+        self._firings = Firings(self.ledger, name, daily_budget, approve_above, approve, on_answer, executor)
+        self._watches: dict[str, Watch] = {}
+
+    @overload
+    def watch(self, function: F, /) -> F: ...
+    @overload
+    def watch(
+        self,
+        *,
+        candidates: Iterable[Change] | None = None,
+        passing: float = 1.0,
+        max_runs: int = 100,
+        key: Callable[..., object] | None = None,
+    ) -> Callable[[F], F]: ...
+    def watch(
+        self,
+        function: Any = None,
+        /,
+        *,
+        candidates: Iterable[Change] | None = None,
+        passing: float = 1.0,
+        max_runs: int = 100,
+        key: Callable[..., object] | None = None,
+    ) -> Any:
+        """Hold a postmortem whenever this pipeline raises or scores below `passing`.
+
+        The pipeline is recorded, indexed in the store and registered with the router, unless it already is.
+        `candidates` and `max_runs` are `postmortem`'s. `key` names the event for the audit, from the call's arguments.
+        """
+        watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs)
+        check_changes(watch.candidates or ())
+
+        def decorate(function: F) -> F:
+            recorded = function if hasattr(function, "_agentcf_pipeline") else record(function)
+            pipeline = recorded._agentcf_pipeline  # type: ignore[attr-defined]
+            self._watches[pipeline.name] = watch
+
+            def after(call: Call) -> None:
+                if (episode := call.episode) is None:
+                    return
+                if pipeline.store is not self.ledger.store and episode.path:
+                    with shielded("index the episode"):
+                        self.ledger.store.index_episode(episode.summary())
+                with shielded("examine a failure"):
+                    if watch.failed(episode):
+                        self._firings.later("failure", _key(key, call, episode.id), lambda: self._postmortem(episode))
+
+            watched = wrapped(recorded, None, after)
+            if all(each.name != pipeline.name for each in self.router.pipelines.values()):
+                self.router.pipelines[pipeline.name] = Replayable(watched)
+            return watched
+
+        return decorate if function is None else decorate(function)
+
+    def before(
+        self,
+        question: Question | Callable[..., Question | None],
+        *,
+        unless: Callable[[Answer], bool] | None = None,
+        otherwise: Callable[..., Any] | None = None,
+        outcome: Callable[[Any], float] | None = None,
+        trials: int | None = None,
+        explain: Question | None = None,
+        key: Callable[..., object] | None = None,
+    ) -> Callable[[F], F]:
+        """Ask a question before each call of a costly or irreversible action.
+
+        Args:
+            question: Or a function from the call's arguments to one, or to None if this call is not worth it.
+            unless: If true of an answer that has a number, the action is not taken, and `otherwise` is called instead.
+            outcome: From the action's result to the value that resolves the claim, a mean over `trials`.
+            explain: The question to ask if that outcome is a surprise.
+            key: Names the event for the audit, from the call's arguments.
+        """
+
+        def decorate(function: F) -> F:
+            name = getattr(function, "__name__", "action")
+
+            def consult(call: Call) -> bool:
+                def plan() -> Inquiry | None:
+                    asked = call.given_to(question) if callable(question) else question
+                    return None if asked is None else asking(self.router, "pre-decision", [asked], trials)
+
+                declined = False
+                for answer in self._firings.fire("pre-decision", _key(key, call, name), plan):
+                    with shielded("weigh its answer"):
+                        declined = bool(unless and answer.value is not None and unless(answer))
+                    if declined:
+                        self._changed(answer, f"Did not call {name}.")
+                    else:
+                        call.claim = answer.claim
+                return declined
+
+            def first(call: Call) -> None:
+                if unless is None:
+                    if not is_muted():
+                        consult(call)
+                elif remembered(f"before {name}", _arguments(function, call), lambda: consult(call), False):
+                    call.function = otherwise or (lambda *args, **kwargs: None)
+
+            def after(call: Call) -> None:
+                if outcome and call.claim and call.error is None:
+                    with shielded("resolve its claim"):
+                        claim = self.ledger.resolve(call.claim, outcome(call.result), trials=trials)
+                        self._if_surprised(claim, _key(key, call, name), call.episode, explain)
+
+            return wrapped(function, first, after if outcome else None)
+
+        return decorate
+
+    def choose(
+        self,
+        predicted: Mapping[T, float],
+        question: Callable[[T], Question],
+        *,
+        within: float = 0.05,
+        key: object = "choice",
+    ) -> Decision[T]:
+        """The option with the highest predicted value, unless others are `within` this of it and prove better.
+
+        `question` gives the question whose answer is an option's value.
+        """
+        if not predicted:
+            raise AgentCFError("There is nothing to choose from. Give each option with its predicted value.")
+        ranked = sorted(predicted, key=predicted.__getitem__, reverse=True)
+        close = [each for each in ranked if predicted[ranked[0]] - predicted[each] <= within + 1e-12]
+        answers: list[Answer] = []
+
+        def plan() -> Inquiry:
+            return asking(self.router, "close-choice", [question(each) for each in close])
+
+        def decide() -> int:
+            answers.extend(self._firings.fire("close-choice", key, plan))
+            # Bounds change a choice only if the whole of one range lies above the other.
+            ranges = [_range(each) for each in answers]
+            best = max(range(len(ranges)), key=lambda at: ranges[at][0], default=0)
+            if best == 0 or ranges[best][0] <= ranges[0][1]:
+                return 0
+            self._changed(answers[best], f"Chose {close[best]} instead of {close[0]}.")
+            return best
+
+        about = [[str(each), float(predicted[each])] for each in close]
+        best = remembered("close choice", {"predicted": about}, decide, 0) if len(close) > 1 else 0
+        return Decision(ranked[best], best > 0, answers[best] if answers else None)
+
+    def outcome(
+        self,
+        claim: Answer | Claim | str | None,
+        observed: float,
+        *,
+        trials: int | None = None,
+        error: float | None = None,
+        episode: Episode | None = None,
+        explain: Question | None = None,
+        key: object = None,
+    ) -> Claim | None:
+        """Resolve a claim as `Ledger.resolve` does. If that is a surprise, ask `explain` or examine the `episode`."""
+        resolved, id = None, claim.claim if isinstance(claim, Answer) else claim
+        if id is not None and not is_muted():
+            with shielded("resolve a claim"):
+                resolved = self.ledger.resolve(id, observed, trials=trials, error=error)
+                self._if_surprised(resolved, resolved.id if key is None else key, episode, explain)
+        return resolved
+
+    def improved(self, change: Comparison | Question, *, key: object = "improvement") -> Answer | None:
+        """Check a claimed improvement: would it have happened anyway? Give the change, or the experiment on it."""
+
+        def plan() -> Inquiry:
+            if isinstance(change, Comparison):
+                return crediting(self.ledger, change)
+            return asking(self.router, "credit", [change])
+
+        return None if is_muted() else next(iter(self._firings.fire("credit", key, plan)), None)
+
+    def unsure(
+        self, question: WhatIf, guess: float | Answer, *, cheap: int = 50, key: object = "guess"
+    ) -> Answer | None:
+        """Replay instead of guessing, if the guess is uncertain and that should cost no more than `cheap` units."""
+
+        def plan() -> Inquiry | None:
+            if not is_uncertain(guess):
+                return None
+            inquiry = asking(self.router, "uncertainty", [question])
+            if inquiry.cost > cheap:
+                raise Skipped("the replay is not cheap")
+            return inquiry
+
+        return None if is_muted() else next(iter(self._firings.fire("uncertainty", key, plan)), None)
+
+    def _postmortem(self, episode: Episode) -> Inquiry:
+        return examining(self.router, self.ledger, "failure", episode, self._watches[episode.pipeline])
+
+    def _if_surprised(self, claim: Claim, key: object, episode: Episode | None, explain: Question | None) -> None:
+        def plan() -> Inquiry:
+            if explain is not None:
+                return asking(self.router, "surprise", [explain])
+            found = episode or (self.router.episode(claim.episode) if claim.episode else None)
+            watch = self._watches.get(found.pipeline if found else "", Watch())
+            return explaining(self.router, self.ledger, found, watch)
+
+        if is_surprise(claim):
+            self._firings.later("surprise", key, plan)
+
+    def _changed(self, answer: Answer, note: str) -> None:
+        with shielded("mark a decision"):
+            self.ledger.mark_decision(answer.claim or "", note)
+
+
+def _key(key: Callable[..., object] | None, call: Call, default: str) -> object:
+    with shielded("name its event"):
+        return call.given_to(key) if key else default
+    return default
+
+
+def _range(answer: Answer) -> tuple[float, float]:
+    return (answer.value, answer.value) if answer.value is not None else answer.bounds or (-math.inf, math.inf)
+
+
+def _arguments(function: Callable[..., Any], call: Call) -> Any:
+    with shielded("read the action's arguments"):
+        return named_arguments(inspect.signature(function), call.args, call.kwargs)
+    return {}

@@ -1,0 +1,135 @@
+"""What each trigger asks, and what that should cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentcf.agent.router import Router, WhatIf
+from agentcf.agent.router.question import changes_of
+from agentcf.agent.triggers.allowance import Skipped
+from agentcf.agent.triggers.firing import Inquiry
+from agentcf.episodes.changes import Change
+from agentcf.episodes.episode import Episode
+from agentcf.episodes.prevention import postmortem
+from agentcf.episodes.replaying import CHECKS, SAMPLES
+from agentcf.experiments.comparison import Comparison
+from agentcf.language import Answer, Query
+from agentcf.ledger import Claim, Ledger, Route
+
+Question = str | Query | WhatIf
+Charge = Callable[[int], None]
+UNLIKELY = 0.2
+"""An outcome of 0 or 1 with no more than this chance lies outside the claim's 80%."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How a pipeline's failures are examined."""
+
+    candidates: Sequence[Change] | None = None
+    passing: float = 1.0
+    max_runs: int = 100
+
+    def failed(self, episode: Episode) -> bool:
+        return bool(episode.error) or (episode.score is not None and episode.score < self.passing)
+
+
+def asking(router: Router, trigger: str, questions: Sequence[Question], trials: int | None = None) -> Inquiry:
+    def run(charge: Charge) -> list[Answer]:
+        charge(len(questions))
+        return [router.ask(each, trigger=trigger, trials=trials) for each in questions]
+
+    return Inquiry("; ".join(map(_described, questions)), sum(cost_of(router, each) for each in questions), run)
+
+
+def cost_of(router: Router, question: Question) -> int:
+    """One for the question, and one for each run that replaying it is likely to take."""
+    if not isinstance(question, WhatIf) or question.experiment:
+        return 1
+    name = question.episode.pipeline if isinstance(question.episode, Episode) else question.pipeline
+    costs = [
+        (2 * CHECKS + 2 * (each.k or SAMPLES) if question.episode else (2 * CHECKS + 2 * (each.k or 2)) * each.episodes)
+        for alias, each in router.pipelines.items()
+        if name in (None, alias, each.name)
+    ]
+    return 1 + max(costs, default=0) * (2 if question.instead_of else 1)
+
+
+def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, watch: Watch) -> Inquiry:
+    """The postmortem: which change would have prevented this?"""
+    pipeline = router.replayable(episode)
+
+    def run(charge: Charge) -> list[Answer]:
+        limits = {"passing": watch.passing, "max_runs": watch.max_runs}
+        found = postmortem(episode, pipeline.function, watch.candidates, **limits, **pipeline.options)
+        had = " and ".join(map(str, found.best))
+        query = f"success in episode {episode.id[:8]}, had {had or 'one of the candidate changes been made'}"
+        about = {"pipeline": episode.pipeline, "episode": episode.id, "kind": "probability"}
+        edges = [(change._place, "success") for change in found.best]
+        return [_claimed(ledger, found.answer, "replay", query, trigger=trigger, edges=edges, **about)]
+
+    return Inquiry(f"a postmortem of episode {episode.id[:8]} of {episode.pipeline}", CHECKS + watch.max_runs, run)
+
+
+def explaining(router: Router, ledger: Ledger, episode: Episode | None, watch: Watch) -> Inquiry:
+    """For a failure, the postmortem. For any other surprise, what each candidate change would have done."""
+    if episode is None:
+        raise Skipped("there is no episode to examine, and no `explain` question")
+    if watch.failed(episode):
+        return examining(router, ledger, "surprise", episode, watch)
+    if not watch.candidates:
+        raise Skipped("the episode did not fail, and its pipeline has no candidate changes to try")
+    return asking(router, "surprise", [WhatIf(each, episode=episode, effect=True) for each in watch.candidates])
+
+
+def crediting(ledger: Ledger, comparison: Comparison) -> Inquiry:
+    """Would it have improved anyway? For outcomes of 0 and 1 that is the probability of necessity."""
+
+    def run(charge: Charge) -> list[Answer]:
+        charge(1)
+        answer = comparison.necessity or comparison.effect
+        subject = "the share of successes owed to" if comparison.necessity else "the effect of"
+        query = f"{subject} going from {comparison.a.name} to {comparison.b.name}"
+        kind = "probability" if comparison.necessity else "number"
+        return [_claimed(ledger, answer, "experiment", query, trigger="credit", kind=kind)]
+
+    return Inquiry(f"{comparison.b.name} against {comparison.a.name}", 1, run)
+
+
+def is_surprise(claim: Claim) -> bool:
+    if not (claim.resolution and claim.score):
+        return False
+    observed, score = claim.resolution.observed, claim.score
+    for agreed in (score.covered, score.held):
+        if agreed is not None:
+            return not agreed
+    if claim.kind == "probability" and claim.resolution.trials == 1:
+        low, high = claim.bounds or (claim.estimate, claim.estimate)
+        return low is not None and high is not None and (high if observed else 1 - low) <= UNLIKELY + 1e-9
+    return score.interval is not None and not score.interval[0] <= observed <= score.interval[1]
+
+
+def is_uncertain(guess: float | Answer) -> bool:
+    """A chance that makes neither outcome a surprise, an answer with no number, or one that may well be no effect."""
+    if not isinstance(guess, Answer):
+        return UNLIKELY < guess < 1 - UNLIKELY
+    if guess.value is None:
+        return True
+    if guess.interval and guess.baseline is not None:
+        return guess.interval.low <= guess.baseline <= guess.interval.high
+    return is_uncertain(guess.value)
+
+
+def _claimed(ledger: Ledger, answer: Answer, route: Route, query: str, **about: Any) -> Answer:
+    """For an answer that the router did not make. With no effect, no failure is mended and no success is owed."""
+    route = route if answer.status in ("identified", "bounded") else "abstain"
+    claim = ledger.record(answer, query=query, route=route, baseline=0.0, **about)
+    return answer.model_copy(update={"route": route, "query": query, "baseline": 0.0, "claim": claim.id})
+
+
+def _described(question: Question) -> str:
+    if not isinstance(question, WhatIf):
+        return str(question)
+    episode = question.episode.id[:8] if isinstance(question.episode, Episode) else question.episode
+    subject = f"episode {episode}" if episode else question.pipeline or question.experiment or "the pipeline"
+    return f"{question.metric} of {subject}, had {' and '.join(map(str, changes_of(question.changes))) or 'it changed'}"
