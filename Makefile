@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-postgres lint
+.PHONY: demo test test-postgres test-frameworks lint schemas
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
@@ -13,6 +13,14 @@ test: $(VENV)/.with-test
 # pg_virtualenv, from Debian's postgresql package, runs a throwaway server on loopback for one command.
 test-postgres: $(VENV)/.with-test
 	pg_virtualenv -t sh -c 'TEST_POSTGRES_URL="postgresql://$$PGUSER:$$PGPASSWORD@127.0.0.1:$$PGPORT/$$PGDATABASE" $(BIN)/pytest -q tests/store'
+
+# The frameworks get an environment of their own, so that their pins cannot change the main one.
+test-frameworks:
+	$(MAKE) VENV=.venv-frameworks .venv-frameworks/.with-frameworks
+	.venv-frameworks/bin/pytest -q tests/frameworks/test_frameworks.py
+
+schemas: $(VENV)/.installed
+	$(BIN)/python tools/generate.py
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .

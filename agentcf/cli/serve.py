@@ -1,5 +1,127 @@
-"""Commands."""
+"""`agentcf mcp`"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import agentcf
+from agentcf.cli.ask import LLMOption
+from agentcf.cli.store import StoreOption
+from agentcf.errors import AgentCFError
+from agentcf.language import Model, load
+from agentcf.language.tokens import did_you_mean, quote
+
+if TYPE_CHECKING:
+    from agentcf.evolve.bank import Bank
+    from agentcf.store import Store
+    from agentcf.tools import Toolset
+
 app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]FILE", help="Register a causal model, by default under its file's name. Repeatable."
+        ),
+    ] = None,
+    store: StoreOption = None,
+    no_store: Annotated[bool, typer.Option("--no-store", help="Keep no claims, and touch no database.")] = False,
+    llm: LLMOption = None,
+    beliefs: Annotated[bool, typer.Option("--beliefs", help="Add the tools for the store's beliefs.")] = False,
+    bank: Annotated[str | None, typer.Option(metavar="NAME", help="Add the tool that uses this memory bank.")] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="TOOL", help="Offer only this tool. Repeatable.")] = None,
+    toolset: Annotated[
+        str | None,
+        typer.Option(metavar="MODULE:NAME", help="Serve your own Toolset, from a module or a .py file. It goes alone."),
+    ] = None,
+) -> None:
+    """Serve the tools to an MCP client, on standard input and output.
+
+    Example: agentcf mcp --model rain.causal
+    """
+    from agentcf.store import Store
+    from agentcf.tools import Toolset
+
+    if toolset and (model or store or no_store or llm or beliefs or bank or only):
+        raise AgentCFError("--toolset takes no other option. Set them where the Toolset is made.")
+    if no_store and (store or beliefs or bank):
+        raise AgentCFError("--no-store rules out --store, --beliefs and --bank. Drop one of them.")
+    if toolset:
+        tools = _imported(toolset)
+    else:
+        models = _models(model or [])
+        kept = None if no_store else Store(store)
+        tools = Toolset(
+            kept,
+            llm=llm,
+            models=models,
+            beliefs=agentcf.Beliefs(kept) if beliefs else None,
+            bank=_bank(kept, bank) if bank else None,
+            only=only or None,
+        )
+    print(f"Serving {', '.join(tools.names)} on standard input and output.", file=sys.stderr)
+    tools.serve()
+
+
+def _models(options: list[str]) -> dict[str, Model]:
+    models = {}
+    for option in options:
+        name, _, file = option.partition("=")
+        if not (file and name.isidentifier()):
+            name, file = Path(option).stem, option
+        if name in models:
+            raise AgentCFError(f"Two models are named {quote(name)}. Name one yourself: --model other={file}")
+        models[name] = load(file)
+    return models
+
+
+def _bank(store: "Store | None", name: str) -> "Bank":
+    from agentcf.evolve.bank import Bank
+
+    bank = Bank(store, name)
+    bank.snapshot()  # A misspelt name should stop the server now, and not fail each call.
+    return bank
+
+
+def _imported(option: str) -> "Toolset":
+    from agentcf.tools import Toolset
+
+    place, _, name = option.rpartition(":")
+    if not (place and name.isidentifier()):
+        raise AgentCFError(f"--toolset is {quote(option)}. Write it as my_agent:tools or /path/to/my_agent.py:tools.")
+    file = Path(place).expanduser() if place.endswith(".py") else None
+    if file and not file.is_file():
+        raise AgentCFError(f"There is no file {file}. Give its whole path, since a client may start in any folder.")
+    sys.path.insert(0, str(file.parent.absolute() if file else Path.cwd()))
+    try:
+        with _output_diverted():
+            module = import_module(file.stem if file else place)
+    except Exception as error:
+        raise AgentCFError(f"Importing {place} raised {type(error).__name__}: {error}") from None
+    if not isinstance(found := getattr(module, name, None), Toolset):
+        others = [each for each, value in vars(module).items() if isinstance(value, Toolset)]
+        fix = did_you_mean(name, others, f"Define one: {name} = agentcf.Toolset(...)")
+        raise AgentCFError(f"{getattr(module, '__file__', place)} has no Toolset named `{name}`. {fix}")
+    return found
+
+
+@contextmanager
+def _output_diverted() -> Iterator[None]:
+    """Standard output belongs to the protocol, whatever a module or its child processes print."""
+    protocol = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(protocol, 1)
+        os.close(protocol)

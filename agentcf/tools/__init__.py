@@ -1,1 +1,5 @@
-"""Each tool defined once, for OpenAI, Anthropic, MCP and agent frameworks."""
+"""An agent's everyday tools, each defined once and offered to OpenAI, Anthropic, MCP and the frameworks."""
+
+from agentcf.tools.toolset import Toolset
+
+__all__ = ["Toolset"]

@@ -1,0 +1,59 @@
+"""Tool calls as OpenAI's and Anthropic's replies carry them, and their results as the next request must."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from agentcf.tools.definition import ToolError
+from agentcf.tools.results import Json, as_text
+
+
+class Call(NamedTuple):
+    protocol: Literal["chat", "responses", "anthropic"]
+    id: str
+    name: str
+    arguments: Any
+
+
+def calls_in(reply: object) -> list[Call]:
+    """The calls in a reply, a message, a single call or a list of them: the SDK's objects, or their JSON."""
+    if isinstance(reply, list | tuple):
+        return [call for each in reply for call in calls_in(each)]
+    part = reply if isinstance(reply, Mapping) else getattr(reply, "__dict__", {})
+    match part:
+        case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
+            return [Call("anthropic", id, name, arguments)]
+        case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
+            return [Call("responses", id, name, arguments)]
+        case {"id": id, "function": function} if function:
+            named = function if isinstance(function, Mapping) else vars(function)
+            return [Call("chat", id, named.get("name") or "", named.get("arguments"))]
+        case {"object": "chat.completion.chunk"}:
+            pass
+        case {"choices": [first, *_]}:
+            return calls_in(first)
+        case {"message": message, "finish_reason": _}:
+            return calls_in(message)
+        case {"tool_calls": [*parts]} | {"role": _, "content": [*parts]} | {"object": "response", "output": [*parts]}:
+            return calls_in(parts)
+        case {"role": _} | {"type": str()}:
+            return []
+    raise ToolError(
+        f"`dispatch` takes a whole reply from OpenAI or Anthropic, or its tool calls, not this {type(reply).__name__}. "
+        "Await an async request first, and gather a stream into its final reply."
+    )
+
+
+def messages_for(calls: Sequence[Call], results: Sequence[Json]) -> list[Any]:
+    """What to append to the conversation. Anthropic wants all of one turn's results in one message."""
+    messages: list[Json] = []
+    blocks = []
+    for call, result in zip(calls, results, strict=True):
+        text = as_text(result)
+        if call.protocol == "chat":
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+        elif call.protocol == "responses":
+            messages.append({"type": "function_call_output", "call_id": call.id, "output": text})
+        else:
+            failed = "error" in result
+            blocks.append({"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed})
+    return [*messages, {"role": "user", "content": blocks}] if blocks else messages

@@ -1,0 +1,68 @@
+"""The tools as an MCP server on standard input and output."""
+
+import asyncio
+import json
+import sys
+import threading
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from contextlib import redirect_stdout
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from agentcf.tools.definition import Tool
+from agentcf.tools.results import Json, as_text
+
+INSTRUCTIONS = (
+    "Use these tools, and not your own arithmetic or intuition, for what would happen, what would have happened and "
+    "what caused something. Report bounds as bounds, and pass on an answer's assumptions and warnings."
+)
+MOST_AT_ONCE = 16
+
+
+def listing(tools: Collection[Tool]) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(name=each.name, description=each.description, input_schema=each.schema(strict=False))
+            for each in tools
+        ]
+    )
+
+
+async def serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> None:
+    slots = threading.Semaphore(MOST_AT_ONCE)
+
+    def work(request: types.CallToolRequestParams, outcome: Future[str]) -> None:
+        with slots:
+            if outcome.set_running_or_notify_cancel():
+                outcome.set_result(as_text(call(request.name, request.arguments)))
+
+    async def list_tools(context: Any, request: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return listing(tools)
+
+    async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
+        # A pool's threads are joined at exit, so a slow call would keep the process alive after its client left.
+        outcome = Future[str]()
+        threading.Thread(target=work, args=(request, outcome), daemon=True).start()
+        text = await asyncio.wrap_future(outcome)
+        shown = json.loads(text)
+        return types.CallToolResult(
+            content=[types.TextContent(text=text)], structured_content=shown, is_error="error" in shown
+        )
+
+    server = Server(
+        "agentcf",
+        version=version("agentcf"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    async with stdio_server() as (incoming, outgoing):
+        # The transport diverts the descriptor only while it serves. What `print` had buffered would outlast that.
+        sys.stdout.flush()
+        with redirect_stdout(sys.stderr):
+            await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,0 +1,181 @@
+"""The toolset's public face."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any
+
+from agentcf.agent.router import Router
+from agentcf.agent.router.pipelines import Runnable
+from agentcf.agent.router.registry import Fitted
+from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.rerun import on_this_loop
+from agentcf.language import Model
+from agentcf.language.tokens import did_you_mean, quote
+from agentcf.tools.claims import ClaimTools
+from agentcf.tools.definition import Tool, ToolError
+from agentcf.tools.episodes import EpisodeTools
+from agentcf.tools.modelling import ModelTools
+from agentcf.tools.protocols import calls_in, messages_for
+from agentcf.tools.results import Json
+
+if TYPE_CHECKING:
+    from agentcf.agent.influence import Beliefs
+    from agentcf.evolve.bank import Bank
+    from agentcf.store import Store
+
+MOST_AT_ONCE = 8
+
+
+class Toolset:
+    """What an agent calls. It reaches only what is registered here, and never a path or an import.
+
+    Args:
+        store: Keeps each answer as a claim, and holds the pipelines' episodes and the logged experiments.
+        llm: `provider:model`, for `what_if` and `solve_case`. It is loaded on their first call.
+        models: Causal models, by name.
+        pipelines: Recorded functions that may be replayed. `Replayable` says what each may simulate or run live.
+        router: A router to share, in place of the four above.
+        episodes: Runs of those pipelines that are not in the store, or their files.
+        beliefs: Adds the tools that consult and update these beliefs.
+        bank: Adds the tool that uses this memory bank.
+        only: The names of the tools to offer. By default, all.
+    """
+
+    def __init__(
+        self,
+        store: "Store | None" = None,
+        *,
+        llm: str | None = None,
+        models: Mapping[str, Model | Fitted] | None = None,
+        pipelines: Mapping[str, Runnable] | Iterable[Runnable] = (),
+        router: Router | None = None,
+        episodes: Iterable[EpisodeLike] = (),
+        beliefs: "Beliefs | None" = None,
+        bank: "Bank | None" = None,
+        only: Collection[str] | None = None,
+    ) -> None:
+        if router is None:
+            router = Router(store, llm=llm, models=models, pipelines=pipelines)
+        elif store or llm or models or pipelines:
+            raise ToolError("A router brings its own store, llm, models and pipelines. Give them to the Router.")
+        self._tools = {tool.name: tool for tool in _offered(router, episodes, beliefs, bank)}
+        if only is not None:
+            self._tools = {name: self._named(name) for name in ([only] if isinstance(only, str) else only)}
+
+    def __repr__(self) -> str:
+        return f"<Toolset: {', '.join(self._tools)}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._tools)
+
+    def openai(self, *, strict: bool = True) -> list[Any]:
+        """The `tools` of a Chat Completions request."""
+        return [{"type": "function", "function": each} for each in self._definitions("parameters", strict)]
+
+    def openai_responses(self, *, strict: bool = True) -> list[Any]:
+        """The `tools` of a Responses request."""
+        return [{"type": "function", **each} for each in self._definitions("parameters", strict)]
+
+    def anthropic(self, *, strict: bool = True) -> list[Any]:
+        """The `tools` of a Messages request."""
+        return self._definitions("input_schema", strict)
+
+    def functions(self) -> list[Callable[..., str]]:
+        """Each tool as a plain typed function, for a framework. It returns JSON text, for an error too."""
+        return [tool.plain() for tool in self._tools.values()]
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Json:
+        """One tool's whole result, ready for JSON, or `{"error": text}`. `arguments` is a mapping or its JSON."""
+        try:
+            return self._named(name).call(arguments)
+        except ToolError as error:
+            return {"error": str(error)}
+
+    async def call_async(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Json:
+        """`call`, without blocking the event loop."""
+        return await on_this_loop(self.call)(name, arguments)
+
+    def dispatch(self, reply: object) -> list[Any]:
+        """Run the tool calls in a provider's reply, in parallel. It returns the messages to append, if any."""
+        calls = calls_in(reply)
+        if len(calls) < 2:
+            return messages_for(calls, [self.call(call.name, call.arguments) for call in calls])
+        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+            running = [pool.submit(copy_context().run, self.call, call.name, call.arguments) for call in calls]
+        return messages_for(calls, [each.result() for each in running])
+
+    async def dispatch_async(self, reply: object) -> list[Any]:
+        """`dispatch`, without blocking the event loop."""
+        return await on_this_loop(self.dispatch)(reply)
+
+    def serve(self) -> None:
+        """Be an MCP server on standard input and output, until the client leaves."""
+        from agentcf.tools.server import serve
+
+        asyncio.run(serve(self._tools.values(), self.call))
+
+    def _definitions(self, schema_key: str, strict: bool) -> list[Json]:
+        return [
+            {"name": name, "description": tool.description, schema_key: tool.schema(strict), "strict": strict}
+            for name, tool in self._tools.items()
+        ]
+
+    def _named(self, name: object) -> Tool:
+        if not isinstance(name, str) or name not in self._tools:
+            guess = did_you_mean(str(name), self._tools, "")
+            raise ToolError(
+                f"There is no tool {quote(str(name))}. The tools are {', '.join(self._tools)}. {guess}".strip()
+            )
+        return self._tools[name]
+
+
+def _offered(
+    router: Router, episodes: Iterable[EpisodeLike], beliefs: "Beliefs | None", bank: "Bank | None"
+) -> list[Tool]:
+    _require("router", router, Router)
+    models, runs, claims = ModelTools(router), EpisodeTools(router, _given(router, episodes)), ClaimTools(router.ledger)
+    tools = [
+        *_tools(models.what_if, models.evaluate, models.causes, models.knockout, models.rank_interventions),
+        *_tools(runs.replay, runs.postmortem, claims.claims, claims.resolve_claim),
+    ]
+    if names := [*router.models, *router.pipelines]:
+        tools.append(Tool(runs.browse, f"Registered: {quote(', '.join(names), 500)}."))
+    if beliefs is not None:
+        from agentcf.agent.influence import Beliefs
+        from agentcf.tools.beliefs import BeliefTools
+
+        _require("beliefs", beliefs, Beliefs)
+        held = BeliefTools(beliefs)
+        tools += _tools(held.consult_beliefs, held.record_decision, held.report_outcome, held.explain_belief)
+    if bank is not None:
+        from agentcf.evolve.bank import Bank
+        from agentcf.tools.memory import MemoryTools
+
+        _require("bank", bank, Bank)
+        tools.append(Tool(MemoryTools(router, bank).solve_case))
+    return tools
+
+
+def _tools(*functions: Callable[..., object]) -> list[Tool]:
+    return [Tool(each) for each in functions]
+
+
+def _given(router: Router, episodes: Iterable[EpisodeLike]) -> dict[str, Episode]:
+    if isinstance(episodes, str) or not isinstance(episodes, Iterable):
+        raise ToolError("`episodes` takes a list of episodes, or of their files.")
+    given = {episode.id: episode for episode in map(load_episode, episodes)}
+    for episode in given.values():
+        router.replayable(episode)  # Refuses the run of a pipeline that is not registered.
+    if router.pipelines and not (router.store or given):
+        raise ToolError(
+            "The pipelines have no episodes to replay. Give the `store` that they record to, or `episodes`."
+        )
+    return given
+
+
+def _require(option: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ToolError(f"`{option}` takes a {kind.__name__}, not a {type(value).__name__}. Pass {kind.__name__}(...).")
