@@ -1,5 +1,6 @@
 """The texts nearest to a query."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ class Index:
     def __init__(self, texts: Sequence[str]) -> None:
         import bm25s
 
+        # On import it turns its own debugging on, which would then reach the user's log.
+        logging.getLogger("bm25s").setLevel(logging.NOTSET)
         self._ignored = frozenset(bm25s.stopwords.STOPWORDS_EN)
         self._vocabulary: dict[str, int] = {}
         documents = [

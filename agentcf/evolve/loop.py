@@ -1,0 +1,216 @@
+"""Rounds of self-evolution: propose, verify, try the memories, retire the harmful, and keep what validation allows."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from pydantic import Field, JsonValue
+
+from agentcf.batch import fingerprint, run_batch
+from agentcf.events import digest
+from agentcf.evolve.adoption import Rule, Score, Trial, choose_rule
+from agentcf.evolve.bank import Bank, archive_of
+from agentcf.evolve.cases import Labelled, Record
+from agentcf.evolve.embeddings import embedder
+from agentcf.evolve.memory import Memory, Retrieval, Round, Snapshot, memory_id
+from agentcf.evolve.proposal import Abstention
+from agentcf.evolve.recall import Shelf
+from agentcf.evolve.solver import Decision
+from agentcf.evolve.splits import group_of, identity
+from agentcf.evolve.team import Look, Team, notes_for
+from agentcf.llm.errors import LLMError
+from agentcf.store.memory_tables import Effect
+
+Job = TypeVar("Job")
+R = TypeVar("R", bound=Record)
+
+
+class Plan(Record):
+    rounds: int = Field(default=2, ge=1, le=1000)
+    easy_to_hard: bool = False
+    retrieval: Retrieval = Retrieval()
+
+
+class Lesson(Record):
+    """What came of one training case."""
+
+    outcome: Literal["accepted", "unanswered", "abstained", "rejected", "overturned"]
+    draft: Decision | None = None
+    memory: Memory | None = None
+
+
+@dataclass(frozen=True)
+class Tried:
+    snapshot: Snapshot
+    shelf: Shelf
+    """The memories that the round put to validation, whether or not it was kept."""
+
+
+class Evolution:
+    """One run. Each case's result is checkpointed in the store as it arrives, and each round is one transaction."""
+
+    def __init__(
+        self,
+        team: Team,
+        bank: Bank,
+        train: Sequence[Labelled],
+        validation: Sequence[Labelled],
+        plan: Plan,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._team, self._bank, self._plan, self._say = team, bank, plan, say
+        self._train, self._validation = train, validation
+        cases: list[JsonValue] = [[each.model_dump_json() for each in part] for part in (train, validation)]
+        settings = plan.model_dump(exclude={"rounds"})
+        self._run = digest([cases, settings, team.roles.model_dump(), team.verifier.policy])
+        self._done = bank.store.checkpoint(f"evolve/{digest([bank.name, self._run])}")
+
+    def finished(self) -> list[Snapshot]:
+        """The rounds of this run that the bank already has."""
+        return [each for each in self._bank.snapshots() if each.round and each.round.run == self._run]
+
+    def rounds(self) -> Iterator[Tried]:
+        """Run the rest."""
+        finished = [each.round for each in self.finished() if each.round]
+        if len(finished) < self._plan.rounds:
+            if (retriever := self._plan.retrieval.retriever) != "bm25":
+                embedder(retriever)(["A retriever that cannot work should fail before any case is paid for."])
+            train = self._easy_to_hard() if self._plan.easy_to_hard else self._train
+            seen = sum(each.cases for each in finished)
+            for number in range(len(finished) + 1, self._plan.rounds + 1):
+                lap, start = divmod(seen, len(train))
+                share = math.ceil((len(train) - start) / (self._plan.rounds - number + 1))
+                yield self._round(number, train[start : start + share], lap)
+                seen += share
+        self._done.clear()
+
+    def _round(self, number: int, cases: Sequence[Labelled], lap: int) -> Tried:
+        archive, retrieval, title = archive_of(self._bank), self._plan.retrieval, f"Round {number}"
+        last = archive.last_number()
+        old_rule, before = self._validate(f"{title}, validating the bank as it is", archive.shelf(last, retrieval))
+
+        results = self._each(
+            f"{title}, proposing", [(each, lap) for each in cases], lambda job: self._learn(*job), Lesson
+        )
+        lessons = [each or Lesson(outcome="unanswered") for each in results]
+        accepted = {each.memory.id: each.memory for each in reversed(lessons) if each.memory}
+        known = archive.find(list(accepted))
+        new = [memory for id, memory in accepted.items() if id not in known]
+        outcomes = Counter[str](each.outcome for each in lessons)
+        outcomes.update(accepted=len(new) - outcomes["accepted"], duplicate=outcomes["accepted"] - len(new))
+
+        drafts = [(each, lesson.draft) for each, lesson in zip(cases, lessons, strict=True) if lesson.draft]
+        tallied = self._tally(f"{title}, trying the memories", drafts, archive.shelf(last, retrieval, new))
+        harmful = sorted(id for id, memory in tallied.items() if memory.harmful)
+
+        shelf = archive.shelf(last, retrieval, new, without=set(harmful))
+        new_rule, after = self._validate(f"{title}, validating", shelf)
+        kept = not after.worse_than(before)
+        summary = Round(
+            run=self._run,
+            number=number,
+            cases=len(cases),
+            outcomes=+outcomes,
+            retired=harmful,
+            before=before,
+            after=after,
+            kept=kept,
+        )
+        rule = new_rule if kept else old_rule
+        snapshot = Snapshot(number=last + 1, retrieval=retrieval, rule=rule, roles=self._team.roles, round=summary)
+        trials = {id: memory.trials for id, memory in tallied.items()}
+        return Tried(archive.commit(snapshot, new if kept else (), harmful if kept else (), trials), shelf)
+
+    def _learn(self, labelled: Labelled, lap: int) -> Lesson | None:
+        team, case = self._team, labelled.case
+        if (draft := team.draft(case)) is None:
+            return None
+        proposal = team.proposer.teach(labelled, draft, seed=lap or None)
+        if isinstance(proposal, Abstention):
+            return Lesson(outcome="abstained", draft=draft)
+        if not (verification := team.verifier.verify(case, proposal)).accepted:
+            return Lesson(outcome="rejected", draft=draft)
+        if draft.answer == labelled.label:
+            revised = team.reconsider(case, notes_for(case, proposal, ()))
+            if revised and revised.answer != labelled.label:
+                return Lesson(outcome="overturned", draft=draft)
+        memory = Memory(
+            id=memory_id(case, proposal),
+            case=case,
+            label=labelled.label,
+            group=group_of(labelled),
+            draft=draft,
+            proposal=proposal,
+            verification=verification,
+            roles=team.roles,
+        )
+        return Lesson(outcome="accepted", draft=draft, memory=memory)
+
+    def _tally(self, title: str, drafts: Sequence[tuple[Labelled, Decision]], shelf: Shelf) -> dict[str, Memory]:
+        """The memories that were shown, each credited with what became of the case. Validation has no part in this."""
+        shown = [shelf.recall(each.case, group_of(each)) for each, _ in drafts]
+        notes = [notes_for(each.case, None, found) for (each, _), found in zip(drafts, shown, strict=True)]
+        answers = self._reconsider(title, [each for each, _ in drafts], notes)
+        tallied: dict[str, Memory] = {}
+        for (each, draft), found, revised in zip(drafts, shown, answers, strict=True):
+            effect = effect_of(each.label, draft, revised or draft)
+            for memory in found:
+                trials = {**tallied.get(memory.id, memory).trials, each.case.id or identity(each.case): effect}
+                tallied[memory.id] = memory.model_copy(update={"trials": trials})
+        return tallied
+
+    def _validate(self, title: str, shelf: Shelf) -> tuple[Rule, Score]:
+        """Exactly what `solve` does with a new case, before the rule."""
+
+        def first_look(each: Labelled) -> Look | None:
+            return (draft := self._team.draft(each.case)) and self._team.look(each.case, draft)
+
+        looks = self._each("Drafting and editing the validation cases", self._validation, first_look, Look)
+        answered = [(each, look) for each, look in zip(self._validation, looks, strict=True) if look]
+        if not answered:
+            self._done.clear()
+            raise LLMError(f"{self._team.solver.name} answered no validation case. Reword the question or its options.")
+        notes = [
+            notes_for(each.case, look.accepted, shelf.recall(each.case, group_of(each))) for each, look in answered
+        ]
+        answers = self._reconsider(title, [each for each, _ in answered], notes)
+        return choose_rule(
+            [Trial(each.label, look.draft, revised) for (each, look), revised in zip(answered, answers, strict=True)]
+        )
+
+    def _easy_to_hard(self) -> list[Labelled]:
+        hardness = [each.difficulty for each in self._train]
+        if None in hardness:
+            drafts = self._each("Ranking the cases", self._train, lambda each: self._team.draft(each.case), Decision)
+            hardness = [
+                -draft.probabilities[each.label] if draft else 0
+                for each, draft in zip(self._train, drafts, strict=True)
+            ]
+        return [self._train[at] for _, at in sorted((level, at) for at, level in enumerate(hardness))]
+
+    def _reconsider(self, title: str, cases: Sequence[Labelled], notes: Sequence[list[str]]) -> list[Decision | None]:
+        jobs = [(each.case, lines) for each, lines in zip(cases, notes, strict=True)]
+        return self._each(title, jobs, lambda job: self._team.reconsider(*job), Decision)
+
+    def _each(self, title: str, jobs: Sequence[Job], work: Callable[[Job], R | None], kind: type[R]) -> list[R | None]:
+        """A job is known by its content and the kind of its result, so no later step or run does it again."""
+
+        def as_json(job: Job) -> JsonValue:
+            return (result := work(job)) and result.model_dump(mode="json")
+
+        def key(job: Job) -> str:
+            return f"{kind.__name__}/{fingerprint(job)}"
+
+        if any(f"{key(job)}#0" not in self._done for job in jobs):
+            self._say(f"{title}: {len(jobs)} cases.")
+        with ThreadPoolExecutor(self._team.workers) as executor:
+            results = run_batch(as_json, jobs, executor, title, done=self._done, key=key)
+        return [None if result is None else kind.model_validate(result) for result in results]
+
+
+def effect_of(label: str, draft: Decision, final: Decision) -> Effect:
+    was, now = draft.answer == label, final.answer == label
+    return "unchanged" if was == now else "corrected" if now else "harmed"
