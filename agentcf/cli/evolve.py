@@ -1,5 +1,173 @@
-"""Commands."""
+"""`agentcf evolve` and `agentcf solve`"""
+
+import json
+import sys
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from agentcf.cli.ask import LLMOption
+from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.memory import BankOption, SnapshotOption, open_bank
+from agentcf.cli.store import StoreOption
+from agentcf.errors import DataError
+from agentcf.report.figures import printable
+
+ProposerOption = Annotated[
+    str | None, typer.Option(metavar="PROVIDER:MODEL", help="The Proposer's model, if it is not the Solver's.")
+]
+VerifierOption = Annotated[
+    str | None, typer.Option(metavar="PROVIDER:MODEL", help="The Verifier's model, if it is not the Solver's.")
+]
+PolicyOption = Annotated[str, typer.Option(help="How the Verifier accepts: ignore, veto, positive or vote.")]
+DocumentsOption = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="A text file or folder to ground the Verifier in. Repeatable.")
+]
+ColumnOption = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="The column of a field, such as evidence=abstract.")
+]
+QuestionOption = Annotated[
+    str | None,
+    typer.Option(help="The question. With a table it is asked of every row, and {column} stands for a cell."),
+]
+OptionOption = Annotated[list[str] | None, typer.Option(help="One possible answer. Give it once for each.")]
+TraceOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
+]
+
 app = typer.Typer()
+
+
+@app.command()
+def evolve(
+    table: Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")],
+    bank: BankOption = "default",
+    rounds: Annotated[int, typer.Option(min=1, max=1000, help="The training cases are shared among these.")] = 2,
+    easy_to_hard: Annotated[bool, typer.Option("--easy-to-hard", help="Learn from the easiest cases first.")] = False,
+    validation: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Cases that judge each round. By default a third of the groups."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the choice of validation cases.")] = 0,
+    llm: LLMOption = None,
+    proposer: ProposerOption = None,
+    verifier: VerifierOption = None,
+    policy: PolicyOption = "veto",
+    documents: DocumentsOption = None,
+    retriever: Annotated[
+        str | None, typer.Option(help="bm25, minilm, or PROVIDER:MODEL for embeddings. By default the bank's, or bm25.")
+    ] = None,
+    memories: Annotated[int | None, typer.Option(min=1, max=100, help="The most for one prompt: at first 2.")] = None,
+    tokens: Annotated[int | None, typer.Option(min=1, help="The most that they may take: at first 1000.")] = None,
+    budget: Annotated[int | None, typer.Option(min=1, help="Stop before spending more tokens than this.")] = None,
+    column: ColumnOption = None,
+    question: QuestionOption = None,
+    option: OptionOption = None,
+    trace: TraceOption = None,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Grow a bank of counterfactual memories from labelled cases. Run it again to resume.
+
+    Example: agentcf evolve refunds.csv --bank refunds --rounds 3 --easy-to-hard
+    """
+    from agentcf.evolve import Bank, read_cases
+    from agentcf.evolve.evolving import held_out, retrieval_for
+    from agentcf.evolve.loop import Evolution, Plan
+    from agentcf.evolve.team import Team
+    from agentcf.llm.budget import TokenBudget
+    from agentcf.llm.errors import OverBudget
+    from agentcf.report.memory import describe_snapshot
+    from agentcf.store import Store
+
+    layout = _layout(column, question, option)
+    cases = read_cases(table, **layout)
+    train, judges = held_out(cases, read_cases(validation, **layout) if validation else None, seed)
+    shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("evolve")}
+    team = Team.of(llm, proposer, verifier, **shared, budget=TokenBudget(budget) if budget else None)
+    with Store(store) as opened:
+        growing = Bank(opened, bank)
+        retrieval = retrieval_for(growing, retriever, memories, tokens)
+        plan = Plan(rounds=rounds, easy_to_hard=easy_to_hard, retrieval=retrieval)
+        evolution = Evolution(team, growing, train, judges, plan, _say)
+        _say(f"{len(train)} training cases and {len(judges)} validation cases, solved by {team.solver.name}.")
+        if done := len(evolution.finished()):
+            _say(f"The bank already has this run up to round {done}." + " Raise --rounds to go on." * (done >= rounds))
+        try:
+            for tried in evolution.rounds():
+                _say(f"Stored snapshot {tried.snapshot.number}.")
+        except OverBudget:
+            raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
+        snapshots = evolution.finished()
+    if as_json:
+        print(json.dumps([each.model_dump(mode="json") for each in snapshots], indent=2))
+    else:
+        print("\n".join(map(describe_snapshot, snapshots)))
+
+
+@app.command()
+def solve(
+    table: Annotated[Path | None, typer.Argument(help="Cases to solve. For one, give --evidence instead.")] = None,
+    evidence: Annotated[str | None, typer.Option(help="The evidence of one case.")] = None,
+    question: QuestionOption = None,
+    option: OptionOption = None,
+    bank: BankOption = "default",
+    snapshot: SnapshotOption = None,
+    llm: LLMOption = None,
+    proposer: ProposerOption = None,
+    verifier: VerifierOption = None,
+    policy: PolicyOption = "veto",
+    documents: DocumentsOption = None,
+    column: ColumnOption = None,
+    trace: TraceOption = None,
+    store: StoreOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer new cases with a bank of counterfactual memories.
+
+    Example: agentcf solve --evidence "Returned on day 41." --question "Is a refund due?" --option yes --option no
+    """
+    from agentcf.batch import open_executor, run_batch
+    from agentcf.evolve import Case, read_unlabelled
+    from agentcf.evolve.solving import solve_with
+    from agentcf.evolve.team import Team
+    from agentcf.llm.budget import TokenBudget
+    from agentcf.llm.settings import read_settings
+    from agentcf.report.memory import describe_solution
+
+    if table and evidence is None:
+        cases = read_unlabelled(table, **_layout(column, question, option))
+    elif table is None and evidence and question and option:
+        cases = [Case(evidence=evidence, question=question, options=option)]
+    else:
+        raise DataError("Give either a table of cases, or one case by --evidence, --question and an --option for each.")
+    with open_bank(store, bank) as opened:
+        number, budget = opened.snapshot(snapshot).number, TokenBudget(read_settings().token_budget * len(cases))
+        shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("solve")}
+        team = Team.of(llm, proposer, verifier, **shared, budget=budget)
+        _say(f"Solving with {team.solver.name}.")
+        with open_executor(workers=team.workers) as executor:
+            solutions = run_batch(lambda case: solve_with(team, case, opened, number), cases, executor, "Solving")
+    if as_json:
+        found = [each.model_dump(mode="json") for each in solutions]
+        print(json.dumps(found if table else found[0], indent=2))
+    else:
+        print("\n\n".join(printable(f"Case {s.case}: ") * bool(table) + describe_solution(s) for s in solutions))
+
+
+def _layout(columns: list[str] | None, question: str | None, options: list[str] | None) -> dict[str, Any]:
+    if stray := next((each for each in columns or () if "=" not in each), None):
+        raise DataError(f"--column takes FIELD=COLUMN, such as evidence=abstract, not `{stray}`.")
+    return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
+
+
+def _trace(command: str) -> Path:
+    from agentcf.llm.settings import read_settings
+
+    return read_settings().home / "traces" / f"{command}-{date.today()}.jsonl"
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
