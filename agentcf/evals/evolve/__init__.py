@@ -1,1 +1,137 @@
 """The `evolve` suite: counterfactual memory against its controls."""
+
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from agentcf.batch import run_batch
+from agentcf.errors import AgentCFError
+from agentcf.evals.evolve.arms import ARMS, Answers, Arms, Examples
+from agentcf.evals.evolve.results import Graded, Results, compare, outcomes, verdict
+from agentcf.evals.evolve.sets import CaseSet, read_set
+from agentcf.evals.suites import Run
+from agentcf.evolve.adoption import Trial, fit_offsets
+from agentcf.evolve.bank import Bank, archive_of
+from agentcf.evolve.cases import Labelled
+from agentcf.evolve.loop import Evolution, Plan
+from agentcf.evolve.memory import Retrieval
+from agentcf.evolve.splits import Split, group_of, split
+from agentcf.evolve.team import Team
+from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.errors import LLMError
+from agentcf.llm.providers import choose_provider
+from agentcf.llm.settings import read_settings
+from agentcf.store import Store
+
+TEST_CASES = 120
+TEST_SHARE = 5 / 8
+"""The most of the groups that go to test, unless `--limit` says otherwise."""
+COUNTS = {"train": 60, "validation": 24, "rounds": 2, "memories": 1, "tokens": 1000, "easy_to_hard": 0}
+NAMES = {"dataset": "", "proposer": "", "verifier": "", "policy": "veto", "documents": "", "retriever": "bm25"}
+CASES_A_LINE = 10
+
+
+def run(run: Run) -> Results:
+    chosen = run.chosen_arms(ARMS)
+    counts, names = _settings(run)
+    if run.data is None:
+        raise AgentCFError("The `evolve` suite needs --data: a table of cases, or the folder of a published set.")
+    data = read_set(run.data / names["dataset"])
+    parts = _split(data, run, counts)
+    retrieval = Retrieval(retriever=names["retriever"], memories=counts["memories"], tokens=counts["tokens"])
+    plan = Plan(rounds=counts["rounds"], easy_to_hard=bool(counts["easy_to_hard"]), retrieval=retrieval)
+    examples, start = Examples(parts.train, retrieval), time.monotonic()
+
+    def say(text: str) -> None:
+        print(f"[{(time.monotonic() - start) / 60:.1f} min] {text}", file=sys.stderr, flush=True)
+
+    with run.open_provider() as provider, tempfile.TemporaryDirectory() as folder, Store(Path(folder, "db")) as store:
+        team = _team(LLM(provider, None, run.trace, recorded_replies(run.trace.path)), names)
+        team, bank = replace(team, workers=run.workers(provider)), Bank(store)
+        shelves = {}
+        if {"memory", "both"} & {*chosen}:
+            for tried in Evolution(team, bank, parts.train, parts.validation, plan, say).rounds():
+                shelves[f"memory_round_{tried.snapshot.number}"] = tried.shelf
+        by_round = [*shelves] if "memory" in chosen else []
+        shelves |= dict.fromkeys(("memory", "both"), archive_of(bank).shelf(len(shelves), retrieval))
+        shown = [each for arm in ARMS if arm in chosen for each in [*by_round * (arm == "memory"), arm]]
+        offsets = _label_bias(team, [*parts.train, *parts.validation]) if "calibrated" in chosen else {}
+        arms = Arms(shown, team, offsets, examples, shelves)
+        validation = _answered(arms, parts.validation, "Choosing each arm's rule on validation", say)
+        test = _answered(arms, parts.test, "Test", say)
+        rounds = bank.snapshots()
+
+    graded = {arm: Graded(arm, _trials(validation, arm), _trials(test, arm)) for arm in shown}
+    metrics, comparisons = {arm: each.metrics() for arm, each in graded.items()}, compare(graded)
+    return Results(
+        data=data.name,
+        llm=provider.name,
+        roles=team.roles,
+        seed=run.seed,
+        settings=counts | {name: value for name, value in names.items() if value},
+        train=len(parts.train),
+        validation=len(parts.validation),
+        n=len(test),
+        unanswered=len(parts.test) - len(test),
+        labels=dict(Counter(each.label for each, _ in test).most_common()),
+        rounds=tuple(rounds),
+        arms=metrics,
+        both_against=tuple(comparisons),
+        verdict=verdict(metrics, comparisons),
+        outcomes=tuple(outcomes([each for each, _ in test], graded)),
+    )
+
+
+def _settings(run: Run) -> tuple[dict[str, int], dict[str, str]]:
+    if stranger := next((name for name in run.settings if name not in COUNTS | NAMES), None):
+        raise AgentCFError(f"This suite has no setting `{stranger}`. It has: {', '.join(COUNTS | NAMES)}.")
+    counts = replace(run, settings={k: v for k, v in run.settings.items() if k in COUNTS}).chosen_settings(**COUNTS)
+    if empty := next((name for name, count in counts.items() if not count and COUNTS[name]), None):
+        raise AgentCFError(f"The setting `{empty}` must be 1 or more.")
+    return counts, {name: run.settings.get(name, default) for name, default in NAMES.items()}
+
+
+def _split(data: CaseSet, run: Run, counts: Mapping[str, int]) -> Split:
+    groups = len(set(map(group_of, data.cases)))
+    test = run.limit or min(TEST_CASES, max(int(TEST_SHARE * groups), 1))
+    sizes = {"train": counts["train"], "validation": counts["validation"], "test": test}
+    return split(data.cases, **sizes, seed=run.seed, alike=data.alike)
+
+
+def _team(client: LLM, names: Mapping[str, str]) -> Team:
+    proposer, verifier = (
+        replace(client, provider=choose_provider(names[role], read_settings())) if names[role] else client
+        for role in ("proposer", "verifier")
+    )
+    documents = [names["documents"]] if names["documents"] else []
+    return Team.of(client, proposer, verifier, policy=names["policy"], documents=documents)
+
+
+def _label_bias(team: Team, labelled: Sequence[Labelled]) -> dict[str, float]:
+    """Fitted on every label that the other arms had."""
+    with ThreadPoolExecutor(team.workers) as executor:
+        drafts = run_batch(team.draft, [each.case for each in labelled], executor, "Calibrating")
+    return fit_offsets([(draft, each.label) for draft, each in zip(drafts, labelled, strict=True) if draft])
+
+
+def _answered(
+    arms: Arms, cases: Sequence[Labelled], title: str, say: Callable[[str], None]
+) -> list[tuple[Labelled, Answers]]:
+    answers: list[Answers | None] = []
+    step = CASES_A_LINE * arms.team.workers
+    with ThreadPoolExecutor(arms.team.workers) as executor:
+        for at in range(0, len(cases), step):
+            say(f"{title}: {at} of {len(cases)} cases done.")
+            answers += run_batch(arms.answer, [each.case for each in cases[at : at + step]], executor, title)
+    if not any(answers):
+        raise LLMError(f"{arms.team.solver.name} answered none of {len(cases)} cases. Try another model.")
+    return [(each, found) for each, found in zip(cases, answers, strict=True) if found]
+
+
+def _trials(answered: Sequence[tuple[Labelled, Answers]], arm: str) -> list[Trial]:
+    return [Trial(each.label, answers.draft, answers.revised[arm]) for each, answers in answered]

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agentcf.errors import DataError
+from agentcf.evolve.case_table import read_cases
 from agentcf.evolve.cases import Case, Labelled, option_named
 from agentcf.evolve.splits import identity
 from agentcf.tables import read_table
@@ -31,17 +32,15 @@ def read_set(path: Path) -> CaseSet:
     """A set's folder or file, a folder of sets (the first that it has is read), or any table of cases."""
     if not path.exists():
         raise DataError(f"{path} does not exist. Give --data a table of cases, or the folder of {listed(list(SETS))}.")
-    for name, (pattern, read) in SETS.items():
-        for folder in (path, path / name, *path.absolute().parents[:2]):
-            for file in sorted(folder.glob(pattern)):
-                if folder.is_relative_to(path) or file.absolute().is_relative_to(path.absolute()):
-                    # The published sets reuse one evidence sentence for several items.
-                    return CaseSet(name, list(read(file)), lambda case: case.text)
+    for name, (patterns, read) in SETS.items():
+        for pattern in patterns:
+            found = [*path.glob(pattern), *path.glob(f"{name}/{pattern}")] if path.is_dir() else [path.absolute()]
+            if files := sorted(file for file in found if file.match(pattern)):
+                # The published sets reuse one evidence sentence for several items.
+                return CaseSet(name, list(read(files[0])), lambda case: case.text)
     if path.is_dir():
-        files = ", ".join(f"{name} ({pattern})" for name, (pattern, _) in SETS.items())
-        raise DataError(f"The folder {path} holds none of: {files}. Name one that does, or a table of cases.")
-    from agentcf.evolve.case_table import read_cases
-
+        sets = ", ".join(f"{name} ({patterns[0]})" for name, (patterns, _) in SETS.items())
+        raise DataError(f"The folder {path} holds none of: {sets}. Name one that does, or a table of cases.")
     return CaseSet(path.name, read_cases(path))
 
 
@@ -92,12 +91,12 @@ def _pubmedqa(file: Path) -> Iterator[Labelled]:
         yield _labelled(place, id, id, evidence, each.QUESTION, each.final_decision, _PUBMED_ANSWERS)
 
 
-SETS: dict[str, tuple[str, Callable[[Path], Iterator[Labelled]]]] = {
-    "fever_symmetric": ("fever_symmetric*.jsonl", _fever_symmetric),
-    "cad_nli": ("revised_premise/test.tsv", _cad_nli),
-    "pubmedqa": ("ori_pqal*.json", _pubmedqa),
+SETS: dict[str, tuple[list[str], Callable[[Path], Iterator[Labelled]]]] = {
+    "fever_symmetric": (["fever_symmetric*.jsonl"], _fever_symmetric),
+    "cad_nli": (["revised_premise/test.tsv", "original/test.tsv"], _cad_nli),
+    "pubmedqa": (["ori_pqal*.json"], _pubmedqa),
 }
-"""Each set's file within its folder, and its reader."""
+"""Each set's files within its folder, and its reader."""
 
 
 def _rows(file: Path, *names: str) -> Iterator[tuple[str, list[str]]]:
