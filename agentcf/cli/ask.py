@@ -49,7 +49,7 @@ def ask(
     if store and no_store:
         raise QueryError("--store names a store, and --no-store asks for none. Leave one out.")
     if save_to:
-        _check_new(save_to)
+        check_new(save_to)
     given = load(model) if model else None
     client = connect(llm, trace or read_settings().home / "traces" / f"{date.today()}.jsonl")
     print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
@@ -73,7 +73,7 @@ def _opened(location: str | None, unwanted: bool) -> "AbstractContextManager[Sto
         return nullcontext()
 
 
-def _check_new(path: Path) -> None:
+def check_new(path: Path) -> None:
     if path.suffix.lower() not in (".causal", ".json"):
         raise DataError(f"Cannot save to {path}: end the name with .causal or .json.")
     if os.path.lexists(path):
@@ -86,7 +86,7 @@ def _save(answer: Answer, path: Path) -> None:
     if not answer.model:
         print(f"There is no model to save to {path}.", file=sys.stderr)
         return
-    _check_new(path)
+    check_new(path)
     try:
         save(parse(answer.model), path)
     except ModelError as error:

@@ -1,7 +1,9 @@
 """Keep the results of a replay in a store's index, where a self-model learns from them."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
+from agentcf.episodes.changes import Change
 from agentcf.episodes.recording import Index
 from agentcf.episodes.values import encode
 from agentcf.events import digest
@@ -10,13 +12,14 @@ if TYPE_CHECKING:
     from agentcf.episodes.replaying import Replay
 
 
+def indexed_as(changes: Iterable[Change]) -> dict[str, Any]:
+    """Changes as settings. One that is none goes by the place that it changes."""
+    return {each._place: encode(each.value) if each.kind in ("setting", "model") else each._shown for each in changes}
+
+
 def index_replay(replay: "Replay", store: Index) -> None:
     """An entry for each run that finished, with the replayed episode as its `parent` and no file."""
-    others = {
-        change._place: change._shown if change.kind != "model" else encode(change.value)
-        for change in replay.changes
-        if change.kind != "setting"
-    }
+    others = indexed_as(change for change in replay.changes if change.kind != "setting")
     settings = {str(change.target) for change in replay.changes if change.kind == "setting"}
     for runs, changed in ((replay.runs, others), (replay.control, {})):
         for run in runs:

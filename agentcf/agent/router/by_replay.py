@@ -89,6 +89,8 @@ class _Trial:
             raise Pass(str(error), advice) from None
         except ReplayError as error:
             raise Pass(str(error), _advice(f"First mend this: {error}")) from None
+        except AgentCFError as error:
+            raise Pass(str(error)) from None
         first = self.replays[0]
         control = self.replays[1].runs if question.instead_of else first.control
         self.scored = question.metric == COST or first._scored

@@ -104,10 +104,9 @@ def _change(subject: Subject, text: str, kind: str, name: str, value: str) -> Ch
 def _value(subject: Subject, text: str, name: str, value: str) -> Any:
     if name not in subject.settings:
         raise Pass(f"The {subject.label} has no setting `{name}`.")
-    known, decoded = subject.settings[name], _decoded(value)
-    return next((each for each in known if each in (decoded, value)), None) or (
-        decoded if decoded in known else _stated(decoded, text, name)
-    )
+    decoded = _decoded(value)
+    known = [each for each in subject.settings[name] if each in (decoded, value)]
+    return known[0] if known else _stated(decoded, text, name)
 
 
 def _decoded(value: str) -> Any:

@@ -81,10 +81,12 @@ class Routing:
         elif found is None and small and self.question:
             self.reasons["llm"] = "The embedded model proposes no mechanisms for a pipeline."
         elif found is None:
-            written = yield from answer_question(text, None, small, deterministic)
+            written, earlier = (yield from answer_question(text, None, small, deterministic)), self.undetermined
             if found := self._attempt("llm", lambda: Found(written)):
                 self.question = self.source = None
                 return found
+            if self.question:  # An experiment on the pipeline itself is better advice than one on a guess at it.
+                self.undetermined = earlier
         found = found or self.abstention()
         if self.question is None:
             return found

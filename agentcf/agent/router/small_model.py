@@ -10,6 +10,7 @@ from agentcf.agent.router.registry import LAST
 from agentcf.agent.router.subjects import Subject
 from agentcf.compiler.interleaved.lexicon import stem
 from agentcf.compiler.numerals import find_numbers
+from agentcf.compiler.sentences import split_sentences
 from agentcf.language.expression import plain
 from agentcf.llm.exchange import Completion, Dialogue
 from agentcf.prompts import render
@@ -26,12 +27,15 @@ _METRICS = {
 _ONE_RUN = re.compile(
     r"\b(?:last|latest|previous|most recent|that|this|yesterday's)(?: \w+){0,2}? (?:run|episode|failure|attempt)\b"
 )
+_A_RULE = re.compile(r"\b(?:if|unless|whenever|causes?|affects?)\b")
 _A_LEVEL = re.compile(r"\b(?:what|how (?:often|likely|long|many))\b")
 _A_CHANGE = re.compile(r"\b(?:effects?|differ\w*|chang\w+|improv\w+|help\w*|gain\w*|more|less|fewer|better|worse)\b")
 
 
 def read_with_grammar(text: str, subjects: Sequence[Subject]) -> Dialogue[WhatIf | str | None]:
-    """A question that shares too few words with every subject costs no call."""
+    """A question that states rules of its own, or shares too few words with every subject, costs no call."""
+    if any(_A_RULE.search(each.lower()) and "?" not in each for each in split_sentences(text)[:-1]):
+        return None
     text = " ".join(text.split())
     ranked = sorted(subjects, key=lambda each: -_fit(each, text))
     candidates = {f"{each.kind} {_word(each.name)}": each for each in ranked[:MOST_CANDIDATES] if _fit(each, text)}
@@ -119,15 +123,14 @@ def _what_if(subject: Subject, line: str, text: str) -> WhatIf:
         after[names[name]] = json.loads(new)
         before |= {names[name]: json.loads(old)} if old and old != new else {}
     lowered = text.lower()
-    if rates := [
-        each.written
-        for each in find_numbers(text)
-        if "%" in each.literal and float(each.value) not in (*after.values(), *before.values())
-    ]:
-        raise Pass(f"The question gives a rate of its own, {rates[0]}, so it is not about the {subject.label}.")
+    episode = _episode(subject, lowered)
+    explained = [*after.values(), *before.values(), *(each for known in subject.settings.values() for each in known)]
+    explained += [float(each.value) for each in find_numbers(f"{subject.name} {subject.episodes.get(episode or '')}")]
+    for number in find_numbers(lowered.replace(episode or "\0", "")):
+        if float(number.value) not in explained and not number.may_be_a_pronoun:
+            raise Pass(f"The question gives a number, {number.written}, that the {subject.label} has no use for.")
     own = [each for each in subject.metrics if each != SUCCESS and _says(text, each)]
     cued = [metric for metric, cue in _METRICS.items() if cue.search(lowered)]
-    episode = _episode(subject, lowered)
     a_level = bool(_A_LEVEL.search(lowered)) or episode is not None
     return subject.what_if(
         changes_of(after),
@@ -143,7 +146,7 @@ def _episode(subject: Subject, text: str) -> str | None:
         return named[0]
     if not (cue := _ONE_RUN.search(text)) and not re.search(r"\b(?:episode|run) [0-9a-f]{6}", text):
         return None
-    wanted = [id for id, line in subject.episodes.items() if cue and ("fail" not in cue[0] or "score 0.0," in line)]
+    wanted = cue and list(subject.failures if "fail" in cue[0] else subject.episodes)
     if not wanted:
         raise Pass(f"The question is about one episode, which is not among those of the {subject.label}.")
     return wanted[0]

@@ -35,6 +35,8 @@ class Subject:
     tools: list[str] = field(default_factory=list)
     episodes: dict[str, str] = field(default_factory=dict)
     """A line about each episode that may be named."""
+    failures: list[str] = field(default_factory=list)
+    """Those of them that scored 0, the latest first."""
     variables: Sequence[str] = ()
 
     @property
@@ -104,5 +106,6 @@ def _add_runs(subject: Subject, pipeline: Replayable, registry: Registry, ids: l
             episode = load_episode(str(entry.path))
             inputs = brief(episode._opening.inputs, 200)
             subject.episodes[id] = f"{entry.started:%Y-%m-%d %H:%M}, score {entry.score}, given {inputs}"
+            subject.failures += [id] * (entry.score == 0)
             subject.tools += {each.name for each in episode._steps if each.kind == "tool"} - {*subject.tools}
     subject.tools.sort()
