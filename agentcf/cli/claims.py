@@ -89,7 +89,7 @@ def list_(
     since, before = _period(since, before)
     with _ledger(store) as ledger:
         found = ledger.claims(
-            route=route and route.value,
+            route=route.value if route else None,
             trigger=trigger,
             pipeline=pipeline,
             resolved=resolved,

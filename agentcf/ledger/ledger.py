@@ -19,6 +19,7 @@ from agentcf.store.claim_tables import (
     ClaimEntry,
     DecisionEntry,
     Kind,
+    ResolutionEntry,
     Route,
     claims,
     decisions,
@@ -39,6 +40,7 @@ class Ledger:
         self.store = Store() if store is None else store
         self._database = database_of(self.store)
         self._clock = clock
+        self._on_resolved: Callable[[Claim], object] = lambda claim: None
 
     def __repr__(self) -> str:
         return f"Ledger({self.store!r})"
@@ -105,7 +107,7 @@ class Ledger:
             "spread": source.get("spread"),
         }
         query = f"{'the effect' if of == 'effect' else 'the mean of arm B'} in the experiment `{experiment}`"
-        kind = "number" if of == "effect" else source.get("kind")
+        kind: Kind | None = "number" if of == "effect" else source.get("kind")
         answer = answer.model_copy(update={"baseline": 0.0 if of == "effect" else None})
         edges = list(edges) or source.get("edges", ())
         claim = drafted(answer, query, kind, edges, created=self.now(), trigger=trigger, **given)
@@ -124,7 +126,7 @@ class Ledger:
         method: str = "observed",
     ) -> Claim:
         """Add what happened, once: an outcome, a mean over `trials` outcomes, or a value with its standard `error`."""
-        said, earlier, note = self._one(id)
+        said, earlier, _ = self._one(id)
         claim = ClaimEntry.model_validate(said)
         if earlier is None:
             if claim.experiment:
@@ -132,15 +134,9 @@ class Ledger:
                     f"The claim {claim.id} is a prediction, and resolves itself. "
                     f"Store the result with compare(a, b, store=store, name={claim.experiment!r})."
                 )
-            seen = dict(scored(claim, observation(claim, observed, trials, error, method, self.now())))
-            # Of two processes that resolve at once, the first to write wins.
-            self._database.upsert(resolutions, seen, ["claim"])
-            if (earlier := self._one(claim.id)[1]) == seen:
-                return claim_from(said, seen, note)
-        raise LedgerError(
-            f"The claim {claim.id} was already resolved, as {earlier and earlier['observed']:g}, and cannot change. "
-            "Ask again for a new claim."
-        )
+            if resolved := self._add(scored(claim, observation(claim, observed, trials, error, method, self.now()))):
+                return resolved
+        raise LedgerError(f"The claim {claim.id} is already resolved, and cannot change. Ask again for a new claim.")
 
     def mark_decision(self, id: str | Claim, note: str = "") -> Claim:
         """Record that the claim changed a decision. The first note stands."""
@@ -201,7 +197,16 @@ class Ledger:
         with self._database.reading() as connection:
             found = list(due(connection, self.now()))
         for each in found:
-            self._database.upsert(resolutions, dict(each), ["claim"])
+            self._add(each)
+
+    def _add(self, seen: ResolutionEntry) -> Claim | None:
+        """Of two processes that resolve a claim at once, the first to write wins, and the other gets None."""
+        self._database.upsert(resolutions, dict(seen), ["claim"])
+        row = self._one(seen.claim)
+        if row[1] != dict(seen):
+            return None
+        self._on_resolved(claim := claim_from(*row))
+        return claim
 
     def _one(self, id: str | Claim) -> _Row:
         start = storable(id.id if isinstance(id, Claim) else id, 250).strip().lower()

@@ -19,7 +19,7 @@ from agentcf.store.schema import experiments
 def stated(estimate: float, interval: Ends | None) -> tuple[Answer, dict[str, Any]]:
     """A person's or a model's own numbers as an answer, and the fields that keep the interval as it was given."""
     match interval:
-        case (Real() as low, Real() as high) if isinstance(estimate, Real) and low <= estimate <= high:  # type: ignore[operator]
+        case (Real() as low, Real() as high) if isinstance(estimate, Real) and low <= estimate <= high:
             ends = Interval(low=low, high=high, level=LEVEL)
             answer = Answer(status="identified", value=estimate, rung=2, exact=False, interval=ends, method="stated")
             return answer, {"low": low, "high": high, "error": None}

@@ -1,10 +1,12 @@
 import asyncio
+import json
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from scripted_server import Says
 
 import agentcf
 from agentcf import AgentCFError, Change, Router, Store, Triggers, WhatIf
@@ -259,3 +261,39 @@ def test_the_simulated_fortnight_meets_its_marks(monkeypatch):
     assert audit.days_resolved == audit.active_days == 14 and audit.decisions_changed
     assert report.overall.intervals >= 100 and 0.7 <= report.overall.coverage <= 0.9
     assert report.overall.crps.skill > 0 and report.overall.brier.skill > 0
+
+
+def test_a_prediction_that_misses_is_a_surprise_though_nobody_reports_it(attach):
+    triggers = attach()
+    triggers.ledger.predict("wider", 0.0, (-0.05, 0.05), of="effect")
+    arms = agentcf.run_arms(lambda item, config, seed: item < config["k"], range(20), {"a": {"k": 12}, "b": {"k": 16}})
+    agentcf.compare(*arms.values(), store=triggers.ledger.store, name="wider")
+    assert [claim.estimate for claim in triggers.ledger.claims(trigger="surprise")] == [pytest.approx(0.2)]
+    assert counts(triggers) == {"surprise": (1, 0, 0)}
+
+
+def test_with_a_self_model_a_language_model_suggests_the_causes_that_are_replayed(attach, hosted):
+    plain = attach()
+    refund = refunds(plain)
+    refund(20), refund(300)
+    hosted.script = [Says(json.dumps({"suggestions": [{"setting": "limit", "value": "350", "reason": "too low"}]}))]
+    store = plain.ledger.store
+    router = Router(store, llm="openai:m", models={"deploy": DEPLOY}, pipelines=[refund])
+    triggers = Triggers(router, self_model=agentcf.SelfModel(store, "refund"))
+    triggers.outcome(router.ask(risk(True)), False, episode=agentcf.last_episode())
+    (claim,) = triggers.ledger.claims(trigger="surprise")
+    assert (claim.route, claim.estimate) == ("replay", 1) and "350" in claim.query
+
+
+def test_a_method_is_replayed_on_its_object(attach):
+    triggers = attach()
+
+    class Desk:
+        fee = 5
+
+        @triggers.watch(candidates=FIXES)
+        def refund(self, amount, limit=100):
+            return amount + self.fee <= limit
+
+    assert not Desk().refund(98)
+    assert [claim.estimate for claim in triggers.ledger.claims()] == [1]

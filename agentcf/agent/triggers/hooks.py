@@ -1,13 +1,13 @@
 """The triggers' public face: two decorators, and four calls for the host to make."""
 
-import inspect
-import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any, Generic, TypeVar, overload
 
 from agentcf.agent.router import Replayable, Router, WhatIf
+from agentcf.agent.self_model import SelfModel
 from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
 from agentcf.agent.triggers.inquiries import (
@@ -17,13 +17,15 @@ from agentcf.agent.triggers.inquiries import (
     crediting,
     examining,
     explaining,
+    investigating,
     is_surprise,
     is_uncertain,
+    proved_best,
 )
 from agentcf.agent.triggers.wrapping import Call, F, remembered, wrapped
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.recording import named_arguments, record
+from agentcf.episodes.recording import record
 from agentcf.episodes.replaying import check_changes
 from agentcf.errors import AgentCFError
 from agentcf.experiments.comparison import Comparison
@@ -51,6 +53,7 @@ class Triggers:
         approve_above: A firing that may cost more units than this goes ahead only if `approve` says so.
         approve: Given a description and the cost.
         on_answer: Given the trigger's name and each answer.
+        self_model: On a surprise in its pipeline, it has the router's language model suggest causes to test.
         executor: Threads on which to examine failures and surprises. By default the host waits for them.
         name: Triggers of one name and store share a budget, across processes.
     """
@@ -63,6 +66,7 @@ class Triggers:
         approve_above: int | None = None,
         approve: Callable[[str, int], bool] | None = None,
         on_answer: Callable[[str, Answer], object] | None = None,
+        self_model: SelfModel | None = None,
         executor: ThreadPoolExecutor | None = None,
         name: str = "triggers",
     ) -> None:
@@ -73,12 +77,15 @@ class Triggers:
         self.router, self.ledger = router, router.ledger
         self._firings = Firings(self.ledger, name, daily_budget, approve_above, approve, on_answer, executor)
         self._watches: dict[str, Watch] = {}
+        self._self_model = self_model
+        self.ledger._on_resolved = self._resolved_elsewhere
 
     @overload
     def watch(self, function: F, /) -> F: ...
     @overload
     def watch(
         self,
+        /,
         *,
         candidates: Iterable[Change] | None = None,
         passing: float = 1.0,
@@ -107,19 +114,23 @@ class Triggers:
             recorded = function if hasattr(function, "_agentcf_pipeline") else record(function)
             pipeline = recorded._agentcf_pipeline  # type: ignore[attr-defined]
             self._watches[pipeline.name] = watch
+            is_new = all(each.name != pipeline.name for each in self.router.pipelines.values())
+            is_method = next(iter(pipeline.signature.parameters), None) in ("self", "cls")
 
             def after(call: Call) -> None:
                 if (episode := call.episode) is None:
                     return
+                if is_new and is_method and call.args:
+                    self.router.pipelines[pipeline.name] = Replayable(MethodType(watched, call.args[0]))
                 if pipeline.store is not self.ledger.store and episode.path:
                     with shielded("index the episode"):
                         self.ledger.store.index_episode(episode.summary())
                 with shielded("examine a failure"):
                     if watch.failed(episode):
-                        self._firings.later("failure", _key(key, call, episode.id), lambda: self._postmortem(episode))
+                        self._firings.later("failure", call.named(key, episode.id), lambda: self._postmortem(episode))
 
             watched = wrapped(recorded, None, after)
-            if all(each.name != pipeline.name for each in self.router.pipelines.values()):
+            if is_new:
                 self.router.pipelines[pipeline.name] = Replayable(watched)
             return watched
 
@@ -140,7 +151,7 @@ class Triggers:
 
         Args:
             question: Or a function from the call's arguments to one, or to None if this call is not worth it.
-            unless: If true of an answer that has a number, the action is not taken, and `otherwise` is called instead.
+            unless: If true of the answer, the action is not taken, and `otherwise` is called instead.
             outcome: From the action's result to the value that resolves the claim, a mean over `trials`.
             explain: The question to ask if that outcome is a surprise.
             key: Names the event for the audit, from the call's arguments.
@@ -155,9 +166,9 @@ class Triggers:
                     return None if asked is None else asking(self.router, "pre-decision", [asked], trials)
 
                 declined = False
-                for answer in self._firings.fire("pre-decision", _key(key, call, name), plan):
+                for answer in self._firings.fire("pre-decision", call.named(key, name), plan):
                     with shielded("weigh its answer"):
-                        declined = bool(unless and answer.value is not None and unless(answer))
+                        declined = bool(unless and unless(answer))
                     if declined:
                         self._changed(answer, f"Did not call {name}.")
                     else:
@@ -168,14 +179,14 @@ class Triggers:
                 if unless is None:
                     if not is_muted():
                         consult(call)
-                elif remembered(f"before {name}", _arguments(function, call), lambda: consult(call), False):
+                elif remembered(f"before {name}", call.arguments(), lambda: consult(call), False):
                     call.function = otherwise or (lambda *args, **kwargs: None)
 
             def after(call: Call) -> None:
                 if outcome and call.claim and call.error is None:
                     with shielded("resolve its claim"):
                         claim = self.ledger.resolve(call.claim, outcome(call.result), trials=trials)
-                        self._if_surprised(claim, _key(key, call, name), call.episode, explain)
+                        self._if_surprised(claim, call.named(key, name), call.episode, explain)
 
             return wrapped(function, first, after if outcome else None)
 
@@ -204,12 +215,8 @@ class Triggers:
 
         def decide() -> int:
             answers.extend(self._firings.fire("close-choice", key, plan))
-            # Bounds change a choice only if the whole of one range lies above the other.
-            ranges = [_range(each) for each in answers]
-            best = max(range(len(ranges)), key=lambda at: ranges[at][0], default=0)
-            if best == 0 or ranges[best][0] <= ranges[0][1]:
-                return 0
-            self._changed(answers[best], f"Chose {close[best]} instead of {close[0]}.")
+            if best := proved_best(answers):
+                self._changed(answers[best], f"Chose {close[best]} instead of {close[0]}.")
             return best
 
         about = [[str(each), float(predicted[each])] for each in close]
@@ -263,13 +270,24 @@ class Triggers:
     def _postmortem(self, episode: Episode) -> Inquiry:
         return examining(self.router, self.ledger, "failure", episode, self._watches[episode.pipeline])
 
+    def _resolved_elsewhere(self, claim: Claim) -> None:
+        """By a tool, by the ledger's own `resolve`, or by an experiment."""
+        if not is_muted():
+            with shielded("examine a surprise"):
+                self._if_surprised(claim, claim.experiment or claim.id, None, None)
+
     def _if_surprised(self, claim: Claim, key: object, episode: Episode | None, explain: Question | None) -> None:
         def plan() -> Inquiry:
             if explain is not None:
                 return asking(self.router, "surprise", [explain])
             found = episode or (self.router.episode(claim.episode) if claim.episode else None)
-            watch = self._watches.get(found.pipeline if found else "", Watch())
-            return explaining(self.router, self.ledger, found, watch)
+            if found is None and claim.experiment:
+                return asking(self.router, "surprise", [WhatIf(experiment=claim.experiment)])
+            if found is None:
+                raise Skipped("there is no episode to examine, and no `explain` question")
+            if self._self_model and self._self_model.pipeline == found.pipeline:
+                return investigating(self.router, self._self_model, found)
+            return explaining(self.router, self.ledger, found, self._watches.get(found.pipeline, Watch()))
 
         if is_surprise(claim):
             self._firings.later("surprise", key, plan)
@@ -277,19 +295,3 @@ class Triggers:
     def _changed(self, answer: Answer, note: str) -> None:
         with shielded("mark a decision"):
             self.ledger.mark_decision(answer.claim or "", note)
-
-
-def _key(key: Callable[..., object] | None, call: Call, default: str) -> object:
-    with shielded("name its event"):
-        return call.given_to(key) if key else default
-    return default
-
-
-def _range(answer: Answer) -> tuple[float, float]:
-    return (answer.value, answer.value) if answer.value is not None else answer.bounds or (-math.inf, math.inf)
-
-
-def _arguments(function: Callable[..., Any], call: Call) -> Any:
-    with shielded("read the action's arguments"):
-        return named_arguments(inspect.signature(function), call.args, call.kwargs)
-    return {}

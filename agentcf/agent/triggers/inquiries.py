@@ -1,11 +1,14 @@
 """What each trigger asks, and what that should cost."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agentcf.agent.router import Router, WhatIf
 from agentcf.agent.router.question import changes_of
+from agentcf.agent.self_model import SelfModel
+from agentcf.agent.self_model.surprises import MOST_SUGGESTIONS
 from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import Inquiry
 from agentcf.episodes.changes import Change
@@ -60,7 +63,7 @@ def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, wa
     pipeline = router.replayable(episode)
 
     def run(charge: Charge) -> list[Answer]:
-        limits = {"passing": watch.passing, "max_runs": watch.max_runs}
+        limits: dict[str, Any] = {"passing": watch.passing, "max_runs": watch.max_runs}
         found = postmortem(episode, pipeline.function, watch.candidates, **limits, **pipeline.options)
         had = " and ".join(map(str, found.best))
         query = f"success in episode {episode.id[:8]}, had {had or 'one of the candidate changes been made'}"
@@ -71,10 +74,22 @@ def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, wa
     return Inquiry(f"a postmortem of episode {episode.id[:8]} of {episode.pipeline}", CHECKS + watch.max_runs, run)
 
 
-def explaining(router: Router, ledger: Ledger, episode: Episode | None, watch: Watch) -> Inquiry:
+def investigating(router: Router, self_model: SelfModel, episode: Episode) -> Inquiry:
+    """A language model suggests causes, and the router tests each."""
+
+    def run(charge: Charge) -> list[Answer]:
+        charge(1)
+        if findings := self_model.investigate(episode, router):
+            return [each.answer for each in findings]
+        raise Skipped("the language model suggested no cause")
+
+    one = cost_of(router, WhatIf({"any": None}, episode=episode))
+    description = f"a search for the causes of episode {episode.id[:8]} of {episode.pipeline}"
+    return Inquiry(description, MOST_SUGGESTIONS * one, run)
+
+
+def explaining(router: Router, ledger: Ledger, episode: Episode, watch: Watch) -> Inquiry:
     """For a failure, the postmortem. For any other surprise, what each candidate change would have done."""
-    if episode is None:
-        raise Skipped("there is no episode to examine, and no `explain` question")
     if watch.failed(episode):
         return examining(router, ledger, "surprise", episode, watch)
     if not watch.candidates:
@@ -118,6 +133,15 @@ def is_uncertain(guess: float | Answer) -> bool:
     if guess.interval and guess.baseline is not None:
         return guess.interval.low <= guess.baseline <= guess.interval.high
     return is_uncertain(guess.value)
+
+
+def proved_best(answers: Sequence[Answer]) -> int:
+    """The place of the highest answer, or 0 unless the whole of its range lies above that of the first."""
+    ranges = [
+        (each.bounds or (-math.inf, math.inf)) if each.value is None else (each.value, each.value) for each in answers
+    ]
+    best = max(range(len(ranges)), key=lambda at: ranges[at][0], default=0)
+    return best if best and ranges[best][0] > ranges[0][1] else 0
 
 
 def _claimed(ledger: Ledger, answer: Answer, route: Route, query: str, **about: Any) -> Answer:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from agentcf.agent.triggers.firing import is_muted
+from agentcf.agent.triggers.firing import is_muted, shielded
 from agentcf.episodes.context import current
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.recording import last_episode
+from agentcf.episodes.recording import last_episode, named_arguments
 from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
@@ -36,6 +36,16 @@ class Call:
 
     def given_to(self, function: Callable[..., T]) -> T:
         return function(*self.args, **self.kwargs)
+
+    def named(self, key: Callable[..., object] | None, default: str) -> object:
+        with shielded("name its event"):
+            return self.given_to(key) if key else default
+        return default
+
+    def arguments(self) -> dict[str, Any]:
+        with shielded("read the action's arguments"):
+            return named_arguments(inspect.signature(self.function), self.args, self.kwargs)
+        return {}
 
     def ended(self, result: Any = None, error: Exception | None = None) -> "Call":
         """To be called on the host's own thread, before any other task can end an episode there."""
