@@ -1,5 +1,215 @@
-"""Commands."""
+"""`agentcf train`"""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from agentcf.cli.ask import LLMOption
+from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.evolve import (
+    ColumnOption,
+    DocumentsOption,
+    OptionOption,
+    PolicyOption,
+    QuestionOption,
+    TraceOption,
+    VerifierOption,
+)
+from agentcf.cli.evolve import _layout as layout_of
+from agentcf.cli.evolve import _say as say
+from agentcf.errors import DataError
+from agentcf.report.figures import printable
+
+Cases = Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")]
+Adapter = Annotated[Path, typer.Argument(help="The folder that `tune` or `grpo` wrote.")]
+Folder = Annotated[Path, typer.Argument(help="A folder for the new adapter. The same one again resumes.")]
+LearningRate = Annotated[float, typer.Option(help="The peak, reached after 3% of the steps.")]
+MaxTokens = Annotated[int, typer.Option(min=1, help="The longest proposal that the model may write.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds all that is drawn at random.")]
+
 app = typer.Typer()
+train = typer.Typer(
+    help="Train a Proposer: export examples, tune, reinforce by GRPO, and merge.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+app.add_typer(train, name="train")
+
+
+@train.command()
+def export(
+    table: Cases,
+    output: Annotated[Path, typer.Argument(help="The file of examples to write, as JSON Lines.")],
+    attempts: Annotated[int, typer.Option(min=1, max=100, help="Proposals to ask for on each case.")] = 2,
+    llm: LLMOption = None,
+    proposer: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:MODEL", help="The teacher, if it is not the Solver's model.")
+    ] = None,
+    verifier: VerifierOption = None,
+    policy: PolicyOption = "veto",
+    documents: DocumentsOption = None,
+    budget: Annotated[int | None, typer.Option(min=1, help="Stop before spending more tokens than this.")] = None,
+    column: ColumnOption = None,
+    question: QuestionOption = None,
+    option: OptionOption = None,
+    trace: TraceOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write model-labelled examples for tuning. Run it again to resume.
+
+    Example: agentcf train export refunds.csv examples.jsonl --proposer anthropic
+    """
+    from agentcf.evolve import read_cases
+    from agentcf.evolve.team import Team
+    from agentcf.evolve.training.examples import ROLES, check_replaceable, write_examples
+    from agentcf.evolve.training.teaching import collect_with
+    from agentcf.llm.budget import TokenBudget
+    from agentcf.llm.errors import OverBudget
+    from agentcf.report.training import describe_export
+
+    cases = read_cases(table, **layout_of(column, question, option))
+    check_replaceable(output)
+    limit = TokenBudget(budget) if budget else None
+    team = Team.of(llm, proposer, verifier, policy=policy, documents=documents or (), trace=_trace(trace), budget=limit)
+    say(f"{len(cases)} cases, solved by {team.solver.name} and taught by {team.proposer.name}.")
+    try:
+        collected = collect_with(team, cases, attempts)
+    except OverBudget:
+        raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
+    counts = Counter(each.role for each in collected.examples)
+    roles: dict[str, int] = {role: counts[role] for role in ROLES}
+    if not collected.examples:
+        raise DataError(f"{describe_export(roles, collected.left_out)}\nRaise --attempts, or try another --proposer.")
+    write_examples(collected.examples, output)
+    summary = {"file": str(output), "roles": roles, "left_out": collected.left_out}
+    print(json.dumps(summary, indent=2) if as_json else describe_export(roles, collected.left_out))
+
+
+@train.command()
+def tune(
+    output: Folder,
+    examples: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Examples that `export` wrote. Repeatable.")
+    ] = None,
+    reviewed: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="TABLE", help="Your own examples: cases with draft, role and proposal. Repeatable."),
+    ] = None,
+    base: Annotated[
+        str, typer.Option(metavar="MODEL", help="A chat model's name on Hugging Face, or its folder.")
+    ] = "Qwen/Qwen2.5-7B-Instruct",
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 2,
+    rank: Annotated[int, typer.Option(min=1, help="LoRA's rank.")] = 16,
+    alpha: Annotated[int, typer.Option(min=1, help="LoRA's scaling.")] = 32,
+    dropout: Annotated[float, typer.Option(help="LoRA's dropout.")] = 0.05,
+    learning_rate: LearningRate = 1e-4,
+    batch: Annotated[int, typer.Option(min=1, help="Examples a step.")] = 8,
+    held_out: Annotated[float, typer.Option(help="The share of groups to measure on, up to 0.33.")] = 0.1,
+    max_tokens: MaxTokens = 256,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Tune a LoRA adapter on examples. Needs the `train` extra. The default base is 15 GB, and needs a GPU.
+
+    Example: agentcf train tune tuned --examples examples.jsonl --base HuggingFaceTB/SmolLM2-135M-Instruct
+    """
+    from agentcf.evolve import training
+    from agentcf.report.training import describe_tuning
+
+    if not (examples or reviewed):
+        raise DataError("Give the examples to tune on: --examples FILE, --reviewed TABLE, or both.")
+    settings = training.Tuning(
+        base=base,
+        epochs=epochs,
+        rank=rank,
+        alpha=alpha,
+        dropout=dropout,
+        learning_rate=learning_rate,
+        batch=batch,
+        held_out=held_out,
+        max_tokens=max_tokens,
+        seed=seed,
+    )
+    joined = [each for file in examples or () for each in training.read_examples(file)]
+    joined += [each for table in reviewed or () for each in training.read_reviewed(table)]
+    say(f"Tuning {base} on {len(joined)} examples.")
+    report = training.tune(joined, output, settings)
+    print(report.model_dump_json(indent=2) if as_json else describe_tuning(report))
+
+
+@train.command()
+def grpo(
+    adapter: Adapter,
+    table: Cases,
+    output: Folder,
+    steps: Annotated[int, typer.Option(min=1, max=10**6, help="Updates of the adapter.")] = 200,
+    group: Annotated[int, typer.Option(min=2, help="Proposals drawn for a case, and compared.")] = 8,
+    batch: Annotated[int, typer.Option(min=1, max=1000, help="Cases a step.")] = 1,
+    learning_rate: LearningRate = 1e-5,
+    kl: Annotated[float, typer.Option(help="The penalty for straying from the tuned adapter.")] = 0.04,
+    temperature: Annotated[float, typer.Option(help="Of the proposals drawn.")] = 1.0,
+    max_tokens: MaxTokens = 256,
+    seed: Seed = 0,
+    llm: LLMOption = None,
+    verifier: VerifierOption = None,
+    documents: DocumentsOption = None,
+    column: ColumnOption = None,
+    question: QuestionOption = None,
+    option: OptionOption = None,
+    trace: TraceOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Reinforce a tuned adapter by what its proposals do to the frozen Solver. Needs the `train` extra.
+
+    Example: agentcf train grpo tuned refunds.csv reinforced --steps 20 --group 4
+    """
+    from agentcf.evolve import read_cases
+    from agentcf.evolve.team import Team
+    from agentcf.evolve.training.settings import Grpo
+    from agentcf.evolve.training.stages import reinforce_with
+    from agentcf.report.training import describe_grpo
+
+    settings = Grpo(
+        steps=steps,
+        group=group,
+        batch=batch,
+        learning_rate=learning_rate,
+        kl=kl,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        seed=seed,
+    )
+    cases = read_cases(table, **layout_of(column, question, option))
+    team = Team.of(llm, None, verifier, documents=documents or (), trace=_trace(trace))
+    say(f"Trying {steps * batch * group:,} proposals on {team.solver.name}.")
+    report = reinforce_with(team, adapter, cases, output, settings)
+    print(report.model_dump_json(indent=2) if as_json else describe_grpo(report))
+
+
+@train.command()
+def merge(
+    adapter: Adapter,
+    output: Annotated[
+        Path | None, typer.Argument(help="A name that ends in proposer.gguf. By default that, in the adapter's folder.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Merge an adapter of a SmolLM2 model into one file, which runs with no torch.
+
+    Example: agentcf train merge reinforced
+    """
+    from agentcf.evolve import training
+
+    file = training.merge(adapter, output)
+    summary = {"file": str(file), "proposer": f"embedded:{file}"}
+    print(json.dumps(summary, indent=2) if as_json else printable(f"Use it with: --proposer {summary['proposer']}"))
+
+
+def _trace(given: Path | None) -> Path:
+    """One file for every day, so that a run can be resumed on another."""
+    from agentcf.llm.settings import read_settings
+
+    return given or read_settings().home / "traces" / "train.jsonl"

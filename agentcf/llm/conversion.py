@@ -1,7 +1,7 @@
 """Convert a SmolLM2 checkpoint from safetensors to the 8-bit GGUF file that llama.cpp runs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from tqdm import tqdm
 
 Tensor = NDArray[np.float32]
 Q8 = gguf.GGMLQuantizationType.Q8_0
+_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
 
-def convert(checkpoint: Path, target: Path) -> None:
+def convert(checkpoint: Path, target: Path, adjust: Callable[[str, Tensor], Tensor] | None = None) -> None:
+    """`adjust` is given each tensor with its name, and returns the one to write in its place."""
     config = _read_json(checkpoint / "config.json")
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_context_length(config["max_position_embeddings"])
@@ -31,7 +33,9 @@ def convert(checkpoint: Path, target: Path) -> None:
     writer.add_eos_token_id(config["eos_token_id"])
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, tensor in _read_tensors(checkpoint / "model.safetensors"):
+    for name, tensor in read_tensors(checkpoint / "model.safetensors"):
+        if adjust:
+            tensor = adjust(name, tensor)
         if "q_proj" in name:
             tensor = _interleave_rotary_pairs(tensor, config["num_attention_heads"])
         elif "k_proj" in name:
@@ -62,16 +66,18 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path) -> None:
     writer.add_chat_template(_read_json(checkpoint / "tokenizer_config.json")["chat_template"])
 
 
-def _read_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
-    """Each bfloat16 tensor as float32. numpy has no bfloat16, but it is the top half of a float32."""
+def read_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
+    """Each tensor of a safetensors file, as float32. numpy has no bfloat16, but it is the top half of a float32."""
     data = np.memmap(path, dtype=np.uint8, mode="r")
     start = 8 + int.from_bytes(data[:8].tobytes(), "little")
     header = json.loads(data[8:start].tobytes())
     header.pop("__metadata__", None)
     for name, entry in tqdm(header.items(), desc="Converting", unit="tensor", leave=False):
         begin, end = entry["data_offsets"]
-        halves = np.asarray(data[start + begin : start + end]).view(np.uint16)
-        yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
+        values = np.asarray(data[start + begin : start + end]).view(_STORED_AS[entry["dtype"]])
+        if entry["dtype"] == "BF16":
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        yield name, values.astype(np.float32, copy=False).reshape(entry["shape"])
 
 
 def _interleave_rotary_pairs(weights: Tensor, heads: int) -> Tensor:

@@ -1,0 +1,108 @@
+"""The folder of one training run: what it was started with, what it has measured, and its adapter."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from agentcf.errors import AgentCFError, DataError
+
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_RECORD, _PARTIAL, _LOCK = "run.json", "run.partial", "run.lock"
+
+
+class Adapter(BaseModel):
+    """What peft writes in `adapter_config.json`."""
+
+    base: str = Field(alias="base_model_name_or_path")
+    rank: int = Field(alias="r")
+    alpha: float = Field(alias="lora_alpha")
+
+
+def read_adapter(folder: Path) -> Adapter:
+    try:
+        (folder / ADAPTER_WEIGHTS).stat()
+        return Adapter.model_validate_json((folder / "adapter_config.json").read_bytes())
+    except (OSError, ValidationError):
+        raise DataError(
+            f"{folder} holds no finished adapter. Name the folder that `agentcf train tune` or `grpo` wrote."
+        ) from None
+
+
+def require_extra() -> None:
+    if missing := [name for name in ("torch", "trl", "peft") if find_spec(name) is None]:
+        raise AgentCFError(
+            f"Training needs the `train` extra, and {missing[0]} is missing: "
+            "run `pip install '.[train]'` in agentcf's folder."
+        )
+
+
+class _Record(BaseModel):
+    version: Literal[1] = 1
+    inputs: dict[str, JsonValue]
+    figures: dict[str, JsonValue] = {}
+
+
+@dataclass
+class Run:
+    folder: Path
+    _record: _Record
+
+    def figures(self, name: str) -> JsonValue:
+        """What was kept under this name, or None."""
+        return self._record.figures.get(name)
+
+    def keep(self, **figures: JsonValue) -> None:
+        self._record.figures |= figures
+        partial = self.folder / _PARTIAL
+        partial.write_text(self._record.model_dump_json(indent=2), encoding="utf-8")
+        partial.replace(self.folder / _RECORD)
+
+    def finish(self, report: BaseModel) -> None:
+        self.keep(report=report.model_dump(mode="json"))
+        self.discard_checkpoints()
+
+    def last_checkpoint(self) -> Path | None:
+        return max(self.folder.glob("checkpoint-*"), key=lambda path: int(path.name.partition("-")[2]), default=None)
+
+    def discard_checkpoints(self, but: Path | None = None) -> None:
+        for checkpoint in set(self.folder.glob("checkpoint*")) - {but}:
+            shutil.rmtree(checkpoint)
+
+
+@contextmanager
+def open_run(folder: Path, inputs: dict[str, JsonValue]) -> Iterator[Run]:
+    """The run in `folder`, which is new or was started with the same inputs."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / _RECORD).exists() and any(path.name not in (_LOCK, _PARTIAL) for path in folder.iterdir()):
+            raise DataError(f"{folder} is not empty, and holds no training run. Name a new folder.")
+        with FileLock(folder / _LOCK, timeout=0):
+            yield Run(folder, _resumed(folder, inputs))
+    except Timeout:
+        raise DataError(f"Another process is training in {folder}. Wait for it, or name a new folder.") from None
+    except OSError as error:
+        raise DataError(f"Cannot train in {folder}: {error.strerror or error}.") from None
+
+
+def _resumed(folder: Path, inputs: dict[str, JsonValue]) -> _Record:
+    if not (folder / _RECORD).exists():
+        return _Record(inputs=inputs)
+    try:
+        record = _Record.model_validate_json((folder / _RECORD).read_bytes())
+    except ValidationError:
+        raise DataError(f"{folder / _RECORD} is not a version 1 training run. Name a new folder.") from None
+    for name, value in inputs.items():
+        if record.inputs.get(name) != value:
+            raise DataError(
+                f"{folder} holds a run whose `{name}` was {json.dumps(record.inputs.get(name))}, not "
+                f"{json.dumps(value)}. Give the same to resume it, or name a new folder."
+            )
+    return record
