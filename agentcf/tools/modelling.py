@@ -35,7 +35,7 @@ One query. A comma means "and", and a bare name means "is true".
 - In this very case, had it been otherwise, with everything observed after the bar: \
 `P(stall[jam=0] | jam, stall, power)`, `E(cost[items=items + 1] | items=3, cost=12)`.
 - Yes or no: `P(late | do(stall=1)) > P(late | do(stall=0))`, `affects(jam, late)`.
-- Also `average_effect(stall, late)`, `necessity(stall, late)`, `distribution(cost | items=3)`, \
+- Also `average_effect(stall, late)`, `necessity(jam, stall)`, `distribution(cost | items=3)`, \
 `P(jam[redraw(jam)] | jam)` for a retry."""
 
 ModelText = Annotated[str, Field(description="A registered model's name, or a model's text, written as for evaluate.")]
@@ -115,7 +115,7 @@ class ModelTools:
     def rank_interventions(
         self,
         model: ModelText,
-        outcome: Annotated[str, Field(description="What to raise. To lower something, write `not late` or `-cost`.")],
+        outcome: Annotated[str, Field(description="What to raise. To lower something, write `not stall` or `-cost`.")],
         given: Given = None,
         costs: Annotated[
             list[Cost] | None, Field(description="Of changing a variable, if not 1. May be empty.")

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import signal
 import sys
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from importlib.metadata import version
 from typing import Any
 
@@ -33,7 +34,15 @@ def listing(tools: Collection[Tool]) -> types.ListToolsResult:
     )
 
 
-async def serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> None:
+def serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> None:
+    with ExitStack() as stack:
+        # The thread that reads standard input cannot be interrupted, so Python's own Ctrl-C would wait on it for ever.
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL))
+        asyncio.run(_serve(tools, call))
+
+
+async def _serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> None:
     slots = threading.Semaphore(MOST_AT_ONCE)
 
     def work(request: types.CallToolRequestParams, outcome: Future[str]) -> None:

@@ -1,6 +1,5 @@
 """The toolset's public face."""
 
-import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -115,7 +114,7 @@ class Toolset:
         """Be an MCP server on standard input and output, until the client leaves."""
         from agentcf.tools.server import serve
 
-        asyncio.run(serve(self._tools.values(), self.call))
+        serve(self._tools.values(), self.call)
 
     def _definitions(self, schema_key: str, strict: bool) -> list[Json]:
         return [
