@@ -82,7 +82,7 @@ def evolve(
     from agentcf.report.memory import describe_snapshot
     from agentcf.store import Store
 
-    layout = _layout(column, question, option)
+    layout = layout_of(column, question, option)
     cases = read_cases(table, **layout)
     train, judges = held_out(cases, read_cases(validation, **layout) if validation else None, seed)
     shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("evolve")}
@@ -91,13 +91,13 @@ def evolve(
         growing = Bank(opened, bank)
         retrieval = retrieval_for(growing, retriever, memories, tokens)
         plan = Plan(rounds=rounds, easy_to_hard=easy_to_hard, retrieval=retrieval)
-        evolution = Evolution(team, growing, train, judges, plan, _say)
-        _say(f"{len(train)} training cases and {len(judges)} validation cases, solved by {team.solver.name}.")
+        evolution = Evolution(team, growing, train, judges, plan, say)
+        say(f"{len(train)} training cases and {len(judges)} validation cases, solved by {team.solver.name}.")
         if done := len(evolution.finished()):
-            _say(f"The bank already has this run up to round {done}." + " Raise --rounds to go on." * (done >= rounds))
+            say(f"The bank already has this run up to round {done}." + " Raise --rounds to go on." * (done >= rounds))
         try:
             for tried in evolution.rounds():
-                _say(f"Stored snapshot {tried.snapshot.number}.")
+                say(f"Stored snapshot {tried.snapshot.number}.")
         except OverBudget:
             raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
         snapshots = evolution.finished()
@@ -138,16 +138,16 @@ def solve(
     from agentcf.report.memory import describe_solution
 
     if table and evidence is None:
-        cases = read_unlabelled(table, **_layout(column, question, option))
+        cases = read_unlabelled(table, **layout_of(column, question, option))
     elif table is None and evidence and question and option:
-        cases = [Case(evidence=evidence, question=question, options=option)]
+        cases = [Case(evidence=evidence, question=question, options=tuple(option))]
     else:
         raise DataError("Give either a table of cases, or one case by --evidence, --question and an --option for each.")
     with open_bank(store, bank) as opened:
         number, budget = opened.snapshot(snapshot).number, TokenBudget(read_settings().token_budget * len(cases))
         shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("solve")}
         team = Team.of(llm, proposer, verifier, **shared, budget=budget)
-        _say(f"Solving with {team.solver.name}.")
+        say(f"Solving with {team.solver.name}.")
         with open_executor(workers=team.workers) as executor:
             solutions = run_batch(lambda case: solve_with(team, case, opened, number), cases, executor, "Solving")
     if as_json:
@@ -157,7 +157,7 @@ def solve(
         print("\n\n".join(printable(f"Case {s.case}: ") * bool(table) + describe_solution(s) for s in solutions))
 
 
-def _layout(columns: list[str] | None, question: str | None, options: list[str] | None) -> dict[str, Any]:
+def layout_of(columns: list[str] | None, question: str | None, options: list[str] | None) -> dict[str, Any]:
     if stray := next((each for each in columns or () if "=" not in each), None):
         raise DataError(f"--column takes FIELD=COLUMN, such as evidence=abstract, not `{stray}`.")
     return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
@@ -169,5 +169,5 @@ def _trace(command: str) -> Path:
     return read_settings().home / "traces" / f"{command}-{date.today()}.jsonl"
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     print(printable(text), file=sys.stderr)

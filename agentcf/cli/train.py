@@ -17,9 +17,9 @@ from agentcf.cli.evolve import (
     QuestionOption,
     TraceOption,
     VerifierOption,
+    layout_of,
+    say,
 )
-from agentcf.cli.evolve import _layout as layout_of
-from agentcf.cli.evolve import _say as say
 from agentcf.errors import DataError
 from agentcf.report.figures import printable
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from pathlib import Path
+from typing import Literal
 
 from agentcf.errors import DataError
 from agentcf.evolve.archive import Archive
@@ -81,7 +82,7 @@ class Bank:
             raise DataError(f"Cannot write {path}: {error.strerror}. Name a new file in a folder of yours.") from None
         return len(found)
 
-    def _next(self, change: str) -> Snapshot:
+    def _next(self, change: Literal["retire", "delete"]) -> Snapshot:
         last = self.snapshot()
         return Snapshot(
             number=last.number + 1, change=change, retrieval=last.retrieval, rule=last.rule, roles=last.roles

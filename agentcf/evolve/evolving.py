@@ -55,7 +55,7 @@ def evolve(
 def retrieval_for(bank: Bank, retriever: str | None, memories: int | None, tokens: int | None) -> Retrieval:
     past = [dict(snapshot.retrieval) for snapshot in bank.snapshots()] or [{}]
     given = {"retriever": retriever, "memories": memories, "tokens": tokens}
-    return Retrieval(**past[-1] | {name: value for name, value in given.items() if value is not None})
+    return Retrieval.model_validate(past[-1] | {name: value for name, value in given.items() if value is not None})
 
 
 def held_out(

@@ -114,7 +114,7 @@ class Evolution:
             number=number,
             cases=len(cases),
             outcomes=+outcomes,
-            retired=harmful,
+            retired=tuple(harmful),
             before=before,
             after=after,
             kept=kept,
@@ -150,23 +150,34 @@ class Evolution:
         return Lesson(outcome="accepted", draft=draft, memory=memory)
 
     def _tally(self, title: str, drafts: Sequence[tuple[Labelled, Decision]], shelf: Shelf) -> dict[str, Memory]:
-        """The memories that were shown, each credited with what became of the case. Validation has no part in this."""
-        shown = [shelf.recall(each.case, group_of(each)) for each, _ in drafts]
-        notes = [notes_for(each.case, None, found) for (each, _), found in zip(drafts, shown, strict=True)]
-        answers = self._reconsider(title, [each for each, _ in drafts], notes)
+        """The memories that were shown, each with what it did to the case. Validation has no part in this."""
+
+        def effects(title: str, showings: Sequence[tuple[int, list[Memory]]]) -> list[Effect]:
+            cases = [drafts[at][0] for at, _ in showings]
+            answers = self._reconsider(title, cases, [[memory.note for memory in shown] for _, shown in showings])
+            return [_effect(*drafts[at], revised) for (at, _), revised in zip(showings, answers, strict=True)]
+
+        recalled = [shelf.recall(each.case, group_of(each)) for each, _ in drafts]
+        together = effects(title, list(enumerate(recalled)))
+        singly = [(at, [each]) for at, shown in enumerate(recalled) for each in shown if together[at] != "unchanged"]
+        alone = effects(f"{title} singly", singly)
+        enough = {(at, each.id) for (at, (each,)), effect in zip(singly, alone, strict=True) if effect == together[at]}
         tallied: dict[str, Memory] = {}
-        for (each, draft), found, revised in zip(drafts, shown, answers, strict=True):
-            effect = effect_of(each.label, draft, revised or draft)
-            for memory in found:
-                trials = {**tallied.get(memory.id, memory).trials, each.case.id or identity(each.case): effect}
-                tallied[memory.id] = memory.model_copy(update={"trials": trials})
+        for at, ((each, _), shown) in enumerate(zip(drafts, recalled, strict=True)):
+            # A change is put down to the memories that make it alone, or to all if none does.
+            causes = [memory for memory in shown if (at, memory.id) in enough] or shown
+            for memory in shown:
+                trial = {each.case.id or identity(each.case): together[at] if memory in causes else "unchanged"}
+                tallied[memory.id] = memory.model_copy(
+                    update={"trials": {**tallied.get(memory.id, memory).trials, **trial}}
+                )
         return tallied
 
     def _validate(self, title: str, shelf: Shelf) -> tuple[Rule, Score]:
         """Exactly what `solve` does with a new case, before the rule."""
 
         def first_look(each: Labelled) -> Look | None:
-            return (draft := self._team.draft(each.case)) and self._team.look(each.case, draft)
+            return self._team.look(each.case, draft) if (draft := self._team.draft(each.case)) else None
 
         looks = self._each("Drafting and editing the validation cases", self._validation, first_look, Look)
         answered = [(each, look) for each, look in zip(self._validation, looks, strict=True) if look]
@@ -199,7 +210,7 @@ class Evolution:
         """A job is known by its content and the kind of its result, so no later step or run does it again."""
 
         def as_json(job: Job) -> JsonValue:
-            return (result := work(job)) and result.model_dump(mode="json")
+            return result.model_dump(mode="json") if (result := work(job)) else None
 
         def key(job: Job) -> str:
             return f"{kind.__name__}/{fingerprint(job)}"
@@ -211,6 +222,6 @@ class Evolution:
         return [None if result is None else kind.model_validate(result) for result in results]
 
 
-def effect_of(label: str, draft: Decision, final: Decision) -> Effect:
-    was, now = draft.answer == label, final.answer == label
+def _effect(labelled: Labelled, draft: Decision, revised: Decision | None) -> Effect:
+    was, now = draft.answer == labelled.label, (revised or draft).answer == labelled.label
     return "unchanged" if was == now else "corrected" if now else "harmed"

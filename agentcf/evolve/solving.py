@@ -78,7 +78,7 @@ def solve_with(team: Team, case: Case, bank: Bank, snapshot: int | None = None) 
         revised=final.answer != look.draft.answer,
         draft=look.draft,
         reconsidered=reconsidered,
-        counterfactual=look.accepted and counterfactual_note(case, look.accepted),
+        counterfactual=counterfactual_note(case, look.accepted) if look.accepted else None,
         proposal=look.proposal,
         verification=look.verification,
         memories={memory.id: memory.note for memory in memories},

@@ -35,7 +35,7 @@ def describe_solution(solution: Solution) -> str:
 
 
 def describe_memories(memories: Sequence[Memory]) -> str:
-    rows = [("id", "added", "retired", "shown", "corrected", "harmed", "label", "question")]
+    rows: list[tuple[str, ...]] = [("id", "added", "retired", "shown", "corrected", "harmed", "label", "question")]
     for each in memories:
         question = " ".join(each.case.question.split())
         short = question if len(question) <= QUESTION_WIDTH else question[: QUESTION_WIDTH - 3] + "..."

@@ -28,7 +28,7 @@ def as_table(results: "Results") -> str:
             )
             undone |= set() if done.kept else {f"memory_round_{done.number}"}
 
-    rows = [("arm", "accuracy", *_CHANGE, "no rule", "no rule, debiased", "AUROC")]
+    rows: list[tuple[str, ...]] = [("arm", "accuracy", *_CHANGE, "no rule", "no rule, debiased", "AUROC")]
     for arm, each in results.arms.items():
         others = [f"{form.accuracy:.1%}" * bool(each.with_context) for form in map(each.forms.__getitem__, _UNGUARDED)]
         auroc = "" if each.auroc is None else f"{each.auroc:.2f}"
