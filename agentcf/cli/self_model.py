@@ -9,6 +9,7 @@ import typer
 from agentcf.cli.ask import check_new
 from agentcf.cli.conventions import JsonFlag
 from agentcf.cli.store import StoreOption
+from agentcf.errors import QueryError
 from agentcf.language import save
 
 app = typer.Typer()
@@ -38,6 +39,11 @@ def self_model(
         check_new(save_to)
     with Store(store) as opened:
         fitted = SelfModel(opened, pipeline, context=context or ())
+    if not fitted._has_data:
+        raise QueryError(
+            f"The store has no episode or experiment{f' of `{pipeline}`' if pipeline else ''} to learn from. "
+            "Record with @agentcf.record(store=...), or keep an experiment with `agentcf compare --save`."
+        )
     shown = {
         "version": 1,
         "pipeline": fitted.pipeline,

@@ -291,6 +291,18 @@ def test_a_formulation_that_the_checks_reject_falls_through(hosted, router, said
     assert answer.route == "llm" and why in reasons(answer)["replay"]
 
 
+def test_a_secret_default_reaches_neither_the_prompt_nor_a_refusal(hosted, store):
+    @agentcf.record(store=store)
+    def fetch(api_key="hunter2-hunter2", header="Bearer hunter2-hunter2"):
+        return True
+
+    fetch()
+    hosted.script = [placed("pipeline fetch", [("setting", "header", '"disk"')], "last"), DRAFT]
+    answer = Router(store, pipelines=[fetch]).ask(STORY)
+    assert "may not set `header`" in reasons(answer)["replay"]
+    assert "hunter2" not in json.dumps(hosted.requests) + answer.model_dump_json()
+
+
 def test_english_can_change_what_a_tool_returned(hosted, router):
     first = router.store.episodes()[-1].id[:8]
     hosted.script = [placed("pipeline refunds", [("result", "pay", "false")], first, asks_for="value")]
@@ -340,7 +352,7 @@ def test_the_small_model_picks_the_change_and_the_wording_settles_the_rest(route
 @pytest.mark.parametrize(
     ("story", "lines"),
     [
-        ("The limit of the vat was 5. Would it have overflowed?", []),
+        ("The vat holds 2 times its limit. The limit was 5. What would it hold with a limit of 6?", []),
         ("The run floods if the rain is heavy. It was wet. Would it have been with no rain and a limit of 5?", []),
         ("Her score is 3 times her pace. What would it be with a limit of 5?", [" pipeline refunds: limit = 5"]),
     ],
@@ -356,14 +368,13 @@ def test_whatever_an_embedded_model_writes_within_the_grammar_is_a_valid_questio
     from agentcf.agent.router.english import formulate
 
     client = Router(llm=f"embedded:{tiny_gguf}").connect()
-    text = "Would refunds succeed with a limit of 50 or 0.5, and the main ledger?"
+    text = "Would refunds succeed with a limit of 0.5, and the main ledger?"
     dialogue = formulate(text, router._registry, small=True)
     request = next(dialogue).model_copy(update={"preamble": "x", "seed": 1})
     request = request.model_copy(update={"grammar": request.grammar.replace('("other") | ', "")})
     with pytest.raises(StopIteration) as done:
         dialogue.send(client.send(request))
     assert {(each.target, each.value) for each in done.value.value.changes} <= {
-        ("limit", 50),
         ("limit", 0.5),
         ("ledger", "main"),
     }

@@ -166,6 +166,15 @@ def test_replays_measure_success_but_leave_latency_unknown(store, refunds):
     assert (answer.route, answer.bounds) == ("model", pytest.approx((0.8, 1)))
 
 
+def test_an_agent_can_start_with_an_empty_self_model_that_fills_later(store):
+    fitted = SelfModel(store)
+    router = Router(store, models={"self": fitted})
+    assert (fitted.edges, router.ask(WhatIf({"model": "large"})).route) == ((), "abstain")
+    plant(store, seed=4, runs=30, items=50, changes=[{"model": "large"}])
+    fitted.refit()
+    assert router.ask(WhatIf({"model": "large"}), model="self").route == "model"
+
+
 def test_a_direct_replay_can_be_kept_for_the_self_model(store, refunds):
     agentcf.replay(agentcf.last_episode(), refunds, Change.setting("limit", 500), store=store)
     assert edge(SelfModel(store), "limit").cases == 1
@@ -197,7 +206,6 @@ def test_awkward_names_and_values_still_make_a_model(store):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"pipeline": "other"}, "no episode or experiment"),
         ({"context": ["prise"]}, "`price`"),
         ({"context": ["price"]}, "12"),
     ],

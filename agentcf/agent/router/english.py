@@ -54,7 +54,7 @@ def _read_with_schema(text: str, subjects: Sequence[Subject]) -> Dialogue[WhatIf
         raise Pass("The language model named something that is not registered or logged.") from None
     subject = next((each for each in subjects if each.label == said["about"]), None)
     if subject is None or subject.kind == "model":
-        return subject and subject.name
+        return subject.name if subject else None
     if said["metric"] not in subject.metrics:
         raise Pass(f"The {subject.label} does not measure {said['metric']}.")
     if said["episode"] != NONE and said["episode"] not in subject.episodes:

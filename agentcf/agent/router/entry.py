@@ -180,7 +180,7 @@ class Router:
         found = self._tagged(found, routing.route, routing.source)
         text = found.answer.query or str(routing.question) if isinstance(asked, WhatIf) else str(asked)
         episode = routing.question.episode if routing.question else None
-        return self._record(found, text, trigger, trials, episode and episode.id)
+        return self._record(found, text, trigger, trials, episode.id if episode else None)
 
     def _tagged(self, found: Found, route: Route, source: Model | None) -> Found:
         answer = found.answer

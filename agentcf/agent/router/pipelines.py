@@ -8,8 +8,10 @@ from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.recording import Pipeline
+from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.rerun import rules_of
 from agentcf.episodes.session import Score
+from agentcf.episodes.values import encode, masked
 from agentcf.llm.budget import Budget
 
 
@@ -52,20 +54,26 @@ class Replayable:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """Its settings, each with its default or None."""
+        """Its settings, each with its default or None, redacted as an episode would store it."""
         config = self._recorded.config
-        return {
+        raw = {
             name: None if each.default is each.empty else each.default
             for name, each in self._recorded.signature.parameters.items()
             if name in self.settings or (each.default is not each.empty if config is None else name in config)
         }
+        clean = self._recorded.cleaner(raw)
+        return {name: encode(masked(name, value), clean) for name, value in raw.items()}
 
     def permit(self, change: Change, episode: Episode) -> None:
         """Refuse a value that the operator has not allowed. Text could be a path or an address that the code opens."""
         name, value = str(change.target), change.value
         if change.kind != "setting" or (listed := self.settings.get(name, ())) is None:
             return
-        own = [each[name] for each in (self.defaults, episode.inputs, episode.config) if name in each]
+        own = [
+            each[name]
+            for each in (self.defaults, episode.inputs, episode.config)
+            if each.get(name, REDACTED) != REDACTED
+        ]
         free = name not in self.settings and isinstance(value, int | float | None)
         if not free and value not in (allowed := [*listed, *own]):
             raise ReplayError(

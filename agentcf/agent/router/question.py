@@ -37,7 +37,7 @@ class WhatIf:
             raise QueryError("The question changes nothing. Name a setting, as in WhatIf({'limit': 5}).")
         kinds = {"episode": Episode | str | None, "pipeline": str | None, "experiment": str | None, "metric": str}
         for name, kind in (kinds | {"instead_of": Mapping, "context": Mapping}).items():
-            if not isinstance(given := getattr(self, name), kind):  # type: ignore[arg-type]
+            if not isinstance(given := getattr(self, name), kind):
                 wanted = (
                     "a dict of settings"
                     if kind is Mapping

@@ -47,7 +47,7 @@ class Registry:
 
     def recorded_name(self, pipeline: str | None) -> str | None:
         """A pipeline may be registered under another name than its episodes carry."""
-        return self.pipelines[pipeline].name if pipeline in self.pipelines else pipeline
+        return self.pipelines[pipeline].name if pipeline and pipeline in self.pipelines else pipeline
 
     def experiments(self, name: str | None = None) -> list["ExperimentEntry"]:
         return self.store.experiments(name, limit=MOST_EXPERIMENTS) if self.store else []

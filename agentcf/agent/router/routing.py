@@ -106,7 +106,7 @@ class Routing:
             query=str(question) if question else asked,
             working=Working(next_experiment=advice),
         )
-        return Found(answer, pipeline=question and question.pipeline)
+        return Found(answer, pipeline=question.pipeline if question else None)
 
     def _computed(self, question: Question) -> Found | None:
         self.question = question

@@ -50,7 +50,7 @@ def read_with_grammar(text: str, subjects: Sequence[Subject]) -> Dialogue[WhatIf
     label, _, changes = reply.text.strip().partition(": ")
     subject = candidates.get(label)
     if subject is None or subject.kind == "model":
-        return subject and subject.name
+        return subject.name if subject else None
     return _what_if(subject, changes, text)
 
 
@@ -118,7 +118,8 @@ def _what_if(subject: Subject, line: str, text: str) -> WhatIf:
     """The model chose the changes. The wording settles the episode, the metric, and whether a change is asked for."""
     names = {_word(name): name for name in subject.settings}
     value = r'("(?:[^"\\]|\\.)*"|[^\s"]+)'
-    after, before = {}, {}
+    after: dict[str, Any] = {}
+    before: dict[str, Any] = {}
     for name, new, old in re.findall(rf"([\w.-]+) = {value}(?: instead of {value})?", line):
         after[names[name]] = json.loads(new)
         before |= {names[name]: json.loads(old)} if old and old != new else {}

@@ -131,7 +131,7 @@ def propose(
 
     best = max(dict.fromkeys([*believed, *pairs]), key=worth, default=None)
     if best is None:
-        return NextExperiment(kind="none", description="No setting has varied yet. Try another value of one.")
+        return NextExperiment(kind="none", description="No setting has varied yet. Record runs, and try another value.")
     (cause, effect), edge, equation = best, believed.get(best), equations.get(best[1])
     values = equation.settings.get(cause) or tuple(equation.watched.get(cause, ())) if equation else ()
     arms = f"`{cause}` at {' and at '.join(map(repr, values[:3]))}" if values else f"`{cause}` changed"

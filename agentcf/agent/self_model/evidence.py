@@ -94,11 +94,6 @@ def gather(store: Store, pipeline: str | None, context: Context) -> Evidence:
     real = [each for each in entries if each.parent is None and each.status != "incomplete"]
     settings = {name for each in real for name in each.config} if real else None
     experiments = [each for each in experiments if may_be_about(each, pipeline, settings)]
-    if not (real or experiments):
-        raise QueryError(
-            f"The store has no episode or experiment{f' of {quote(pipeline)}' * (pipeline != UNNAMED)} to learn from. "
-            "Record with @agentcf.record(store=...), or keep an experiment with agentcf.compare(a, b, store=...)."
-        )
     found = Evidence(pipeline, config_of(real[0].config) if real else {}, episodes=len(real))
     # An experiment's cost is in its own unit, which a count of calls must not be mixed with.
     priced = any(compared_metric(each) == COST for each in experiments)

@@ -34,6 +34,7 @@ DOUBTED = 0.5
 class _Fit:
     pipeline: str
     episodes: int
+    settings: Mapping[str, tuple[Value, ...]]
     notation: Notation
     model: Model
     edges: tuple[Edge, ...]
@@ -41,6 +42,8 @@ class _Fit:
 
 class SelfModel:
     """How a pipeline's settings and context bear on its success, cost and latency, as far as a store shows.
+
+    Until the store holds a run or an experiment, its model determines nothing.
 
     Args:
         store: Holds the experiments, replays, episodes and claims to learn from.
@@ -84,7 +87,11 @@ class SelfModel:
     @property
     def settings(self) -> Mapping[str, tuple[Value, ...]]:
         """The values of each setting that was changed on purpose. The model holds it at the first."""
-        return next(iter(self._fit.notation.equations.values())).settings
+        return self._fit.settings
+
+    @property
+    def _has_data(self) -> bool:
+        return bool(self._fit.notation.equations)
 
     def refit(self) -> None:
         """Take in what the store has gained. A router that holds this self-model sees the new fit."""
@@ -92,14 +99,10 @@ class SelfModel:
         self._named = None if evidence.pipeline == UNNAMED else evidence.pipeline
         settings = {name: values for name, values in tried_values(evidence).items() if name not in self._context}
         equations = {name: Equation(evidence, name, settings) for name, runs in list(evidence.runs.items()) if runs}
-        if not equations:
-            raise QueryError(
-                f"No run of `{evidence.pipeline}` can be read. Check that its episodes' files are in place."
-            )
         claims = self._ledger.claims(pipeline=evidence.pipeline, resolved=True, limit=MOST_CLAIMS)
         known = edges_of(equations, assertions(self._store, evidence.pipeline), claims)
         notation = Notation(equations)
-        self._fit = _Fit(evidence.pipeline, evidence.episodes, notation, notation.model(), tuple(known))
+        self._fit = _Fit(evidence.pipeline, evidence.episodes, settings, notation, notation.model(), tuple(known))
 
     def next_experiment(self) -> NextExperiment:
         """The test that would remove the most doubt for its cost, which is in runs."""
@@ -112,6 +115,7 @@ class SelfModel:
 
     def investigate(self, episode: Episode | str, router: Router, *, metric: str = SUCCESS) -> list[Finding]:
         """Have the router's language model suggest which settings explain a surprise, and the router test each."""
+        self.refit()
         case, metric = router.episode(episode, self.pipeline), metric_named(metric)
         if case.pipeline != self.pipeline:
             raise QueryError(f"Episode {case.id} is a run of `{case.pipeline}`, not of `{self.pipeline}`.")

@@ -40,7 +40,7 @@ class Notation:
             lines.append(f"{self.names[name]} ~ categorical({{{table.replace('/1,', ',').removesuffix('/1')}}})")
         for equation in self.equations.values():
             lines += self._lines(equation)
-        return parse("\n".join(lines))
+        return parse("\n".join(lines) or "success in {0, 1}")
 
     def _lines(self, equation: Equation) -> Iterable[str]:
         outcome = self.outcomes[equation.outcome]
