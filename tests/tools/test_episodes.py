@@ -167,3 +167,14 @@ def test_a_set_up_that_cannot_work_is_refused_at_once(shop):
             agentcf.Toolset(**wrong)
     with pytest.raises(agentcf.AgentCFError, match="Give them to the Router"):
         agentcf.Toolset(router=agentcf.Router(), llm="openai")
+
+
+def test_a_secret_in_a_default_never_reaches_the_caller():
+    @agentcf.record
+    def job(api_key="made-up-secret-value"):
+        return 1
+
+    job()
+    toolset = agentcf.Toolset(pipelines=[job], episodes=[agentcf.last_episode()])
+    results = [replayed(toolset, change("setting", "api_key", "x")), toolset.call("browse", {"name": "last"})]
+    assert "error" in results[0] and "made-up" not in json.dumps(results)
