@@ -35,19 +35,19 @@ def answer_question(question: str, given: Model | None, interleaved: bool, deter
     sentences = split_sentences(question)
     try:
         if not interleaved:
-            return (yield from compile_structured(sentences, given, deterministic, lambda d: _evaluate(d, given)))
+            return (yield from compile_structured(sentences, given, deterministic, lambda d: evaluate_draft(d, given)))
         known = variables_of(given, question) if given else None
         draft = yield from read_interleaved(sentences, known, deterministic)
     except (CannotCompile, ModelError, QueryError) as error:
         return Answer(status="abstained", reason=str(error))
     try:
-        return _evaluate(draft, given)
+        return evaluate_draft(draft, given)
     except (ModelError, QueryError) as error:
         failed = Answer(status="abstained", reason=f"The question as it was read has no answer. {error}")
         return _with_working(failed, draft, str(given or draft.model))
 
 
-def _evaluate(draft: Draft, given: Model | None) -> Answer:
+def evaluate_draft(draft: Draft, given: Model | None) -> Answer:
     def evaluate(model: Model) -> Answer:
         answer = query(model, draft.query)
         undecided = draft.yes_no and answer.verdict is None and answer.result is None and answer.status != "abstained"

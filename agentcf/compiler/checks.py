@@ -25,6 +25,21 @@ def problems_with(model: Model | None, query: str, text: str, unused: list[str])
     ]
 
 
+def problems_with_revision(
+    added: tuple[Statement, ...], removed: tuple[Statement, ...], query: str, text: str, earlier: str, unused: list[str]
+) -> list[str]:
+    """For one turn of a chat, whose numbers may also come from `earlier`: the model and the query before it."""
+    noisy = {each.variable for each in removed if isinstance(each, Mechanism) and _draws(each)}
+    reshaped = tuple(each for each in added if not (isinstance(each, Mechanism) and each.variable in noisy))
+    used = " ; ".join([*(each.body() for each in (*added, *removed)), query, *unused])
+    return [
+        *_dropped_numbers(used, text),
+        *_invented_numbers(added, query, f"{text} ; {earlier}"),
+        *_invented_priors(added),
+        *_rates_as_mechanisms(reshaped, f"{text} ; {earlier}"),
+    ]
+
+
 def _dropped_numbers(draft: str, text: str) -> Iterator[str]:
     used = _values(draft) | {Fraction(digits) for digits in re.findall(r"(?<=[^\W\d])\d{1,18}", draft)}
     for number in find_numbers(text):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -31,6 +32,14 @@ class Translation(BaseModel):
     cannot_answer: str
 
 
+class Rejected(Exception):
+    """A draft fails the checks. Each argument is one problem."""
+
+
+Shape = TypeVar("Shape", bound=Translation)
+T = TypeVar("T")
+
+
 def compile_structured(
     sentences: list[str], given: Model | None, deterministic: bool, evaluate: Callable[[Draft], Answer]
 ) -> Dialogue[Answer]:
@@ -40,31 +49,43 @@ def compile_structured(
         Message(role="system", content=render("compile", model=bool(given), deterministic=deterministic)),
         Message(role="user", content=json.dumps(material | numbered, ensure_ascii=False, indent=1)),
     ]
+
+    def accept(translation: Translation) -> Answer:
+        draft = draft_of(translation, sentences, given)
+        drafted = None if given else parse(draft.model)
+        if problems := problems_with(drafted, draft.query, " ".join(sentences), translation.unused_numbers):
+            raise Rejected(*problems)
+        return evaluate(draft)
+
+    return (yield from until_accepted(messages, Translation, accept))
+
+
+def until_accepted(messages: list[Message], shape: type[Shape], accept: Callable[[Shape], T]) -> Dialogue[T]:
+    """Ask for a draft, and send it back with its problems for as long as `accept` raises them."""
     problems: list[str] = []
     for _ in range(1 + REPAIRS):
-        reply = yield Chat(messages=tuple(messages), shape=Translation)
+        reply = yield Chat(messages=tuple(messages), shape=shape)
         try:
-            translation = Translation.model_validate_json(reply.text)
+            translation = shape.model_validate_json(reply.text)
             if translation.cannot_answer.strip():
                 raise CannotCompile(" ".join(translation.cannot_answer.split()))
-            draft = _draft(translation, sentences, given)
-            drafted = None if given else parse(draft.model)
-            problems = problems_with(drafted, draft.query, " ".join(sentences), translation.unused_numbers)
-            if not problems:
-                return evaluate(draft)
+            return accept(translation)
         except ValidationError as error:
             first = error.errors()[0]
             problems = [f"The reply is not the JSON asked for: {first['msg']} {'.'.join(map(str, first['loc']))}"]
+        except Rejected as error:
+            problems = list(error.args)
         except (ModelError, QueryError) as error:
             problems = [str(error)]
-        messages += [
+        messages = [
+            *messages,
             Message(role="assistant", content=reply.text.strip() or "{}"),
             Message(role="user", content=render("repair", problems=problems)),
         ]
     raise CannotCompile(f"No valid model came out of {1 + REPAIRS} tries. {' '.join(problems)}")
 
 
-def _draft(translation: Translation, sentences: list[str], given: Model | None) -> Draft:
+def draft_of(translation: Translation, sentences: list[str], given: Model | None) -> Draft:
     if given and translation.lines:
         raise ModelError("The user's model cannot be changed. Leave `lines` empty.")
     lines = tuple(_reading(line, sentences) for line in translation.lines)

@@ -41,7 +41,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     suffix = file.suffix.lower()
     if suffix not in _READERS:
         raise DataError(f"{file.name}: the ending does not name a model's format. Use one of {', '.join(_READERS)}.")
-    text = _read_text(file, MAX_JSON_CHARACTERS if suffix == ".json" else MAX_CHARACTERS)
+    text = read_text(file, MAX_JSON_CHARACTERS if suffix == ".json" else MAX_CHARACTERS)
     return _READERS[suffix](text, file.name)
 
 
@@ -51,7 +51,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write = {".causal": to_causal, ".json": to_json}.get(file.suffix.lower())
     if write is None:
         raise DataError(f"{quote(str(file), 200)}: a model is saved as .causal or .json. End the name with one.")
-    text = write(model)
+    write_atomically(file, write(model))
+
+
+def write_atomically(file: Path, text: str) -> None:
+    """The file holds all of the text, or what it held before."""
     target = Path(os.path.realpath(file))  # Replace what a link points to, not the link.
     draft = target.with_name(f".agentcf-{secrets.token_hex(8)}")
     try:
@@ -90,7 +94,7 @@ def _as_path(path: object) -> Path:
     return Path(written)
 
 
-def _read_text(file: Path, limit: int) -> str:
+def read_text(file: Path, limit: int) -> str:
     try:
         with file.open(encoding="utf-8-sig") as stream:
             text = stream.read(limit + 1)

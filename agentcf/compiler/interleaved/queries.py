@@ -124,16 +124,16 @@ def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagine
     if kind == "knockout":
         return f"knockout({mentions(target)[0].name})", False
     if kind == "abduce":
-        return f"abduce({_evidence([*case.seen, *premise, *([target] if target else [])])})", False
+        return f"abduce({written_evidence([*case.seen, *premise, *([target] if target else [])])})", False
     if kind == "rank":
         goal = mentions(target)[0]
         lowers = asking.says(_LOWERS) != (goal.negated and goal.guessed_from is None)
         sign = "" if not lowers else "-" if goal.name in story.amounts() else "not "
         return f"rank_interventions({sign}{goal.name}{given})", False
     if kind == "causes":
-        return f"causes({_setting(_as_observed(target, case))}{given})", False
+        return f"causes({written_setting(_as_observed(target, case))}{given})", False
     if kind == "cause":
-        cause, effect = (_setting(_as_observed(each, case)) for each in (premise[0], target))
+        cause, effect = (written_setting(_as_observed(each, case)) for each in (premise[0], target))
         return f"cause({cause}, {effect}{given})", False
     if kind == "affects":
         return f"affects({mentions(premise[0])[0].name}, {mentions(target)[0].name})", False
@@ -154,7 +154,8 @@ def write_query(asking: Asking, target: Terms, case: Case, story: Story, imagine
     if not (yes_no or term == "E" or cues.CHANCE.search(asking.text) or _AMOUNT.search(asking.text) or imagined):
         raise CannotCompile(f'"{asking.text}" asks for something that is not a probability, an amount or a yes or no.')
     if supposed and (not seen or (not imagined and seen == case.seen_after_acting)):
-        query = f"{term}({written(target)} | do({', '.join(map(_setting, supposed))}){_given(seen).replace(' |', ',')})"
+        changes = ", ".join(map(written_setting, supposed))
+        query = f"{term}({written(target)} | do({changes}){_given(seen).replace(' |', ',')})"
         if any(len(mentions(each)) > 1 for each in supposed):
             query = f"{term}({_in_world(target, supposed)}{_given(seen)})"
     else:
@@ -218,7 +219,7 @@ def _in_order(one: Terms, other: Terms, asking: Asking) -> tuple[list[Terms], Te
     return ([one], other) if (places[0] < places[1]) != is_reversed else ([other], one)
 
 
-def _setting(terms: Terms) -> str:
+def written_setting(terms: Terms) -> str:
     mention = mentions(terms)[0]
     if len(terms) == 1:
         return f"{mention.name}={int(not mention.negated)}"
@@ -228,15 +229,15 @@ def _setting(terms: Terms) -> str:
 
 
 def _in_world(target: Terms, settings: list[Terms]) -> str:
-    world = f"[{', '.join(dict.fromkeys(map(_setting, settings)))}]" if settings else ""
+    world = f"[{', '.join(dict.fromkeys(map(written_setting, settings)))}]" if settings else ""
     return written(
         tuple(replace(each, name=each.name + world) if isinstance(each, Mention) else each for each in target)
     )
 
 
-def _evidence(settings: list[Terms]) -> str:
-    return ", ".join(dict.fromkeys(written(each) if len(each) == 1 else _setting(each) for each in settings))
+def written_evidence(settings: list[Terms]) -> str:
+    return ", ".join(dict.fromkeys(written(each) if len(each) == 1 else written_setting(each) for each in settings))
 
 
 def _given(settings: list[Terms]) -> str:
-    return f" | {_evidence(settings)}" if settings else ""
+    return f" | {written_evidence(settings)}" if settings else ""

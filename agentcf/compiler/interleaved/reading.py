@@ -1,6 +1,7 @@
 """Read a whole question: first how things work, then the case, then what is asked."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import networkx as nx
@@ -25,21 +26,45 @@ NO_MECHANISMS = (
     "The question does not say how anything comes about, and a small model is not trusted to guess. State the rules "
     'or rates ("the job fails if the disk is full"), give a model with --model, or use a hosted model.'
 )
+UNCONFOUNDED = "The stated rates are not confounded: the text mentions no hidden common cause."
 
 
 def read_interleaved(sentences: list[str], known: list[Variable] | None, deterministic: bool) -> Dialogue[Draft]:
     """`known` are the variables of a model that the user gave. With them, only the query is compiled."""
-    if len(longest := max(sentences, key=len)) > LONGEST_SENTENCE:
-        raise CannotCompile(f'"{longest[:40]}..." is past the limit of {LONGEST_SENTENCE} characters. Split it up.')
     questions = [each for each in sentences if is_question(each)] or sentences[-1:]
     imagined = any(cues.SUBJUNCTIVE.search(each) for each in questions)
     story = Story({each.name: each for each in known or []})
     if known:
-        story.transcript = f"# The variables are {', '.join(story.variables)}.\nskip\n"
+        story.transcript = introduction(story)
+    case = Case()
+    about_case = yield from read_story(sentences, questions, story, case, imagined, bool(known), deterministic)
+    asking, target = yield from read_question(about_case, story, case, imagined)
+    query, yes_no = checked_query(asking, target, case, story, imagined)
+    lines = () if known else write_lines(story, case, target, query, deterministic)
+    asked_in = " ".join(each for each in sentences if each in case.sentences or each in questions)
+    return Draft(lines, query, asked_in, yes_no, tuple(dict.fromkeys(story.assumptions)), tuple(story.warnings))
 
+
+def introduction(story: Story) -> str:
+    """What stands in the transcript for variables that no sentence brought in."""
+    return f"# The variables are {', '.join(story.variables)}.\nskip\n"
+
+
+def read_story(
+    sentences: list[str],
+    questions: list[str],
+    story: Story,
+    case: Case,
+    imagined: bool,
+    known: bool,
+    deterministic: bool,
+) -> Dialogue[list[Passage]]:
+    """Add how things work to the story. What is left are the passages about the case, each with its role."""
+    if len(longest := max(sentences, key=len, default="")) > LONGEST_SENTENCE:
+        raise CannotCompile(f'"{longest[:40]}..." is past the limit of {LONGEST_SENTENCE} characters. Split it up.')
     about_case: list[Passage] = []
     links: list[Passage] = []
-    story.populations = {stem(word) for each in sentences for word in cues.POPULATION.findall(each)}
+    story.populations |= {stem(word) for each in sentences for word in cues.POPULATION.findall(each)}
     for sentence in sentences:
         if sentence in questions:
             about_case += question_passages(sentence, imagined)
@@ -60,9 +85,14 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
         raise CannotCompile(NO_MECHANISMS)
 
     _refuse_categories(story)
-    case = Case()
     _constants_as_evidence(story, case)
-    about_case = _settle_roles(about_case, story, imagined)
+    return _settle_roles(about_case, story, imagined)
+
+
+def read_question(
+    about_case: list[Passage], story: Story, case: Case, imagined: bool
+) -> Dialogue[tuple[Asking, Terms]]:
+    """Fill in the case, and give the kind of question and its target."""
     asked = _the_question(about_case, story)
     asking = kind_of(asked.text, asked.sentence, story)
     target: Terms = ()
@@ -71,34 +101,48 @@ def read_interleaved(sentences: list[str], known: list[Variable] | None, determi
             target = yield from _read_asked(passage, asking, story)
         elif passage.role != "ask" and not (asking.kind == "knockout" and passage.sentence == asked.sentence):
             yield from read_settings(passage, story, case)
-    if asking.kind == "abduce" and not (target or case.seen):
-        raise CannotCompile("The question does not say what was observed, so there is nothing to explain.")
+    return asking, target
 
+
+def check_settings(case: Case, target: Terms, story: Story, imagined: bool) -> None:
+    """Settle the signs that the words left open, and warn of each guess."""
     if imagined:
         _make_contrary_to_fact(case, story)
-    settings = [*case.seen, *case.supposed, target]
-    in_query = _names(settings)
-    for terms in settings:
+    for terms in [*case.seen, *case.supposed, target]:
         for guess in (each for each in mentions(terms) if each.guessed_from):
             story.warn(f'Check that "{guess.guessed_from}" means `{guess}`.')
+
+
+def checked_query(asking: Asking, target: Terms, case: Case, story: Story, imagined: bool) -> tuple[str, bool]:
+    if asking.kind == "abduce" and not (target or case.seen):
+        raise CannotCompile("The question does not say what was observed, so there is nothing to explain.")
+    check_settings(case, target, story, imagined)
     if "->" not in target and (both := _names([target]) & _names(case.supposed)):
         raise CannotCompile(
             f"The question was read as both setting and asking about `{min(both)}`. "
             "Name the outcome in the same words as before."
         )
-    query, yes_no = write_query(asking, target, case, story, imagined)
-    lines: tuple[Reading, ...] = ()
-    if not known:
-        drop_populations(story, in_query)
+    return write_query(asking, target, case, story, imagined)
+
+
+def write_lines(
+    story: Story, case: Case, target: Terms, query: str, deterministic: bool, earlier: Collection[str] = ()
+) -> tuple[Reading, ...]:
+    """The story as a model, or as an addition to one that has the `earlier` variables.
+
+    With no `query`, the story may be unfinished, and loose ends are no fault.
+    """
+    in_query = _names([*case.seen, *case.supposed, target])
+    drop_populations(story, in_query.union(earlier))
+    if query:
         _check_connected(story, in_query)
-        truths = {mentions(terms)[0].name for terms in [*case.seen, *case.supposed] if len(terms) == 1}
-        lines = tuple(_marked(each, story, deterministic) for each in assemble(story, truths, in_query))
-        if any(rate.given for rate in story.rates) and not story.links and (case.supposed or "[" in query):
-            story.assumptions.append("The stated rates are not confounded: the text mentions no hidden common cause.")
-        if any(re.search(r"\b(?:caus|lead)", link.sentence) and not link.hidden for link in story.links):
-            story.assumptions.append('"Causes" gives only an arrow. To read it as a rule, use --deterministic.')
-    asked_in = " ".join(each for each in sentences if each in case.sentences or each in questions)
-    return Draft(lines, query, asked_in, yes_no, tuple(dict.fromkeys(story.assumptions)), tuple(story.warnings))
+    truths = {mentions(terms)[0].name for terms in [*case.seen, *case.supposed] if len(terms) == 1}
+    lines = tuple(_marked(each, story, deterministic) for each in assemble(story, truths, in_query))
+    if any(rate.given for rate in story.rates) and not story.links and (case.supposed or "[" in query):
+        story.assumptions.append(UNCONFOUNDED)
+    if any(re.search(r"\b(?:caus|lead)", link.sentence) and not link.hidden for link in story.links):
+        story.assumptions.append('"Causes" gives only an arrow. To read it as a rule, use --deterministic.')
+    return lines
 
 
 def _settle_roles(passages: list[Passage], story: Story, imagined: bool) -> list[Passage]:
@@ -111,7 +155,7 @@ def _settle_roles(passages: list[Passage], story: Story, imagined: bool) -> list
             settled.append(replace(passage, role="suppose"))
         elif passage.role or only_names_variables(passage, story):
             settled.append(replace(passage, role=passage.role or "seen"))
-        elif passage.numbers or _named_in(passage.text, story):
+        elif passage.numbers or named_in(passage.text, story):
             story.warn(f'"{passage.text}" was not used.')
     return settled
 
@@ -119,7 +163,7 @@ def _settle_roles(passages: list[Passage], story: Story, imagined: bool) -> list
 def _the_question(passages: list[Passage], story: Story) -> Passage:
     asked = [passage for passage in passages if passage.role == "ask"]
     if len(asked) > 1:
-        named = [each for each in asked if _named_in(each.text, story)]
+        named = [each for each in asked if named_in(each.text, story)]
         asked = named or asked[-1:]
     if len(asked) > 1:
         raise CannotCompile(f'Ask one thing at a time: "{asked[0].text}" or "{asked[1].text}"')
@@ -129,7 +173,7 @@ def _the_question(passages: list[Passage], story: Story) -> Passage:
 
 
 def _read_asked(passage: Passage, asking: Asking, story: Story) -> Dialogue[Terms]:
-    if asking.kind == "abduce" and not _named_in(asking.plain, story):
+    if asking.kind == "abduce" and not named_in(asking.plain, story):
         return ()
     pair = {"cause": True, "affects": True, "causes": False, "rank": False, "knockout": False}.get(asking.kind)
     if pair and len(story.variables) < 2:
@@ -141,7 +185,7 @@ def _names(settings: list[Terms]) -> set[str]:
     return {each.name for terms in settings for each in mentions(terms)}
 
 
-def _named_in(text: str, story: Story) -> bool:
+def named_in(text: str, story: Story) -> bool:
     return any(clearly_named(clause, story.variables.values()) for clause in clauses_of(text))
 
 

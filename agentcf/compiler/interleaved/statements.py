@@ -74,7 +74,7 @@ def read_statement(passage: Passage, story: Story, deterministic: bool) -> Dialo
         aligned.faults = statement_faults(aligned, passage, story)
         return aligned
 
-    aligned = yield from best_line(passage, story, statement_grammar(passage, story, forms), judge)
+    aligned = yield from best_line(passage, story, statement_grammar(passage, story.in_view(), forms), judge)
     if aligned.terms[0] in ("seen", "skip"):
         return "seen" if aligned.terms[0] == "seen" else "skip"
     if "skip" in forms and aligned.faults:

@@ -1,6 +1,6 @@
 """What has been read so far."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agentcf.compiler.interleaved.meaning import Variable
 from agentcf.compiler.interleaved.notation import Link, Mention, Rate, Rule, gives_amount, is_operand, mentions
@@ -17,6 +17,8 @@ class Story:
     transcript: str = ""
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unspoken: frozenset[str] = frozenset()
+    """Variables from earlier turns of a chat that this turn does not speak of. A new line cannot name them."""
 
     @property
     def rates(self) -> list[Rate]:
@@ -34,6 +36,11 @@ class Story:
     def last_effect(self) -> Mention | None:
         last = self.statements[-1] if self.statements else None
         return last.event if isinstance(last, Rate) else last.effect if isinstance(last, Rule) else None
+
+    def in_view(self) -> "Story":
+        return replace(
+            self, variables={name: each for name, each in self.variables.items() if name not in self.unspoken}
+        )
 
     def defined(self) -> set[str]:
         return {rate.event.name for rate in self.rates} | {rule.effect.name for rule in self.rules}

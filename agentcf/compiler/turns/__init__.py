@@ -1,0 +1,1 @@
+"""One turn of a chat, read against what the earlier turns established."""

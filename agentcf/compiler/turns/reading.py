@@ -1,0 +1,13 @@
+"""Read an English turn by the method that suits the language model."""
+
+from agentcf.compiler.answering import check_question
+from agentcf.compiler.sentences import split_sentences
+from agentcf.compiler.turns.context import Context, Understood
+from agentcf.compiler.turns.hosted import read_hosted
+from agentcf.compiler.turns.small import read_small
+from agentcf.llm.exchange import Dialogue
+
+
+def read_turn(text: str, context: Context, interleaved: bool, deterministic: bool) -> Dialogue[Understood]:
+    check_question(text, interleaved)
+    return (read_small if interleaved else read_hosted)(split_sentences(text), context, deterministic)
