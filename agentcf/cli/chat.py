@@ -1,5 +1,52 @@
-"""Commands."""
+"""`agentcf chat`"""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from agentcf.cli.ask import LLMOption
+from agentcf.cli.store import StoreOption
+from agentcf.errors import AgentCFError
+from agentcf.language import load
+
 app = typer.Typer()
+
+
+@app.command()
+def chat(
+    llm: LLMOption = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this causal model.")] = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Go on with a saved chat. `last` is the most recent one.")
+    ] = None,
+    deterministic: Annotated[bool, typer.Option("--deterministic", help='Read "A causes B" as B = A.')] = False,
+    store: StoreOption = None,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append the trace here, instead of under AGENTCF_HOME.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each turn.")] = False,
+) -> None:
+    """Ask what-if questions and follow them up. The model is kept from turn to turn, and /help lists the commands.
+
+    Example: agentcf chat --model rain.causal
+    """
+    from agentcf.agent.chat import Conversation
+    from agentcf.agent.router import Router
+    from agentcf.cli.chat_terminal import Terminal, saved_chat
+    from agentcf.llm.settings import read_settings
+    from agentcf.store import Store
+
+    if model and resume:
+        raise AgentCFError("A saved chat has its own model. Give --model or --resume, not both.")
+    home = read_settings().home
+    given = load(model) if model else None
+    with Store(store) as opened:
+        router = Router(opened, llm=llm, trace=trace or home / "traces" / f"{date.today()}.jsonl")
+        if llm or trace:
+            router.connect()  # A mistyped option should not wait for the first English turn to be noticed.
+        source = saved_chat(resume, home / "chats") if resume else None
+        conversation = Conversation.resume(router, source) if source else Conversation(router, given)
+        conversation.deterministic |= deterministic
+        Terminal(conversation, home / "chats", source, as_json).run()

@@ -1,0 +1,65 @@
+"""The chat file: versioned JSON that holds the state after each turn, so that undo works after resuming."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from agentcf.compiler.turns.context import Context
+from agentcf.errors import DataError, ModelError, QueryError
+from agentcf.language.answer import Part
+from agentcf.language.files import read_text, write_atomically
+
+VERSION = 1
+MAX_CHARACTERS = 50_000_000
+
+
+class Step(Part):
+    said: str
+    context: Context
+
+
+class _Header(Part):
+    format: Literal["agentcf-chat"]
+    version: int
+
+
+class Saved(_Header):
+    deterministic: bool = False
+    steps: tuple[Step, ...] = Field(min_length=1)
+
+
+def write_chat(path: Path, steps: Sequence[Step], deterministic: bool) -> None:
+    """The oldest steps are left out if the file would be too large to open."""
+    saved = Saved(format="agentcf-chat", version=VERSION, deterministic=deterministic, steps=tuple(steps))
+    text = saved.model_dump_json(indent=1) + "\n"
+    if len(text) > MAX_CHARACTERS and len(steps) > 1:
+        write_chat(path, steps[len(steps) // 2 :], deterministic)
+    else:
+        write_atomically(path, text)
+
+
+def read_chat(path: Path) -> Saved:
+    if not path.is_file():
+        raise DataError(f"There is no chat file at {path}. Check the path.")
+    text = read_text(path, MAX_CHARACTERS)
+    try:
+        version = _Header.model_validate_json(text).version
+    except ValidationError:
+        raise DataError(
+            f"{path} is damaged, or is not a chat file. Name one that /save wrote. For a causal model, use --model."
+        ) from None
+    if version != VERSION:
+        raise DataError(f"{path} is a version {version} chat, and this release reads {VERSION}. Upgrade agentcf.")
+    try:
+        saved = Saved.model_validate_json(text)
+        for step in saved.steps:
+            step.context.check()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise DataError(f"{path} is damaged at `{place}`: {problem['msg']}. Mend it, or use another copy.") from None
+    except (ModelError, QueryError) as error:
+        raise DataError(f"{path} is damaged: its model or question cannot be read. {error}") from None
+    return saved

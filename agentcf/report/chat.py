@@ -1,0 +1,77 @@
+"""A chat's turns and state, as plain text and as JSON."""
+
+from typing import Any
+
+from agentcf.agent.chat import Turn
+from agentcf.compiler.turns.context import Context
+from agentcf.language.answer import Reading
+from agentcf.report.figures import columns, printable
+from agentcf.report.terminal import describe
+
+
+def describe_turn(turn: Turn) -> str:
+    """The answer first. After a story's first answer, only what changed is listed, not every line again."""
+    before = Context() if turn.is_new_story else turn.before
+    blocks = ["This is a new story. /undo brings the last one back."] * turn.is_new_story
+    if turn.answer and not before.lines:
+        return "\n\n".join([*blocks, describe(turn.answer)])
+    if turn.answer:
+        blocks.append(describe(turn.answer.model_copy(update={"readings": turn.answer.readings[-1:]})))
+    if changes := _changes(before, turn.after):
+        blocks.append("\n".join(["What changed", *columns(changes)]))
+    if turn.warnings and not turn.answer:
+        blocks.append("\n  ".join(["Warnings", *turn.warnings]))
+    return printable("\n\n".join(blocks))
+
+
+def describe_context(context: Context) -> str:
+    if not context.lines:
+        return "There is no model yet. Say how things work, or type a line such as `rain = bernoulli(0.3)`."
+    width = len(str(len(context.lines)))
+    rows = [[f"{number:{width}}  {each.line}", _quoted(each)] for number, each in enumerate(context.lines, 1)]
+    question = context.question
+    sections = {
+        "Model": columns(rows),
+        "Observed in this case": columns([[", ".join(context.observed)]] if context.observed else []),
+        "Last question": columns([[question.query, question.asked and f'"{question.asked}"']] if question else []),
+    }
+    return printable("\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines))
+
+
+def turn_as_json(turn: Turn) -> dict[str, Any]:
+    return context_as_json(turn.after) | {
+        "added": [each.line for each in _missing_from(turn.before, turn.after)],
+        "removed": [each.line for each in _missing_from(turn.after, turn.before)],
+        "new_story": turn.is_new_story,
+        "warnings": turn.warnings,
+        "answer": turn.answer and turn.answer.model_dump(mode="json"),
+    }
+
+
+def context_as_json(context: Context) -> dict[str, Any]:
+    return {
+        "model": [each.line for each in context.lines],
+        "observed": context.observed,
+        "query": context.question and context.question.query,
+    }
+
+
+def _changes(before: Context, after: Context) -> list[list[str]]:
+    rows = [[f"- {each.line}", ""] for each in _missing_from(after, before)]
+    rows += [[f"+ {each.line}", _quoted(each)] for each in _missing_from(before, after)]
+    for sign, one, other in (("-", before, after), ("+", after, before)):
+        if events := [each for each in one.observed if each not in other.observed]:
+            rows.append([f"{sign} observed: {', '.join(events)}", ""])
+    old, new = (each.question.query if each.question else None for each in (before, after))
+    if old and old != new:
+        rows += [[f"{sign} question: {query}", ""] for sign, query in (("-", old), ("+", new)) if query]
+    return rows
+
+
+def _missing_from(context: Context, other: Context) -> list[Reading]:
+    lines = {each.line for each in context.lines}
+    return [each for each in other.lines if each.line not in lines]
+
+
+def _quoted(reading: Reading) -> str:
+    return f'"{reading.sentence}"' if reading.sentence else ""
