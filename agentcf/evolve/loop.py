@@ -65,7 +65,7 @@ class Evolution:
         self._train, self._validation = train, validation
         cases: list[JsonValue] = [[each.model_dump_json() for each in part] for part in (train, validation)]
         settings = plan.model_dump(exclude={"rounds"})
-        self._run = digest([cases, settings, team.roles.model_dump(), team.verifier.policy])
+        self._run = digest([cases, settings, team.roles.model_dump(), team.verifier.policy, *team.documents])
         self._done = bank.store.checkpoint(f"evolve/{digest([bank.name, self._run])}")
 
     def finished(self) -> list[Snapshot]:

@@ -62,6 +62,8 @@ class Team:
     explains: bool = False
     """Whether drafts come with their reasoning, which a hosted Proposer reads."""
     workers: int = 1
+    documents: tuple[str, ...] = ()
+    """The places that the Verifier was grounded in."""
 
     @classmethod
     def of(
@@ -100,6 +102,7 @@ class Team:
             verifier if isinstance(verifier, Verifier) else Verifier(verifier, policy=policy, documents=documents),
             explains=hosted[1],
             workers=THREADS if all(hosted) else 1,
+            documents=tuple(map(str, documents)),
         )
 
     @property

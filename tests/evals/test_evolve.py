@@ -180,6 +180,12 @@ def test_a_set_is_known_by_its_folder_or_its_file(published, path, name):
     assert read_set(published / path).name == name
 
 
+def test_a_renamed_fever_file_keeps_its_groups(published):
+    cases = read_set(published).cases
+    renamed = (published / "fever_symmetric" / "fever_symmetric_v0.2.jsonl").rename(published / "dev.jsonl")
+    assert read_set(renamed).cases == cases
+
+
 def test_edits_share_their_originals_group_and_no_field_leaks_the_label(published):
     fever, nli, pubmed = (read_set(published / name).cases for name in ("fever_symmetric", "cad_nli", "pubmedqa"))
     assert [each.group for each in fever[:5]] == ["1", "1", "1", "1", "2"]

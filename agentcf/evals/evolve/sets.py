@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -15,6 +16,9 @@ from agentcf.tables import read_table
 from agentcf.tables.names import listed, shown
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":", "``": '"', "''": '"'}
+_EVIDENCE = attrgetter("text")
+"""The published sets reuse one evidence sentence for several items."""
+_FEVER_EDIT = re.compile(r"(?<=.)000000[234]$")
 _FEVER_ANSWERS = {"SUPPORTS": "yes", "REFUTES": "no"}
 _NLI_ANSWERS = {"entailment": "yes", "contradiction": "no", "neutral": "maybe"}
 _PUBMED_ANSWERS = {"yes": "yes", "no": "no", "maybe": "maybe"}
@@ -36,18 +40,22 @@ def read_set(path: Path) -> CaseSet:
         for pattern in patterns:
             found = [*path.glob(pattern), *path.glob(f"{name}/{pattern}")] if path.is_dir() else [path.absolute()]
             if files := sorted(file for file in found if file.match(pattern)):
-                # The published sets reuse one evidence sentence for several items.
-                return CaseSet(name, list(read(files[0])), lambda case: case.text)
+                return CaseSet(name, list(read(files[0])), _EVIDENCE)
     if path.is_dir():
         sets = ", ".join(f"{name} ({patterns[0]})" for name, (patterns, _) in SETS.items())
         raise DataError(f"The folder {path} holds none of: {sets}. Name one that does, or a table of cases.")
-    return CaseSet(path.name, read_cases(path))
+    cases = read_cases(path)
+    ids = {each.case.id for each in cases}
+    # Read as a plain table, a renamed FEVER Symmetric would lose its groups, and its near-copies would cross the split.
+    if any(_FEVER_EDIT.sub("", id) in ids for id in filter(_FEVER_EDIT.search, ids)):
+        return CaseSet("fever_symmetric", list(_fever_symmetric(path)), _EVIDENCE)
+    return CaseSet(path.name, cases)
 
 
 def _fever_symmetric(file: Path) -> Iterator[Labelled]:
     for place, (id, claim, evidence, label) in _rows(file, "id", "claim", "evidence", "label"):
         question = f'Does the evidence support the claim "{_untokenised(claim)}"?'
-        group = re.sub(r"(?<=.)000000[234]$", "", id)
+        group = _FEVER_EDIT.sub("", id)
         yield _labelled(place, id, group, _untokenised(evidence), question, label, _FEVER_ANSWERS)
 
 
