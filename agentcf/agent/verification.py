@@ -24,7 +24,9 @@ def episode_case(episode: Episode | str | os.PathLike[str], question: str, optio
         Observation(channel=name, text=value if isinstance(value, str) else json.dumps(value, default=str))
         for name, (value, _) in _channels(run).items()
     ]
-    return Case(id=run.id, evidence=evidence, question=question, options=options, episode=str(run.path or run.id))
+    return Case(
+        id=run.id, evidence=tuple(evidence), question=question, options=tuple(options), episode=str(run.path or run.id)
+    )
 
 
 def replay_check(pipeline: Callable[..., Any], **options: Any) -> EffectCheck:

@@ -79,7 +79,8 @@ def _read(
     if not shared and "options" not in chosen:
         shared = _labels(table, rows)
     folder = Path(source).parent if isinstance(source, str | Path) else Path()
-    cases, ids = [], {}
+    cases = []
+    ids: dict[str, int] = {}
     for number, row in enumerate(rows, 1):
         if not any(row.get(field) for field in chosen):
             continue
@@ -131,7 +132,7 @@ def _rows(table: Table, chosen: Mapping[str, str], question: str | None) -> Iter
     slots = {slot: _column(table, slot) for slot in _PLACEHOLDER.findall(question or "")}
     if chosen.get("label") in slots.values():
         raise DataError(f"{table.name}: {shown(chosen['label'])} holds the labels, so it cannot be in the question.")
-    cells = {name: list(map(_text, table.column(name).tolist())) for name in {*chosen.values(), *slots.values()}}
+    cells = {name: list(map(cell_text, table.column(name).tolist())) for name in {*chosen.values(), *slots.values()}}
     for at in range(table.rows):
         row = {field: cells[name][at] for field, name in chosen.items()}
         if question:
@@ -143,7 +144,7 @@ def _filled(template: str, cells: Row) -> str:
     return _PLACEHOLDER.sub(lambda slot: cells[slot[1]], template) if all(cells.values()) else ""
 
 
-def _text(cell: float | str | None) -> str:
+def cell_text(cell: float | str | None) -> str:
     return "" if cell is None else cell if isinstance(cell, str) else str(plain(cell))
 
 
@@ -159,7 +160,7 @@ def _labels(table: Table, rows: Sequence[Row]) -> tuple[str, ...]:
 
 
 def _case(row: Row, options: tuple[str, ...], folder: Path) -> Case:
-    fields = {field: row.get(field, "") for field in ("id", "question", "episode", *_WITH_MODEL)}
+    fields: dict[str, Any] = {field: row.get(field, "") for field in ("id", "question", "episode", *_WITH_MODEL)}
     if not fields["model"]:
         fields["outcome"] = ""
     elif fields["model"].endswith(".causal"):
@@ -200,7 +201,7 @@ def _labelled(case: Case, row: Row) -> Labelled:
     if label is None and re.fullmatch("[A-Za-z]", row["label"]):
         label = dict(zip("abcdefghijklmnopqrstuvwxyz", case.options, strict=False)).get(row["label"].lower())
     difficulty = _difficulty(row["difficulty"]) if row.get("difficulty") else None
-    return Labelled(case=case, label=label or row["label"], group=row.get("group") or case.id, difficulty=difficulty)
+    return Labelled(case=case, label=label or row["label"], group=row.get("group", ""), difficulty=difficulty)
 
 
 def _difficulty(cell: str) -> float:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from agentcf.evolve.cases import Case, option_named, unlabelled
 from agentcf.evolve.demonstrations import PROPOSALS
-from agentcf.evolve.edits import FIELD_CHANGED, BadProposal, Edit, passages
+from agentcf.evolve.edits import FIELD_CHANGED, BadProposal, Edit, Operation, Position, passages
 from agentcf.evolve.prompting import case_lines, named, quoted, settable
 from agentcf.evolve.proposal import Abstention, CausalTest, Proposal, Setting, check_proposal
 from agentcf.evolve.solver import Decision
@@ -26,7 +26,7 @@ ABSTAIN = "none"
 MOST_SPAN_WORDS = 5
 LONGEST_NEW_TEXT = 40
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_FORMS = {
+_FORMS: dict[tuple[Operation, Position], str] = {
     ("replace", "after"): "replace {target} with {text}",
     ("delete", "after"): "delete {target}",
     ("add", "after"): "add {text} after {target}",

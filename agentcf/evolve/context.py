@@ -14,12 +14,12 @@ EXCERPT = 300
 
 def counterfactual_note(case: Case, proposal: Proposal) -> str:
     """A counterfactual of the case in hand."""
-    return f"{_supposing(proposal)} The real evidence points to {named(proposal.proposed_answer)}."
+    return f"{_supposing(proposal, 'the')} The real evidence points to {named(proposal.proposed_answer)}."
 
 
 def memory_note(case: Case, proposal: Proposal, answer: str) -> str:
     """A counterfactual of another case, whose answer is known."""
-    return f"{_solved(case, _around(case.text, proposal.edits[0].target), answer)} {_supposing(proposal)}"
+    return f"{_solved(case, _around(case.text, proposal.edits[0].target), answer)} {_supposing(proposal, 'its')}"
 
 
 def example_note(case: Case, answer: str) -> str:
@@ -40,9 +40,9 @@ def _solved(case: Case, evidence: str, answer: str) -> str:
     return f"In another case, {quoted(evidence)} answered {quoted(case.question)} with {named(answer)}."
 
 
-def _supposing(proposal: Proposal) -> str:
+def _supposing(proposal: Proposal, whose: str) -> str:
     verb = {"crossed": "would be", "not_crossed": "would still be", "unresolved": "might be"}[proposal.boundary]
-    text = f"Hypothetically, {supposition(proposal.edits)}, the answer {verb} {named(proposal.expected_answer)}."
+    text = f"Hypothetically, {supposition(proposal.edits)}, {whose} answer {verb} {named(proposal.expected_answer)}."
     if "explanation" not in proposal.filled:
         text += f" Why: {quoted(proposal.explanation)}"
     if proposal.contrast:

@@ -48,3 +48,15 @@ PROPOSALS = (
     ),
 )
 """A case, its draft, and the reply."""
+
+VERDICTS = (
+    ("Mara Voss, a Chilean chemist, won the prize in 1987.", "", "sound"),
+    ("The firm has four and made a a profit yes last.", "", "flawed"),
+    ("The parcel left Lyon on Monday and did not reach Oslo.", "", "sound"),
+    ("He was born in 1990 and retired in 1960.", "", "flawed"),
+    ("The drug is given by mouth.", "The drug comes as a tablet.", "sound"),
+    ("The lamp was returned by post.", "Parking is free on Sundays.", "unclear"),
+    ("The bridge carries trains.", "No railway crosses the bridge.", "flawed"),
+    ("The novel, set in Lima, was its author's second and sold poorly.", "", "sound"),
+)
+"""Edited evidence, a reference or none, and the verdict."""

@@ -12,7 +12,7 @@ from agentcf.tables.names import listed, shown
 Operation = Literal["delete", "add", "replace", "withhold", "shift_time", "swap_cause", "change_action"]
 Position = Literal["before", "after"]
 SPAN_OPERATIONS = ("delete", "add", "replace")
-FIELD_CHANGED = {"shift_time": "time", "swap_cause": "cause", "change_action": "action"}
+FIELD_CHANGED: dict[Operation, str] = {"shift_time": "time", "swap_cause": "cause", "change_action": "action"}
 MOST_EDITS = 8
 
 

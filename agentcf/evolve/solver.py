@@ -18,20 +18,18 @@ from agentcf.tables.names import listed, shown
 REASONING_TOKENS = 80
 WHY = "Say in one or two sentences which evidence decides it."
 
+Source = Literal["logprobs", "samples", "function"]
+
 
 class Decision(Record):
     answer: str
     probabilities: dict[str, float]
-    source: Literal["logprobs", "samples", "function"] = "function"
+    source: Source = "function"
     reasoning: str = ""
 
     @property
     def confidence(self) -> float:
         return self.probabilities[self.answer]
-
-    @property
-    def runner_up(self) -> str:
-        return max((each for each in self.probabilities if each != self.answer), key=self.probabilities.__getitem__)
 
 
 SolverFunction = Callable[[Case, Sequence[str]], str | Mapping[str, float] | Decision]
@@ -91,7 +89,7 @@ def _told_apart_at_once(options: Sequence[str]) -> bool:
     return all(map(str.isalnum, options)) and len({option[0].casefold() for option in options}) == len(options)
 
 
-def _decided(probabilities: dict[str, float], source: str) -> Decision:
+def _decided(probabilities: dict[str, float], source: Source) -> Decision:
     return Decision(
         answer=max(probabilities, key=probabilities.__getitem__), probabilities=probabilities, source=source
     )

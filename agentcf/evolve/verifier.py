@@ -8,9 +8,10 @@ from typing import Literal, get_args
 from agentcf.errors import DataError
 from agentcf.evolve.cases import Case, Record, unlabelled
 from agentcf.evolve.context import supposition
+from agentcf.evolve.demonstrations import VERDICTS
 from agentcf.evolve.documents import Documents, Passage, Place
 from agentcf.evolve.effects import Effect, EffectCheck, computed_effect
-from agentcf.evolve.prompting import case_lines, client_for, function_name, named, quoted
+from agentcf.evolve.prompting import case_lines, client_for, evidence_lines, function_name, named, quoted
 from agentcf.evolve.proposal import BadProposal, Proposal, check_proposal
 from agentcf.llm.choosing import choose
 from agentcf.llm.client import LLM
@@ -113,10 +114,10 @@ class Verifier:
                 raise DataError(f"The Verifier's function gave {shown(repr(score))}. Return a number from 0 to 1.")
             return float(score)
         words = ["sound", "flawed", "unclear"] if passage else ["sound", "flawed"]
+        small = self._model.provider.completes
+        messages = _compact_messages(edited, passage) if small else _messages(edited, proposal, passage)
         try:
-            chances = self._model.run(
-                choose(_messages(edited, proposal, passage), words, opening="Verdict:")
-            ).probabilities
+            chances = self._model.run(choose(messages, words)).probabilities
         except (NoChoice, Refused):
             return 0.0
         return chances["sound"] + chances.get("unclear", 0) / 2
@@ -128,8 +129,21 @@ def _messages(edited: Case, proposal: Proposal, passage: Passage | None) -> list
     lines += [f"Reference: {quoted(passage.text)}"] if passage else []
     return [
         Message(role="system", content=render("verifier", grounded=passage is not None)),
-        Message(role="user", content="\n".join(lines)),
+        Message(role="user", content="\n".join([*lines, "What is your verdict on this edit and its claim?"])),
     ]
+
+
+def _compact_messages(edited: Case, passage: Passage | None) -> list[Message]:
+    """A small model that is shown the question answers it instead of judging, so it sees the evidence alone."""
+
+    def request(evidence: str, reference: str) -> Message:
+        return Message(role="user", content=evidence + (f"\nReference: {quoted(reference)}" if reference else ""))
+
+    turns = [Message(role="system", content=render("verifier_compact"))]
+    for evidence, reference, verdict in VERDICTS:
+        example = edited.model_copy(update={"evidence": evidence})
+        turns += [request(evidence_lines(example), reference), Message(role="assistant", content=verdict)]
+    return [*turns, request(evidence_lines(edited), passage.text if passage else "")]
 
 
 def _query(case: Case, proposal: Proposal) -> str:
@@ -141,10 +155,10 @@ def _verdict(plausibility: float) -> Verdict:
     return "pass" if plausibility >= PASS else "reject" if plausibility <= REJECT else "flag"
 
 
-def _from_effect(effect: Effect, proposal: Proposal, by: str) -> Verification:
+def _from_effect(effect: Effect, proposal: Proposal, by: Literal["engine", "replay"]) -> Verification:
     """Both ends of the claim must hold: the answer to the real case, and the answer after the change."""
     ends = [effect.before.favours(proposal.proposed_answer), effect.after.favours(proposal.expected_answer)]
-    verdict = "reject" if False in ends else "flag" if None in ends else "pass"
+    verdict: Verdict = "reject" if False in ends else "flag" if None in ends else "pass"
     return Verification(
         accepted=verdict == "pass",
         verdict=verdict,

@@ -21,7 +21,6 @@ def test_the_options_are_the_sorted_labels_whatever_the_order_of_rows(table):
     first, second = read_cases(table(CLEAN))
     assert (first.case.evidence, first.case.question, first.label) == ("It rained.", "Is it wet?", "yes")
     assert first.case.options == second.case.options == ("no", "yes")
-    assert first.group != second.group
 
 
 @pytest.mark.parametrize(

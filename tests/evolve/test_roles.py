@@ -11,12 +11,13 @@ from agentcf.evolve.cases import Case, Labelled
 from agentcf.evolve.context import counterfactual_note, example_note, memory_note
 from agentcf.evolve.demonstrations import PROPOSALS
 from agentcf.evolve.edits import BadProposal, Edit, apply_edits, occurrences
+from agentcf.evolve.prompting import client_for
 from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.proposer import Proposer
 from agentcf.evolve.solver import Decision, Solver
 from agentcf.evolve.verifier import Verifier
 from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Reply
+from agentcf.llm.exchange import Chat, Message, Reply
 
 CASE = Case(evidence="The lamp came back after 45 days.", question="Is it within 30 days?", options=["yes", "no"])
 DRAFT = Decision(answer="yes", probabilities={"yes": 0.6, "no": 0.4})
@@ -169,6 +170,12 @@ def test_a_probe_takes_the_effect_from_the_way_that_the_solver_moves(chance, exp
         assert "did not move" in result.reason
 
 
+def test_a_small_verifier_judges_the_edited_evidence_without_the_question():
+    model = Small(["sound"] * 4 + ["flawed"])
+    assert Verifier(LLM(model)).verify(CASE, compact.parse(TEXT, CASE, DRAFT)).plausibility == 0.8
+    assert model.requests[0].messages[-1].content == 'Hypothetical evidence: "The lamp came back after 12 days."'
+
+
 def test_a_tuned_model_gets_the_short_prompt_and_a_grammar_only_after_a_bad_reply():
     model = Small(["replace it", TEXT], name="embedded:out/proposer.gguf")
     assert Proposer(LLM(model)).propose(CASE, DRAFT).proposed_answer == "no"
@@ -203,9 +210,6 @@ def test_the_worked_examples_are_executable():
 
 
 def test_under_the_grammar_even_random_weights_name_only_real_unambiguous_spans(tiny_gguf):
-    from agentcf.evolve.prompting import client_for
-    from agentcf.llm.exchange import Chat, Message
-
     client, rng = client_for(f"embedded:{tiny_gguf}"), random.Random(0)
     targets = []
     for seed in range(12):

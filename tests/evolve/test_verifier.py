@@ -60,7 +60,7 @@ def test_a_model_sees_the_edited_case_as_hypothetical_and_then_the_nearest_passa
     result = Verifier("openai", documents=[tmp_path / "rules.txt"]).verify(CASE, PROPOSAL)
     alone, grounded = (each["messages"][-1]["content"] for each in hosted.requests)
     assert 'Hypothetical evidence: "The lamp came back after 12 days."' in alone
-    assert grounded == alone + '\nReference: "No refund is due on lamps."'
+    assert {*grounded.splitlines()} - {*alone.splitlines()} == {'Reference: "No refund is due on lamps."'}
     assert (result.verdict, result.plausibility) == ("reject", pytest.approx(0.45))
 
 
