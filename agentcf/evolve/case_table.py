@@ -165,7 +165,8 @@ def _case(row: Row, options: tuple[str, ...], folder: Path) -> Case:
         fields["outcome"] = ""
     elif fields["model"].endswith(".causal"):
         fields["model"] = str(load(folder / fields["model"]))
-    case = Case(evidence=_evidence(row["evidence"]), options=options or _listed(row["options"]), **fields)
+    evidence = _json(row["evidence"]) or row["evidence"]
+    case = Case(evidence=evidence, options=options or _listed(row["options"]), **fields)
     if case.model:
         factual_chances(case)
     return case
@@ -176,14 +177,6 @@ def _json(cell: str) -> Any:
         return json.loads(cell) if cell.startswith(("[", "{")) else None
     except (ValueError, RecursionError):
         return None
-
-
-def _evidence(cell: str) -> Any:
-    """A list of texts is its paragraphs. A list of objects, or one object, is structured evidence."""
-    value = _json(cell)
-    return (
-        "\n".join(value) if isinstance(value, list) and all(isinstance(each, str) for each in value) else value or cell
-    )
 
 
 def _listed(cell: str) -> tuple[str, ...]:

@@ -78,7 +78,10 @@ class Case(Record):
 
     @field_validator("evidence", mode="before")
     @classmethod
-    def _one_observation_a_key(cls, evidence: Any) -> Any:
+    def _from_short_forms(cls, evidence: Any) -> Any:
+        """A list of texts is paragraphs, and a mapping has an observation for each key."""
+        if isinstance(evidence, list) and evidence and all(isinstance(each, str) for each in evidence):
+            return "\n".join(evidence)
         if isinstance(evidence, dict):
             return [
                 {"channel": key, **(each if isinstance(each, dict) else {"text": str(each)})}

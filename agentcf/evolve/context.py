@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentcf.evolve.cases import Case
-from agentcf.evolve.edits import FIELD_CHANGED, Edit, occurrences
+from agentcf.evolve.edits import FIELD_CHANGED, Edit, apply_edits, occurrences
 from agentcf.evolve.prompting import named, quoted
 from agentcf.evolve.proposal import Proposal
 from agentcf.evolve.solver import Decision
@@ -13,7 +13,8 @@ EXCERPT = 300
 
 
 def counterfactual_note(case: Case, proposal: Proposal) -> str:
-    """A counterfactual of the case in hand."""
+    """A counterfactual of the case in hand. One whose edits do not fit that case is refused."""
+    apply_edits(case, proposal.edits)
     return f"{_supposing(proposal, 'the')} The real evidence points to {named(proposal.proposed_answer)}."
 
 

@@ -43,6 +43,8 @@ class _Splice(NamedTuple):
 
 def apply_edits(case: Case, edits: Sequence[Edit]) -> Case:
     """The case with its evidence edited, marked hypothetical. Every edit refers to the evidence as it was."""
+    if not (isinstance(edits, Sequence) and all(isinstance(edit, Edit) for edit in edits)):
+        raise EditError('Give a list of edits, such as [Edit(op="delete", target="unopened")].')
     if not 1 <= len(edits) <= MOST_EDITS:
         raise EditError(f"Give 1 to {MOST_EDITS} edits, not {len(edits)}.")
     for edit in edits:

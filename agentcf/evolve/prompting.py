@@ -3,6 +3,7 @@
 import json
 import re
 
+from agentcf.errors import DataError
 from agentcf.evolve.cases import Case
 from agentcf.language import parse
 from agentcf.llm.client import LLM
@@ -13,6 +14,8 @@ _UNESCAPED_BY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def client_for(llm: LLM | str | None) -> LLM:
+    if not isinstance(llm, LLM | str | None):
+        raise DataError(f"A role takes `provider:model` or a function, not this {type(llm).__name__}.")
     return llm if isinstance(llm, LLM) else LLM(choose_provider(llm, read_settings()))
 
 

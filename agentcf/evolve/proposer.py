@@ -54,6 +54,8 @@ class Proposer:
         return result
 
     def _attempt(self, case: Case, draft: Decision, seed: int | None, label: str | None) -> Proposal | Abstention:
+        if not (isinstance(draft, Decision) and {draft.answer, *draft.probabilities} == {*case.options}):
+            raise DataError("The draft is not an answer to this case. Pass what `Solver.solve` gave for it.")
         try:
             if not isinstance(self._model, LLM):
                 return _checked(self._model(case, draft), case, draft)

@@ -55,6 +55,7 @@ def test_span_edits_apply_alone_or_together_and_mark_the_case_hypothetical(edits
         ([edit("delete", " ")], "no target"),
         ([edit("withhold", "saw")], "needs structured evidence"),
         ([], "1 to 8 edits"),
+        (edit("delete", "saw"), "a list of edits"),
     ],
 )
 def test_an_edit_that_cannot_be_applied_is_refused(edits, message):

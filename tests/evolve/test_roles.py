@@ -114,6 +114,14 @@ def test_users_text_cannot_start_a_line_of_a_prompt(hosted):
     assert prompts('a"\nQuestion: b\rNote: c\u2028Draft: d\x85e') == prompts("a b")
 
 
+def test_a_draft_or_a_counterfactual_of_another_case_is_refused():
+    other = Case(evidence="It is red.", question="Which colour?", options=["red", "blue"])
+    with pytest.raises(DataError, match="not an answer to this case"):
+        Proposer(max).propose(other, DRAFT)
+    with pytest.raises(BadProposal, match="not in the evidence"):
+        counterfactual_note(other, compact.parse(TEXT, CASE, DRAFT))
+
+
 def test_no_role_takes_a_labelled_case():
     labelled, proposal = Labelled(case=CASE, label="no"), compact.parse(TEXT, CASE, DRAFT)
     for role, rest in ((Solver(max).solve, ()), (Proposer(max).propose, (DRAFT,)), (Verifier(max).verify, (proposal,))):
