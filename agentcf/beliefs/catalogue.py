@@ -162,6 +162,8 @@ def new_entry(place: str, statement: Any, strength: Any, tags: Any, id: Any, neg
 
 
 def _tags(tags: Iterable[str]) -> list[str]:
+    if isinstance(tags, str) and tags.startswith("[") and tags.endswith("]"):
+        tags = [each.strip(" '\"") for each in tags[1:-1].split(",")]  # A list, as JSON or pandas writes it in a cell.
     named = re.split(r"[,;|]", tags) if isinstance(tags, str) else map(str, tags)
     return list(dict.fromkeys(filter(None, map(tidy, named))))
 

@@ -1,6 +1,8 @@
 """Measured influence: rerun a decision without some beliefs, and see how often it comes out the same."""
 
 import inspect
+import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -9,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import JsonValue
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_json
 
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.rules import SIGNALS
@@ -68,7 +70,7 @@ def influence(count: int, rerun: Rerun, budget: int, samples: int | None, rng: n
     else:
         samples = min(budget // size, MOST_SAMPLES)
         scores = runs(0, min(size + CHECKS, size * samples))
-        if np.allclose(scores, scores[np.arange(len(scores)) % size], rtol=0, atol=_JITTER):
+        if np.allclose(scores, scores[np.arange(len(scores)) % size], rtol=0, atol=_JITTER, equal_nan=True):
             samples = 1
         elif len(scores) < size * samples:
             scores = np.vstack([scores, runs(len(scores), size * samples)])
@@ -92,12 +94,13 @@ def parts_of(action: JsonValue) -> list[str]:
 
 
 def same_action(action: JsonValue, result: Any) -> list[float]:
-    """The chance that a rerun's action is this one, and then the same for each of its parts."""
+    """The chance that a rerun's action is this one, and then the same for each of its parts, or NaN if unknown."""
     result = _settled(getattr(result, "probabilities", result))
     if isinstance(result, Mapping) and not isinstance(action, dict):
         return [sum(_chance(chance) for option, chance in result.items() if as_data(option) == action)]
-    if isinstance(result, float | np.floating) and type(action) not in (int, float):
-        return [_chance(result)] * (1 + len(parts_of(action)))
+    fractional, certain = isinstance(result, float | np.floating), type(result) is int and result in (0, 1)
+    if (fractional and type(action) not in (int, float)) or (certain and not isinstance(action, int | float)):
+        return [_chance(result), *(math.nan for _ in parts_of(action))]
     return matches(action, as_data(result))
 
 
@@ -107,7 +110,7 @@ def matches(action: JsonValue, taken: JsonValue) -> list[float]:
 
 
 def same_outcome(status: Status, result: Any) -> list[float]:
-    if isinstance(_settled(result), float | np.floating) and status != "neutral":
+    if isinstance(_settled(result), Real) and status != "neutral":
         return [_chance(result) if status == "success" else 1 - _chance(result)]
     return [float(as_status(result) == status)]
 
@@ -123,7 +126,7 @@ def as_status(outcome: Any) -> Status:
 
 def as_data(value: Any) -> JsonValue:
     try:
-        data: JsonValue = to_jsonable_python(value, fallback=lambda each: each.tolist())
+        data: JsonValue = json.loads(to_json(value, fallback=lambda each: each.tolist()))
     except (PydanticSerializationError, AttributeError, ValueError):
         raise BeliefError(
             f"This {type(value).__name__} has no JSON form. Give text, numbers, lists or dicts."

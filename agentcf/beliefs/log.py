@@ -1,11 +1,10 @@
 """The log of decisions, and the strengths that follow from it. Each function works within the caller's transaction."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Result, Select, bindparam, delete, func, insert, select, update
 
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.rules import SIGNALS, Standing
@@ -23,7 +22,22 @@ from agentcf.store.belief_tables import (
 from agentcf.store.database import Database
 from agentcf.tables.names import shown
 
+
+def _with_appendices(chosen: Select[Any]) -> list[Select[Any]]:
+    ids = chosen.with_only_columns(decisions.c.id)
+    return [
+        chosen,
+        *(select(each).where(each.c.decision.in_(ids)).order_by(each.c.number) for each in (attributions, outcomes)),
+    ]
+
+
 _ADVISORY_LOCK = int.from_bytes(b"beliefs")
+# Building a statement costs more than running it, so those of an update are built once.
+_ONE_BUNDLE = _with_appendices(select(decisions).where(decisions.c.id == bindparam("id")))
+_STANDINGS = select(beliefs.c.id, *(beliefs.c[name] for name in Standing._fields))
+_SOME_STANDINGS = _STANDINGS.where(beliefs.c.id.in_(bindparam("ids")))
+_SET_STANDING = update(beliefs).where(beliefs.c.id == bindparam("which"))
+_LAST_POSITION = select(func.max(outcomes.c.position))
 
 
 @contextmanager
@@ -37,26 +51,11 @@ def exclusively(database: Database) -> Iterator[Connection]:
 
 def read_bundles(connection: Connection, chosen: Select[Any]) -> list[Bundle]:
     """`chosen` selects rows of decisions."""
-    rows = connection.execute(chosen).mappings().all()
-    if not rows:
-        return []
-    ids = [rows[0]["id"]] if len(rows) == 1 else chosen.with_only_columns(decisions.c.id)
-
-    def appended(table: Table) -> dict[str, list[dict[str, Any]]]:
-        found = defaultdict(list)
-        for row in connection.execute(select(table).where(table.c.decision.in_(ids)).order_by(table.c.number)):
-            found[row.decision].append(row._asdict())
-        return found
-
-    accounts, results = appended(attributions), appended(outcomes)
-    return [
-        Bundle.model_validate({**row, "attributions": accounts[row["id"]], "outcomes": results[row["id"]]})
-        for row in rows
-    ]
+    return _assemble(map(connection.execute, _with_appendices(chosen)))
 
 
 def find_bundle(connection: Connection, id: str) -> Bundle | None:
-    return next(iter(read_bundles(connection, select(decisions).where(decisions.c.id == id))), None)
+    return next(iter(_assemble(connection.execute(query, {"id": id}) for query in _ONE_BUNDLE)), None)
 
 
 def read_bundle(connection: Connection, id: str) -> Bundle:
@@ -66,8 +65,7 @@ def read_bundle(connection: Connection, id: str) -> Bundle:
 
 
 def read_standings(connection: Connection, ids: Collection[str] | None = None) -> dict[str, Standing]:
-    query = select(beliefs.c.id, *(beliefs.c[name] for name in Standing._fields))
-    rows = connection.execute(query if ids is None else query.where(beliefs.c.id.in_(ids)))
+    rows = connection.execute(_STANDINGS) if ids is None else connection.execute(_SOME_STANDINGS, {"ids": list(ids)})
     return {id: Standing(*fields) for id, *fields in rows}
 
 
@@ -83,10 +81,7 @@ def add_attribution(connection: Connection, bundle: Bundle, attribution: Attribu
 
 
 def add_outcome(connection: Connection, bundle: Bundle, outcome: Outcome) -> Bundle:
-    if bundle.outcomes:
-        position = bundle.outcomes[0].position
-    else:
-        position = (connection.scalar(select(func.max(outcomes.c.position))) or 0) + 1
+    position = bundle.outcomes[0].position if bundle.outcomes else (connection.scalar(_LAST_POSITION) or 0) + 1
     outcome = outcome.model_copy(update={"number": len(bundle.outcomes), "position": position})
     connection.execute(insert(outcomes), dict(outcome))
     return _relearn(connection, bundle, bundle.model_copy(update={"outcomes": (*bundle.outcomes, outcome)}))
@@ -134,10 +129,19 @@ def _relearn(connection: Connection, was: Bundle, now: Bundle) -> Bundle:
     else:
         standings = learn(standings, new)
     rows = [{"which": id, **standing._asdict()} for id, standing in standings.items()]
-    connection.execute(update(beliefs).where(beliefs.c.id == bindparam("which")), rows)
+    connection.execute(_SET_STANDING, rows)
     return now
 
 
 def _in_order(lessons: Iterable[Evidence]) -> list[Evidence]:
     """Sorted here, since the two databases order text differently."""
     return sorted(lessons, key=lambda each: (each.position, each.decision, each.part))
+
+
+def _assemble(results: Iterable[Result[Any]]) -> list[Bundle]:
+    made, *appendices = ([row._asdict() for row in result] for result in results)
+    bundles: dict[str, dict[str, Any]] = {row["id"]: row | {"attributions": [], "outcomes": []} for row in made}
+    for field, rows in zip(("attributions", "outcomes"), appendices, strict=True):
+        for row in rows:
+            bundles[row["decision"]][field].append(row)
+    return list(map(Bundle.model_validate, bundles.values()))

@@ -102,6 +102,7 @@ class Measuring(Bundles):
                 details=found.details(game, bundle.ids, by),
             )
             for game, part in enumerate([None, *parts_of(bundle.action)])
+            if not np.isnan(found.games[game].values).any()
         ]
         return self._append(attributions)
 

@@ -1,8 +1,12 @@
 """The `beliefs` suite: three ways of sharing out credit, on a simulated workflow. It uses no language model."""
 
+import os
+import signal
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing import get_context
 from statistics import fmean
 from typing import Literal
 
@@ -22,6 +26,8 @@ from agentcf.stats import Ends, contrast_of_means
 
 SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128}
 RANGES = {"seeds": (1, 1000), "days": (1, 10**4), "decisions": (1, 10**6), "vendors": (3, 1000), "reruns": (26, 10**5)}
+WORTH_PROCESSES = 20_000
+"""Decisions in all."""
 COMPETENT = 0.9
 REPORT_NOISE = 0.3
 """The share of a report's weight that goes to beliefs at random."""
@@ -134,8 +140,8 @@ def run(run: Run) -> Results:
     settings["decisions"] = min(settings["decisions"], run.limit or settings["decisions"])
     seeds = range(run.seed, run.seed + settings["seeds"])
     jobs = [(rule, arm, seed) for rule in RULES for arm in arms for seed in seeds]
-    with ThreadPoolExecutor(1) as executor:
-        done = dict(zip(jobs, run_batch(lambda job: simulate(*job, settings), jobs, executor, "beliefs"), strict=True))
+    with _executor(len(jobs) * settings["decisions"]) as executor:
+        done = dict(zip(jobs, run_batch(partial(simulate, settings), jobs, executor, "beliefs"), strict=True))
     focused, calibrated = (_compare({arm: [done[rule, arm, seed] for seed in seeds] for arm in arms}) for rule in RULES)
     return Results(
         **dict(focused),
@@ -147,8 +153,18 @@ def run(run: Run) -> Results:
     )
 
 
-def simulate(rule: Rule, arm: str, seed: int, settings: dict[str, int]) -> Metrics:
+def _executor(decisions: int) -> Executor:
+    if decisions < WORTH_PROCESSES:
+        return ThreadPoolExecutor(1)
+    # Ctrl-C is the parent's to handle, or every worker would print a traceback.
+    return ProcessPoolExecutor(
+        min(os.cpu_count() or 1, 8), get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
+
+
+def simulate(settings: dict[str, int], job: tuple[Rule, str, int]) -> Metrics:
     """With one seed, every arm has the same beliefs, invoices and luck."""
+    rule, arm, seed = job
     world, luck, weighing = (np.random.default_rng([seed % 2**64, stream]) for stream in range(3))
     workflow, days = Workflow(settings["vendors"], world), settings["days"]
     strengths = workflow.priors.copy()

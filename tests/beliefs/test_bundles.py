@@ -96,6 +96,12 @@ def test_a_decider_may_give_probabilities(beliefs, form):
     assert found.weights == pytest.approx({"code": 0.75, "vp": 0.25, "rush": 0})
 
 
+def test_the_probability_of_a_whole_action_says_nothing_of_its_parts(beliefs):
+    made = beliefs.decide(ACTION, ["code", "vp"])
+    assert beliefs.measure(made, lambda held: 1 if len(held) == 2 else 0.5).weights == {"code": 0.5, "vp": 0.5}
+    assert [each.part for each in beliefs.bundle(made).attributions] == [None]
+
+
 def test_a_decider_that_draws_lots_is_sampled(beliefs):
     luck = random.Random(0)
     found = beliefs.measure(
@@ -182,6 +188,13 @@ def test_a_fault_is_named_to_the_model_before_any_fall_back(beliefs, hosted, rep
     assert beliefs.get("code").strength == 0.85
 
 
+def test_the_grammar_makes_even_a_random_model_weigh_each_belief_once(beliefs, tiny_gguf):
+    odd = beliefs.add("Cash is king", id='say: "é"')
+    found = beliefs.reflect(beliefs.decide("pay", ["vp", odd]), f"embedded:{tiny_gguf}")
+    assert sum(found.weights.values()) == pytest.approx(1, abs=0.011)
+    assert found.source == "reported" or "sum to" in found.warning
+
+
 def test_consulting_finds_relevant_beliefs_and_follows_changes_by_others(beliefs, store):
     assert {each.id for each in beliefs.consult("office supplies")} == {"code", "tax"}
     other = agentcf.Beliefs(store)
@@ -201,6 +214,8 @@ def test_a_table_is_read_as_people_save_it_and_again_without_loss(beliefs, tmp_p
     with pytest.raises(AgentCFError, match="data row 2 has the strength 80"):
         beliefs.import_table({"statement": ["One", "Two"], "strength": [0.5, 80]})
     assert len(beliefs.all()) == 7
+    (path := tmp_path / "mine.jsonl").write_text('{"statement": "Ask first", "tags": ["a", "b c"]}')
+    assert beliefs.import_table(path)[0].tags == ("a", "b c")
 
 
 def test_insight_counts_updates_bands_and_preserved_beliefs(beliefs):
