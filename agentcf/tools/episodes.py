@@ -3,23 +3,21 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from agentcf.agent.router import Router
-from agentcf.agent.router.question import SUCCESS, Found
-from agentcf.agent.router.registry import LAST
+from agentcf.agent.router.entry import log_replay
+from agentcf.agent.router.registry import LAST, Registry
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall
-from agentcf.episodes.indexing import index_replay
 from agentcf.episodes.prevention import postmortem
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.replaying import Replay, replay
-from agentcf.errors import AgentCFError, QueryError
+from agentcf.errors import QueryError
 from agentcf.language import Answer
 from agentcf.language.tokens import did_you_mean, quote
 from agentcf.tools.definition import CHECKED, ToolError
@@ -143,7 +141,7 @@ class EpisodeTools:
         }
 
     def _latest(self, pipeline: str) -> list[Json]:
-        stored = [(each.started, dict(each)) for each in self.router._registry.runs(pipeline, LISTED)]
+        stored = [(each.started, dict(each)) for each in Registry(self.router.store, {}, {}).runs(pipeline, LISTED)]
         given = [(each.started, each.summary()) for each in self.given.values() if each.pipeline == pipeline]
         runs = {run["id"]: run for _, run in sorted(stored + given, key=lambda pair: pair[0], reverse=True)}
         shown = ("id", "started", "status", "score")
@@ -163,24 +161,7 @@ class EpisodeTools:
         raise ToolError(f"{quote(name)} is not the id of one recorded run. {hint or 'Call browse for the ids.'}")
 
     def _claimed(self, answer: Answer, episode: Episode, evidence: Replay | None, trigger: str) -> Json:
-        """The answer, logged as a claim about the episode, with the replay kept for a self-model to learn from."""
-        found = Found(answer, pipeline=episode.pipeline)
-        if evidence and evidence.changes:
-            new, old = evidence._scores
-            unchanged = [each for each in old if each is not None]
-            found = Found(
-                answer.model_copy(update={"baseline": fmean(unchanged) if unchanged else None}),
-                "probability" if {*new, *old} <= {0, 1, None} else "number",
-                pipeline=episode.pipeline,
-                edges=tuple((change._place, SUCCESS) for change in evidence.changes if evidence._scored),
-            )
-            # A postmortem scores its runs as pass or fail, which is not the pipeline's own score.
-            if self.router.store and trigger != "postmortem":
-                with suppress(AgentCFError):  # Logging the claim warns of a store that cannot be written.
-                    index_replay(evidence, self.router.store)
-        found = self.router._tagged(found, "abstain" if answer.status == "abstained" else "replay", None)
-        question = f"Episode {episode.id[:8]} of {episode.pipeline}: {answer.query or 'what would have prevented it?'}"
-        return self.router._record(found, question, trigger, episode=episode.id).model_dump(mode="json")
+        return log_replay(self.router, answer, episode, evidence, trigger).model_dump(mode="json")
 
     def _change(self, edit: Edit, episode: Episode, cost: float = 1) -> Change:
         pipeline, target, value = self.router.replayable(episode), edit.target, edit.value

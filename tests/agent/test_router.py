@@ -354,7 +354,7 @@ def test_the_small_model_picks_the_change_and_the_wording_settles_the_rest(route
     [
         ("The vat holds 2 times its limit. The limit was 5. What would it hold with a limit of 6?", []),
         ("The run floods if the rain is heavy. It was wet. Would it have been with no rain and a limit of 5?", []),
-        ("Her score is 3 times her pace. What would it be with a limit of 5?", [" pipeline refunds: limit = 5"]),
+        ("The score is 3 times the pace. What would it be with a limit of 5?", [" pipeline refunds: limit = 5"]),
     ],
 )
 def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(router, story, lines):

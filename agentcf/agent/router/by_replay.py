@@ -62,6 +62,17 @@ def by_replay(question: Question, registry: Registry) -> Found:
     )
 
 
+def about_a_replay(answer: Answer, episode: Episode, made: Replay | None, registry: Registry, keep: bool) -> Found:
+    """What this route would say of a replay that was made elsewhere."""
+    if not (made and made.changes):
+        return Found(answer, pipeline=episode.pipeline)
+    question = Question(made.changes, episode, episode.pipeline, None, SUCCESS, False, {}, {})
+    (new, old), unkept = made._scores, _keep([made] * keep, registry)
+    known = [each for each in old if each is not None]
+    found = _found(answer, question, {*new, *old} <= {0, 1, None}, new, known, warnings=answer.warnings + unkept)
+    return found if made._scored else replace(found, edges=())
+
+
 def _latest(question: Question, registry: Registry) -> Iterator[Episode]:
     for entry in registry.runs(question.pipeline, MOST_SCANNED):
         try:

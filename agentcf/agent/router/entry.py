@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentcf.agent.router.by_model import no_effect
+from agentcf.agent.router.by_replay import about_a_replay
 from agentcf.agent.router.pipelines import Replayable, Runnable, registered
 from agentcf.agent.router.question import Found, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.agent.router.routing import Routing, model_of
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.replaying import Replay
 from agentcf.episodes.rerun import this_loop
 from agentcf.errors import AgentCFError, ModelError, QueryError
 from agentcf.events import Trace
@@ -216,6 +218,15 @@ class Router:
         except AgentCFError as error:
             return answer.model_copy(update={"warnings": (*answer.warnings, f"No claim was logged. {error}")})
         return answer.model_copy(update={"claim": claim.id})
+
+
+def log_replay(router: Router, answer: Answer, episode: Episode, made: Replay | None, trigger: str) -> Answer:
+    """Log the answer of a replay or a postmortem that the caller ran, as the router logs its own."""
+    # A postmortem scores its runs as pass or fail, which is not the pipeline's own score.
+    found = about_a_replay(answer, episode, made, router._registry, keep=trigger != "postmortem")
+    found = router._tagged(found, "abstain" if answer.status == "abstained" else "replay", None)
+    question = f"Episode {episode.id[:8]} of {episode.pipeline}: {answer.query or 'what would have prevented it?'}"
+    return router._record(found, question, trigger, episode=episode.id)
 
 
 def connect(llm: str | None, trace: str | os.PathLike[str] | None) -> LLM:

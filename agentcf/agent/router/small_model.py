@@ -18,7 +18,7 @@ from agentcf.prompts import render
 NONE = "other"
 MOST_CANDIDATES = 4
 _ABOUT_RUNS = re.compile(
-    r"\b(?:runs?|episodes?|pipelines?|agents?|experiments?|arms?|settings?|scores?|succe\w+|accura\w+|latency|calls)\b"
+    r"\b(?:(?:the|our|my) (?:agent|pipeline|runs?|score|calls)|episodes?|experiments?|succe\w+|accuracy|latency)\b"
 )
 _METRICS = {
     LATENCY: re.compile(r"\b(?:latency|faster|slower|quicker|seconds|how long|speed up)\b"),
@@ -90,7 +90,8 @@ def _fit(subject: Subject, text: str) -> int:
     named, names = _says(text, subject.name), len(_names(subject, text))
     if subject.kind == "model":
         return names + named if names + named >= 2 else 0
-    anchored = named or _ABOUT_RUNS.search(text.lower()) or any(_says(text, each) for each in subject.metrics)
+    own = [each for each in subject.metrics if each not in (SUCCESS, COST, LATENCY) and _says(text, each)]
+    anchored = named or own or _ABOUT_RUNS.search(text.lower()) or _ONE_RUN.search(text.lower())
     whole = named and subject.kind == "experiment"
     return names + 1 + 2 * named if anchored and (names or whole) else 0
 
