@@ -72,7 +72,8 @@ def _in_full(
     is_past = imagined or bool(cues.ONE_CASE.search(sentence)) or asking.kind in _ABOUT_A_CASE
     known = context.events if premises or not last else updated(context.events, queries.evidence_in(last))
     is_known = any(each.name in names_in(event) for each in mentions(target) for event in known)
-    is_general = last is not None and not is_past and (bool(premises) or is_known) and not adds
+    stands_alone = bool(premises) or is_known or asking.kind in ("comparison", "difference")
+    is_general = last is not None and stands_alone and not (is_past or adds)
     inherited = () if is_general or (last and IN_GENERAL.search(sentence)) else known
     if not imagined:
         # A guess that the outcome itself was seen would make the question answer itself.

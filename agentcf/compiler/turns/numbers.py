@@ -31,11 +31,14 @@ class _Place:
 
 def corrected(said: Said, context: Context, variables: Sequence[Variable]) -> tuple[Reading, Reading] | None:
     """The line that the sentence restates with another number, and what that line becomes."""
-    text, old = _without_old_number(said.text)
+    text, old = without_old_number(said.text)
     numbers = [each for each in find_numbers(text) if not each.may_be_a_pronoun]
-    if len(numbers) != 1 or said.adds or (cues.ONE_CASE.search(text) and not numbers[0].is_share and not old):
+    if len(numbers) != 1 or said.adds:
         return None
     new = numbers[0]
+    was_observed = old and any(each.value == old.value for each in find_numbers(" ; ".join(context.observed)))
+    if was_observed or (cues.ONE_CASE.search(text) and not new.is_share):
+        return None  # It corrects the case, not the model.
     words = _REMARKS.sub("", text)
     places = [place for reading in context.lines for place in _places(reading) if place.number.is_share == new.is_share]
     if old:
@@ -59,12 +62,12 @@ def corrected(said: Said, context: Context, variables: Sequence[Variable]) -> tu
     return place.reading, Reading(line=line[: spot.start] + new.literal + line[spot.end :], sentence=sentence)
 
 
-def _without_old_number(text: str) -> tuple[str, Number | None]:
+def without_old_number(text: str) -> tuple[str, Number | None]:
     """From "20%, not 10%" or "from 10% to 20%", the 10% that is withdrawn."""
     numbers = find_numbers(text)
     for number in numbers if len(numbers) == 2 else ():
         if found := _BEFORE_OLD.search(text[: number.start]):
-            return text[: found.start()] + " " + text[number.end :], number
+            return text[: found.start()] + text[number.end :], number
     return text, None
 
 

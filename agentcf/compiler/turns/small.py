@@ -15,7 +15,7 @@ from agentcf.compiler.interleaved.vocabulary import variables_of
 from agentcf.compiler.turns.context import Context, Understood, Wording, updated
 from agentcf.compiler.turns.follow_up import read_follow_up
 from agentcf.compiler.turns.lines import merged, statement_of, subject_of
-from agentcf.compiler.turns.numbers import corrected
+from agentcf.compiler.turns.numbers import corrected, without_old_number
 from agentcf.compiler.turns.queries import supposed_in, with_evidence
 from agentcf.compiler.turns.recall import Told, effect_of, recall, standing, with_rate
 from agentcf.compiler.turns.wording import CONTRARY, FORGETS, GOES_ON, Said, unwrap
@@ -42,7 +42,7 @@ def read_small(sentences: list[str], context: Context, deterministic: bool) -> D
         elif not is_question(each.text) and (pair := corrected(each, context, variables)):
             context = context.having(lines=merged(context.lines, pair[1:], pair[:1]))
         else:
-            rest.append(each)
+            rest.append(replace(each, text=without_old_number(each.text)[0]) if each.corrects else each)
     if not rest:
         return Understood(context, is_new_story=is_new)
 

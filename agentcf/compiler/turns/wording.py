@@ -7,16 +7,16 @@ from agentcf.compiler.interleaved import cues
 from agentcf.compiler.interleaved.cues import cue
 from agentcf.compiler.interleaved.passages import Passage, is_question
 
-_END = r"(?: *[,:;.!\u2013\u2014]+ *| +- +| *$)"
+_END = r"(?: *[,:;.!\u2013\u2014]+(?!\d) *| +- +| *$)"
 _FILLER = re.compile(
     rf"(?i)(?:(?:ok(?:ay)?|well|right|alright|hmm+|oh|ah|yes|yeah|thanks|thank you|great|good|fine|i see|got it){_END}"
     r"|(?:ok(?:ay)?|so|and|but|now|then|by the way|btw|also),? )"
 )
 _CORRECTS = re.compile(
-    rf"(?i)(?:(?:no+|nope|wrong|correction|my (?:mistake|bad)|scratch that|hold on|hang on|i (?:was wrong|misspoke)"
+    rf"(?i)(?:(?:no+|nope|wait|wrong|correction|my (?:mistake|bad)|scratch that|hold on|hang on|i (?:was wrong|misspoke)"
     rf"|that(?:'s| is| was) (?:wrong|not right|incorrect)|on second thoughts?|update){_END}"
     r"|no (?=(?:the|it|i|we|that|there|actually|wait|sorry|make)\b)"
-    rf"|(?:actually|sorry|oops|wait|in fact|really|i meant?(?: that)?|(?:make|change|set) (?:that|it)(?: to)?"
+    rf"|(?:actually|sorry|oops|wait(?= no\b)|in fact|i meant?(?: that)?|(?:make|change|set) (?:that|it)(?: to)?"
     rf"|(?:(?:it|that)(?:'s| is| was)? )?should (?:be|have been))(?:{_END}| ))"
 )
 _REVISES = cue(r"actually|really|in fact|instead|after all|no longer|any ?more|rather than|should be")
