@@ -126,7 +126,7 @@ class Results(Comparison):
                 f"{rule}, {arm} less naive on auroc: {estimate(lift['auroc'].value, lift['auroc'].interval, '+.3f')}"
                 for arm, lift in each.lift.items()
             ]
-        title = f"beliefs (a simulation): {self.n:,} decisions on {self.beliefs} beliefs in {days} days, {seeds} seeds"
+        title = f"beliefs (a simulation): {self.n:,} decisions on {self.beliefs} beliefs in {days} days, seeds: {seeds}"
         return "\n".join([title, "", *columns(rows), "", *lifts]).rstrip()
 
 
