@@ -1,6 +1,7 @@
 """The folder of one training run: what it was started with, what it has measured, and its adapter."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,12 +37,15 @@ def read_adapter(folder: Path) -> Adapter:
         ) from None
 
 
-def require_extra() -> None:
+def prepare_torch() -> None:
+    """Call it before torch is imported."""
     if missing := [name for name in ("torch", "trl", "peft") if find_spec(name) is None]:
         raise AgentCFError(
             f"Training needs the `train` extra, and {missing[0]} is missing: "
             "run `pip install '.[train]'` in agentcf's folder."
         )
+    # Spinning threads cost most of the speed on a busy CPU, as they do for the embedded model.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 class _Record(BaseModel):

@@ -13,7 +13,7 @@ from agentcf.evolve.solver import Decision
 from agentcf.evolve.team import SolverLike, Team, VerifierLike
 from agentcf.evolve.training.examples import Example, hold_out, paired, prompt_for, require_all
 from agentcf.evolve.training.figures import GrpoReport, TuningReport
-from agentcf.evolve.training.runs import ADAPTER_WEIGHTS, open_run, read_adapter, require_extra
+from agentcf.evolve.training.runs import ADAPTER_WEIGHTS, open_run, prepare_torch, read_adapter
 from agentcf.evolve.training.settings import Grpo, Tuning
 from agentcf.evolve.training.trials import try_reply
 
@@ -23,7 +23,7 @@ def tune(examples: Sequence[Example], output: str | Path, settings: Tuning | Non
     settings = settings or Tuning()
     require_all(examples, Example, "Make them with `agentcf train export`, and read them with `read_examples`.")
     training, held_out = hold_out(paired(examples), settings.held_out, settings.seed)
-    require_extra()
+    prepare_torch()
     with open_run(Path(output), {"stage": "tune", "examples": fingerprint(examples), **settings.model_dump()}) as run:
         if run.figures("report") is None:
             from agentcf.evolve.training.tuning import run_tuning
@@ -50,7 +50,7 @@ def reinforce(
 def reinforce_with(team: Team, adapter: Path, cases: Sequence[Labelled], output: Path, settings: Grpo) -> GrpoReport:
     require_all(cases, Labelled, "Read them with `read_cases`.")
     read_adapter(adapter)
-    require_extra()
+    prepare_torch()
     inputs = {
         "stage": "grpo",
         "adapter": sha256(adapter / ADAPTER_WEIGHTS),

@@ -1,4 +1,4 @@
-"""Real training, on a tiny model with SmolLM2's tokenizer. It needs `--live` and the `train` extra."""
+"""Real training, on a tiny model with SmolLM2's chat template. It needs `--live` and the `train` extra."""
 
 import itertools
 
@@ -18,6 +18,7 @@ EXAMPLES = [example(day) for day in range(25, 35)]
 def settings(tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the `train` extra")
     tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    tokenizer = tokenizer.train_new_from_iterator([str(each.prompt) for each in EXAMPLES], vocab_size=500)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(
         tmp_path / "base"
