@@ -13,7 +13,8 @@ _FILLER = re.compile(
     r"|(?:ok(?:ay)?|so|and|but|now|then|by the way|btw|also),? )"
 )
 _CORRECTS = re.compile(
-    rf"(?i)(?:(?:no+|nope|wait|wrong|correction|my (?:mistake|bad)|scratch that|hold on|hang on|i (?:was wrong|misspoke)"
+    r"(?i)(?:(?:no+|nope|wait|wrong|correction|my (?:mistake|bad)|scratch that"
+    rf"|hold on|hang on|i (?:was wrong|misspoke)"
     rf"|that(?:'s| is| was) (?:wrong|not right|incorrect)|on second thoughts?|update){_END}"
     r"|no (?=(?:the|it|i|we|that|there|actually|wait|sorry|make)\b)"
     rf"|(?:actually|sorry|oops|wait(?= no\b)|in fact|i meant?(?: that)?|(?:make|change|set) (?:that|it)(?: to)?"
