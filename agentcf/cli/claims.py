@@ -140,7 +140,7 @@ def predict(
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Predict an experiment before it runs. `agentcf compare --store` with its name then resolves the claim.
+    """Predict an experiment before it runs. `agentcf compare --save NAME` then resolves the claim.
 
     Example: agentcf claims predict rerank 0.7 --interval 0.6 0.8
     """
