@@ -24,8 +24,15 @@ from agentcf.report.beliefs import estimate
 from agentcf.report.figures import columns
 from agentcf.stats import Ends, contrast_of_means
 
-SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128}
-RANGES = {"seeds": (1, 1000), "days": (1, 10**4), "decisions": (1, 10**6), "vendors": (3, 1000), "reruns": (26, 10**5)}
+SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128, "missed": 0}
+RANGES = {
+    "seeds": (1, 1000),
+    "days": (1, 10**4),
+    "decisions": (1, 10**6),
+    "vendors": (3, 1000),
+    "reruns": (26, 10**5),
+    "missed": (0, 90),
+}
 WORTH_PROCESSES = 20_000
 """Decisions in all."""
 COMPETENT = 0.9
@@ -175,7 +182,7 @@ def simulate(settings: dict[str, int], job: tuple[Rule, str, int]) -> Metrics:
             workflow.change_rule()
         morning, at_fault = strengths.copy(), set()
         for _ in invoices:
-            consulted, right = workflow.invoice(world)
+            consulted, right = workflow.invoice(world, settings["missed"] / 100)
             decider = workflow.decider(consulted, strengths)
             (action,), (followed,) = decider.decide(np.ones((1, len(consulted)), np.bool_), luck)
             weights = ARMS[arm](Made(decider, action, settings["reruns"], weighing), followed).tolist()

@@ -75,10 +75,12 @@ class Workflow:
     def truth(self) -> Flags:
         return np.where(self.is_rule, self._says == self._answers[self._question], self._sound)
 
-    def invoice(self, rng: np.random.Generator) -> tuple[Integers, Integers]:
-        """The beliefs that it brings up, and the right option at each step."""
+    def invoice(self, rng: np.random.Generator, missed: float = 0) -> tuple[Integers, Integers]:
+        """The beliefs that it brings up, and the right option at each step. Retrieval may miss a relevant belief."""
         vendor = int(rng.choice(len(self._traffic), p=self._traffic))
         own = self._own[vendor]
+        if missed:
+            own = own[rng.random(len(own)) >= missed]
         others = rng.permutation(self._bystanders)[: CONSULTED - len(own)]
         return rng.permutation(np.concatenate([own, others])), self._answers[vendor * len(STEPS) + _STEPS]
 
@@ -87,7 +89,7 @@ class Workflow:
         return Decider(speaks * np.exp(strengths[consulted, None] / TEMPERATURE), self._says[consulted])
 
     def success_rate(self, strengths: Numbers) -> float:
-        """The exact chance that the next invoice succeeds."""
+        """The exact chance that the next invoice succeeds, if no belief is missed."""
         appeal, questions = np.exp(strengths / TEMPERATURE)[self.is_rule], self._question[self.is_rule]
         informed = np.bincount(questions, appeal * self.truth()[self.is_rule]) / np.bincount(questions, appeal)
         right = (1 - SLIPS) * informed + SLIPS / OPTIONS

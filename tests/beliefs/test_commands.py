@@ -77,6 +77,14 @@ def test_the_workflow_succeeds_as_often_as_it_says_and_one_rule_changes():
     assert auroc(np.array([0.9, 0.5, 0.5, 0.1]), np.array([True, True, False, False])) == 3.5 / 4
 
 
+def test_retrieval_misses_relevant_beliefs_at_the_rate_asked_and_bystanders_fill_in():
+    rng = np.random.default_rng(0)
+    workflow = Workflow(40, rng)
+    consulted = {missed: np.array([workflow.invoice(rng, missed)[0] for _ in range(1000)]) for missed in (0, 0.2)}
+    assert consulted[0.2].shape == (1000, 12)
+    assert workflow.is_rule[consulted[0.2]].sum() / workflow.is_rule[consulted[0]].sum() == pytest.approx(0.8, abs=0.04)
+
+
 def test_the_attribution_suite_catches_a_model_that_credits_the_wrong_belief(hosted, tmp_path):
     def reply(body):
         text = body["messages"][-1]["content"]
