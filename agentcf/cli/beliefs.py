@@ -12,7 +12,7 @@ import typer
 
 from agentcf.cli.ask import LLMOption
 from agentcf.cli.conventions import JsonFlag
-from agentcf.cli.store import Limit, StoreOption, _open
+from agentcf.cli.store import Limit, StoreOption, open_existing
 from agentcf.errors import AgentCFError
 from agentcf.report.figures import printable
 
@@ -44,7 +44,7 @@ def _beliefs(location: str | None, rule: Rule = Rule.focused, *, create: bool = 
     from agentcf.agent.influence import Beliefs
     from agentcf.store import Store
 
-    return Beliefs(Store(location) if create else _open(location), rule=rule.value, **options)
+    return Beliefs(Store(location) if create else open_existing(location), rule=rule.value, **options)
 
 
 def _print(result: T, as_json: bool, describe: Callable[[T], str] | None = None) -> None:

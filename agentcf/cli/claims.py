@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentcf.cli.conventions import JsonFlag
-from agentcf.cli.store import Limit, StoreOption, _open
+from agentcf.cli.store import Limit, StoreOption, open_existing
 from agentcf.errors import AgentCFError
 from agentcf.report.claims import describe_audit, describe_calibration, describe_claim, list_claims
 
@@ -41,7 +41,7 @@ app = typer.Typer(help="List, resolve and score the claims in the ledger.", no_a
 def _ledger(location: str | None) -> Iterator["Ledger"]:
     from agentcf.ledger import Ledger
 
-    with _open(location) as store:
+    with open_existing(location) as store:
         yield Ledger(store)
 
 

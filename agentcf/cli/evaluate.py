@@ -21,7 +21,7 @@ def evaluate(
     limit: Annotated[int | None, typer.Option(min=1, help="Run a random sample of this many items.")] = None,
     seed: Annotated[int, typer.Option(help="Seeds the sample.")] = 0,
     setting: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=N", help="A setting of the suite.")
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the suite.")
     ] = None,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
@@ -29,7 +29,10 @@ def evaluate(
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure a language model on a suite, with and without agentcf."""
+    """Measure a language model on a suite, with and without agentcf.
+
+    Example: agentcf eval questions --data evals/questions.jsonl --limit 10
+    """
     from agentcf.evals.suites import Run, find_suite
     from agentcf.events import Trace
     from agentcf.llm.settings import read_settings

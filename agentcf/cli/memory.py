@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentcf.cli.conventions import JsonFlag
-from agentcf.cli.store import Limit, StoreOption, _open
+from agentcf.cli.store import Limit, StoreOption, open_existing
 from agentcf.errors import AgentCFError
 from agentcf.report.figures import columns, printable
 
@@ -31,7 +31,7 @@ app = typer.Typer(
 def open_bank(store: str | None, name: str) -> Iterator["Bank"]:
     from agentcf.evolve import Bank
 
-    with _open(store) as opened:
+    with open_existing(store) as opened:
         yield Bank(opened, name)
 
 
@@ -139,7 +139,7 @@ def banks(store: StoreOption = None, as_json: JsonFlag = False) -> None:
     from agentcf.evolve.archive import bank_names
     from agentcf.store.store import database_of
 
-    with _open(store) as opened:
+    with open_existing(store) as opened:
         latest = {name: Bank(opened, name).snapshot() for name in bank_names(database_of(opened))}
     rows = [
         {"bank": name, "snapshot": each.number, "memories": each.size, "solver": each.roles.solver}

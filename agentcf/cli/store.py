@@ -22,7 +22,7 @@ Limit = Annotated[int, typer.Option(min=1, max=10**9, help="List this many of th
 app = typer.Typer(help="List, export and import what the store holds.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def _open(location: str | None) -> "Store":
+def open_existing(location: str | None) -> "Store":
     """A store to read. A mistyped path must not pass for an empty one."""
     from agentcf.store import Store, StoreError
     from agentcf.store.location import is_absent, locate
@@ -50,10 +50,10 @@ def episodes(
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the indexed episodes."""
-    with _open(store) as opened:
+    """List the indexed episodes. One with a parent is a replay."""
+    with open_existing(store) as opened:
         rows = [entry.model_dump(mode="json") for entry in opened.episodes(pipeline, limit=limit)]
-    _list(rows, ("id", "pipeline", "started", "status", "score", "path"), as_json)
+    _list(rows, ("id", "pipeline", "started", "status", "score", "path", "parent"), as_json)
 
 
 @app.command()
@@ -64,7 +64,7 @@ def experiments(
     as_json: JsonFlag = False,
 ) -> None:
     """List the saved experiments."""
-    with _open(store) as opened:
+    with open_existing(store) as opened:
         rows = [entry.model_dump(mode="json", exclude={"a", "b"}) for entry in opened.experiments(name, limit=limit)]
     _list(rows, ("id", "name", "created", "tier"), as_json)
 
@@ -72,7 +72,7 @@ def experiments(
 @app.command()
 def budgets(store: StoreOption = None, as_json: JsonFlag = False) -> None:
     """List the shared budgets."""
-    with _open(store) as opened:
+    with open_existing(store) as opened:
         rows = [entry.model_dump() for entry in opened.budgets()]
     _list(rows, ("name", "allowed", "spent", "reserved"), as_json)
 
@@ -82,7 +82,7 @@ def export_store(
     file: Annotated[Path, typer.Argument(help="A new file.")], store: StoreOption = None, as_json: JsonFlag = False
 ) -> None:
     """Write every row as JSON Lines."""
-    with _open(store) as opened:
+    with open_existing(store) as opened:
         _count("Exported", opened.export_to(file), as_json)
 
 
