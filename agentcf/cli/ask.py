@@ -44,6 +44,7 @@ def ask(
 ) -> None:
     """Ask a what-if question in English. The answer is logged in the store as a claim."""
     from agentcf.agent.ask import ask_with, connect
+    from agentcf.agent.router.entry import typed
     from agentcf.llm.settings import read_settings
 
     if store and no_store:
@@ -52,7 +53,8 @@ def ask(
         check_new(save_to)
     given = load(model) if model else None
     client = connect(llm, trace or read_settings().home / "traces" / f"{date.today()}.jsonl")
-    print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
+    if isinstance(typed(question), str):
+        print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
     with _opened(store, no_store) as opened:
         answer = ask_with(client, question, given, deterministic, opened)
     show(answer, as_json)

@@ -58,6 +58,8 @@ def describe_claim(claim: "Claim") -> str:
 
 def describe_calibration(calibration: "Calibration") -> str:
     overall = calibration.overall
+    if not overall.claims:
+        return "There are no claims to score. `agentcf ask`, the chat and the tools log them."
     if not overall.resolved:
         return f"None of {overall.claims:,} claims is resolved. Resolve one with `agentcf claims resolve`."
     groups: dict[str, Scores] = {**{str(route): each for route, each in calibration.routes.items()}, "all": overall}
