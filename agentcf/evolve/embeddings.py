@@ -1,7 +1,9 @@
 """Texts as unit vectors, by a small model on this machine or by a provider."""
 
+import json
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,13 +56,17 @@ def _minilm() -> Embed:
         words, weights = (hf_hub_download(MINILM, name) for name in ("tokenizer.json", "onnx/model.onnx"))
     except (OSError, httpx2.HTTPError) as error:
         raise LLMError(f"Could not download {MINILM} (90 MB): {error}\nCheck the network, or use bm25.") from None
-    tokenizer, session = Tokenizer.from_file(words), InferenceSession(weights, providers=["CPUExecutionProvider"])
-    tokenizer.enable_truncation(MINILM_TOKENS)
-    tokenizer.enable_padding()
+    # The `train` extra needs a `tokenizers` before 1.0, which has other setters and no `compile`, but the same JSON.
+    described = json.loads(Path(words).read_bytes())
+    described["truncation"]["max_length"], described["padding"]["strategy"] = MINILM_TOKENS, "BatchLongest"
+    tokenizer = Tokenizer.from_str(json.dumps(described))
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    session = InferenceSession(weights, providers=["CPUExecutionProvider"])
 
     def embed(texts: Sequence[str]) -> Vectors:
         encoded = tokenizer.encode_batch(list(texts))
-        ids, mask = np.array([each.ids for each in encoded]), np.array([each.attention_mask for each in encoded])
+        ids = np.array([each.ids for each in encoded], np.int64)
+        mask = np.array([each.attention_mask for each in encoded], np.int64)
         states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})[0]
         return np.asarray((states * mask[..., None]).sum(axis=1), np.float32)
 
