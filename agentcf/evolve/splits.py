@@ -9,8 +9,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.evolve.cases import Case, Labelled
@@ -76,6 +74,8 @@ def split(
 
 
 def _families(cases: Sequence[Labelled], alike: Callable[[Case], Hashable]) -> list[Family]:
+    from scipy.cluster.hierarchy import DisjointSet
+
     groups: dict[str, Group] = {}
     first_seen: dict[Hashable, str] = {}
     related = DisjointSet()

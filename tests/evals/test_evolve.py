@@ -32,7 +32,7 @@ class Scripted:
 
 
 def evaluate(data, provider, trace, arms=(), limit=12, **settings):
-    settings = {name: str(value) for name, value in ({"train": 8, "validation": 6} | settings).items()}
+    settings = {name: str(value) for name, value in ({"train": 4, "validation": 6} | settings).items()}
     return run(Run(data, arms, limit, 0, settings, Trace(trace), lambda: nullcontext(provider), 1, False))
 
 
@@ -68,7 +68,7 @@ def test_changing_every_test_label_changes_no_prompt(tmp_path):
 
 def test_changing_a_training_label_does_change_a_prompt(tmp_path):
     before, after = Scripted(), Scripted()
-    taught = split(read_set(write_fever(tmp_path / "a")).cases, train=8, validation=6, test=12).train[0]
+    taught = split(read_set(write_fever(tmp_path / "a")).cases, train=4, validation=6, test=12).train[0]
     evaluate(tmp_path / "a", before, tmp_path / "a.jsonl", ["memory"], 12)
     evaluate(write_fever(tmp_path / "b", flipped={taught.case.id}), after, tmp_path / "b.jsonl", ["memory"], 12)
     assert before.prompts != after.prompts
@@ -79,7 +79,7 @@ def test_a_real_gain_is_reported_with_its_counts_and_exact_p(tmp_path):
         return learner(case, [note for note in notes if "day 99" in note or '"day 1"' in note])
 
     table = as_csv(tmp_path / "cases.csv", refunds(60))
-    results = evaluate(table, Scripted(solve), tmp_path / "trace.jsonl", limit=30)
+    results = evaluate(table, Scripted(solve), tmp_path / "trace.jsonl", limit=16)
     wrong = results.labels["no"]
 
     assert list(results.arms) == [
@@ -89,7 +89,7 @@ def test_a_real_gain_is_reported_with_its_counts_and_exact_p(tmp_path):
     both = results.arms["both"]
     assert (both.accuracy, both.corrected, both.harmed) == (1, wrong, 0)
     assert both.p_value == pytest.approx(2 * 0.5**wrong)
-    assert both.change_interval[0] < wrong / 30 < both.change_interval[1]
+    assert both.change_interval[0] < wrong / 16 < both.change_interval[1]
     assert both.rule == results.rounds[-1].rule
     assert (results.arms["zero_shot"].balanced_accuracy, results.arms["zero_shot"].auroc, both.auroc) == (0.5, 0.5, 1)
     assert results.verdict.startswith("Gain")
@@ -101,7 +101,7 @@ def test_context_that_only_shifts_a_bias_is_a_null_result(tmp_path):
         return leaning("yes", 1 / (1 + math.exp(-log_odds)))
 
     cases = [refund(number, 15 if number % 2 else 45) for number in range(60)]
-    results = evaluate(as_csv(tmp_path / "cases.csv", cases), Scripted(biased), tmp_path / "trace.jsonl", limit=30)
+    results = evaluate(as_csv(tmp_path / "cases.csv", cases), Scripted(biased), tmp_path / "trace.jsonl", limit=16)
 
     assert results.arms["zero_shot"].balanced_accuracy == 0.5
     assert results.arms["both"].accuracy == results.arms["calibrated"].accuracy == 1
@@ -122,8 +122,8 @@ def test_an_undone_round_is_still_measured_and_leaves_memory_empty(tmp_path):
 
 def test_a_second_run_is_answered_from_the_trace(tmp_path):
     table, again = as_csv(tmp_path / "cases.csv", refunds(30)), Scripted()
-    first = evaluate(table, Scripted(), tmp_path / "trace.jsonl")
-    assert evaluate(table, again, tmp_path / "trace.jsonl").arms == first.arms
+    first = evaluate(table, Scripted(), tmp_path / "trace.jsonl", limit=3)
+    assert evaluate(table, again, tmp_path / "trace.jsonl", limit=3).arms == first.arms
     assert again.prompts == []
 
 

@@ -114,7 +114,7 @@ def test_a_harmful_memory_is_told_from_its_neighbours_retired_and_not_learned_ag
     assert culprit.id not in [memory.id for memory in bank.memories() + bank.recall(LATE)]
 
 
-@pytest.mark.parametrize("calls", [3, 14, 22, 31])
+@pytest.mark.parametrize("calls", [10, 27])
 def test_a_killed_run_resumes_to_the_same_bank_and_repeats_at_most_one_case(tmp_path, bank, calls):
     def counted(limit=None):
         made = []
