@@ -136,6 +136,8 @@ def tune(
     joined = [each for file in examples or () for each in training.read_examples(file)]
     joined += [each for table in reviewed or () for each in training.read_reviewed(table)]
     say(f"Tuning {base} on {len(joined)} examples.")
+    if base == training.Tuning().base:
+        say("That model is a 15 GB download, and needs a GPU. On a CPU, try --base HuggingFaceTB/SmolLM2-135M-Instruct")
     report = training.tune(joined, output, settings)
     print(report.model_dump_json(indent=2) if as_json else describe_tuning(report))
 
@@ -162,7 +164,7 @@ def grpo(
     trace: TraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Reinforce a tuned adapter by what its proposals do to the frozen Solver. Needs the `train` extra.
+    """Reinforce a tuned adapter against the frozen Solver. Needs the `train` extra.
 
     Example: agentcf train grpo tuned refunds.csv reinforced --steps 20 --group 4
     """
@@ -197,7 +199,7 @@ def merge(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Merge an adapter of a SmolLM2 model into one file, which runs with no torch.
+    """Merge a SmolLM2 adapter into one model file. It runs with no torch.
 
     Example: agentcf train merge reinforced
     """

@@ -10,7 +10,7 @@ from agentcf.cli import app, train
 from agentcf.errors import AgentCFError
 from agentcf.evolve.team import Team
 from agentcf.evolve.training import Grpo, Tuning, read_examples, write_examples
-from agentcf.evolve.training.figures import GrpoReport, Step, mean_step
+from agentcf.evolve.training.figures import GrpoReport, Measures, Step, TuningReport, mean_step
 from agentcf.report.training import describe_grpo
 
 
@@ -74,3 +74,20 @@ def test_the_report_says_when_grpo_had_nothing_to_learn_from():
     lines = describe_grpo(GrpoReport(mean=mean_step(steps), steps=steps)).splitlines()
     assert [line.split()[:2] for line in lines[-3:-1]] == [["25-25", "-0.500"], ["all", "-0.500"]]
     assert "nothing was learnt" in lines[-1]
+
+
+def test_tune_joins_exported_and_reviewed_examples_and_shows_both_measures(run, tmp_path, monkeypatch):
+    (tmp_path / "ours.csv").write_text(
+        "evidence,question,options,label,draft,role,proposal\nDay 9.,Due?,yes|no,yes,yes,preserving,none\n"
+    )
+    before, after = (Measures(loss=loss, cases=2, executable=share, abstained=0) for loss, share in ((3, 0), (1, 0.5)))
+    sources = []
+
+    def tune(examples, output, settings):
+        sources.extend(each.source for each in examples)
+        return TuningReport(trained_on=1, held_out=2, trainable_parameters=9, steps=2, before=before, after=after)
+
+    monkeypatch.setattr("agentcf.evolve.training.tune", tune)
+    lines = run("tune out --examples examples.jsonl --reviewed ours.csv").splitlines()
+    assert sources == ["model-labelled", "model-labelled", "ours.csv"]
+    assert [line.split() for line in lines[-2:]] == [["before", "3.000", "0%", "0%"], ["after", "1.000", "50%", "0%"]]

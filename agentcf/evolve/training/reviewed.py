@@ -4,8 +4,7 @@ from pathlib import Path
 
 from agentcf.errors import AgentCFError, DataError
 from agentcf.evolve import compact
-from agentcf.evolve.case_table import cell_text
-from agentcf.evolve.case_table import read_cases
+from agentcf.evolve.case_table import cell_text, read_cases
 from agentcf.evolve.cases import Labelled, option_named
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.training.examples import ROLES, Example

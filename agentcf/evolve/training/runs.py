@@ -23,8 +23,10 @@ class Adapter(BaseModel):
     """What peft writes in `adapter_config.json`."""
 
     base: str = Field(alias="base_model_name_or_path")
-    rank: int = Field(alias="r")
+    rank: int = Field(alias="r", gt=0)
     alpha: float = Field(alias="lora_alpha")
+    use_rslora: Literal[False] = False
+    """It would change the scaling, and so what merging must compute."""
 
 
 def read_adapter(folder: Path) -> Adapter:

@@ -1,5 +1,6 @@
 """LoRA instruction tuning, on trl."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from datasets import Dataset
 from transformers import PrinterCallback
 from trl import SFTConfig, SFTTrainer
 
+from agentcf.errors import AgentCFError
 from agentcf.evolve import compact
 from agentcf.evolve.proposal import Abstention, BadProposal, Proposal
 from agentcf.evolve.training import checkpoints, models
@@ -48,6 +50,8 @@ def _dataset(examples: Sequence[Example]) -> Any:
 
 def _measure(trainer: Any, held_out: Sequence[Example], settings: Tuning) -> Measures:
     loss = trainer.evaluate()["eval_loss"]
+    if not math.isfinite(loss):
+        raise AgentCFError(f"Tuning diverged: the held-out loss is {loss}. Lower the learning rate, in a new folder.")
     cases = list({each.labelled.case: each for each in held_out}.values())
     texts = models.replies(
         trainer.model, trainer.processing_class, [each.prompt for each in cases], settings.max_tokens
