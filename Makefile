@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 # pg_virtualenv, from Debian's postgresql package, runs a throwaway server on loopback for one command.
 test-postgres: $(VENV)/.with-test
