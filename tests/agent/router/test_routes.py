@@ -1,72 +1,20 @@
-"""The router: each route in its turn, from typed questions and from English."""
+"""The router: each route in its turn, from typed questions."""
 
 import asyncio
 import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from scripted_server import Says, translation
+from routing_scene import DRAFT, HEDGE, PRICES, RAIN, STORY, log_experiment, paid, reasons
 
 import agentcf
-from agentcf import Change, Replayable, Router, WhatIf
+from agentcf import Router, WhatIf
 from agentcf.cli import main
-from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Reply
 from agentcf.report.terminal import describe
 from agentcf.store.errors import StoreError
-
-PRICES = [20, 60, 90, 140, 250, 400]
-RAIN = agentcf.parse("rain = bernoulli(0.3)\nwet = rain or bernoulli(0.1)")
-HEDGE = agentcf.parse("smokes -> cancer\nsmokes <-> cancer")
-STORY = "The job fails if the disk is full. The job failed. Would it have failed with room on the disk?"
-DRAFT = translation([([], "full in {0, 1}"), ([1], "fails = full")], "P(fails[full=0] | fails)", yes_no=True)
-paid = []
-
-
-@agentcf.tool
-def pay(price):
-    paid.append(price)
-    return True
-
-
-@pytest.fixture
-def store(tmp_path):
-    with agentcf.Store(tmp_path / "store.db") as opened:
-        yield opened
-
-
-@pytest.fixture
-def refunds(store):
-    @agentcf.record(store=store)
-    def refunds(price, limit=100, ledger="main"):
-        return price <= limit and pay(price)
-
-    for price in PRICES:
-        refunds(price)
-    paid.clear()
-    return refunds
-
-
-@pytest.fixture
-def router(store, refunds):
-    pipeline = Replayable(refunds, simulate={"pay": lambda price: True})
-    return Router(store, llm="openai:m", pipelines=[pipeline], models={"garden": RAIN})
-
-
-def log_experiment(store, a, b, seeded=True, **labels):
-    """Item i passes if its draw is under 0.1 times k."""
-    arms = agentcf.run_arms(
-        lambda item, config, seed: item % 10 < config["k"], range(50), {"a": a, "b": b}, seeded=seeded
-    )
-    agentcf.compare(arms["a"], arms["b"], store=store, **{"name": "depth"} | labels)
-
-
-def reasons(answer):
-    return {each.route: each.reason for each in answer.passed_over}
 
 
 def test_an_episode_is_replayed_with_no_side_effect_and_becomes_a_claim(router):
@@ -239,145 +187,6 @@ def test_a_store_that_cannot_be_written_costs_the_claim_and_not_the_answer(route
     answer = router.ask(WhatIf({"limit": 500}, episode="last"))
     assert (answer.value, answer.claim) == (1, None)
     assert "No claim was logged. The disk is full." in answer.warnings
-
-
-def placed(about, changes=(), episode="none", metric="success", asks_for="change"):
-    changes = [{"kind": kind, "name": name, "value": value} for kind, name, value in changes]
-    fields = {"about": about, "episode": episode, "changes": changes, "metric": metric, "asks_for": asks_for}
-    return Says(json.dumps({**fields, "instead_of": [], "only_where": []}))
-
-
-@pytest.mark.parametrize("llm", ["openai:m", "anthropic:m"])
-def test_english_reaches_every_route_through_a_hosted_model(hosted, store, router, llm):
-    log_experiment(store, {"k": 3}, {"k": 7})
-    router = Router(store, llm=llm, pipelines=router.pipelines, models=router.models)
-    limit = [("setting", "limit", "500")]
-    hosted.script = [
-        placed("pipeline refunds", limit, "last", asks_for="value"),
-        placed("experiment depth", [("setting", "k", "7")]),
-        *(placed("model garden"), translation([], "P(wet[rain=0] | wet)")),
-        *(placed("none"), DRAFT),
-        *(placed("pipeline refunds", limit, metric="latency"), translation([], "", cannot_answer="No rules.")),
-    ]
-    questions = [
-        "Would the last refund have gone through with a limit of five hundred?",
-        "Does a depth of 7 help?",
-        "It is wet. Would it be without rain?",
-        STORY,
-        "Is it faster with a limit of 500?",
-    ]
-    answers = [asyncio.run(router.ask_async(questions[0])), *map(router.ask, questions[1:])]
-    assert [each.route for each in answers] == ["replay", "experiment", "model", "llm", "abstain"]
-    assert [each.value for each in answers] == pytest.approx([1, 0.4, 0.1 / 0.37, 0, None])
-    assert [len(each.passed_over) for each in answers] == [0, 1, 2, 3, 4]
-    assert [each.assumption_laden for each in answers] == [False, False, False, True, False]
-    assert "latency" in answers[4].next_experiment.description
-    assert [each.query for each in reversed(router.ledger.claims())] == questions
-
-
-@pytest.mark.parametrize(
-    ("said", "why"),
-    [
-        (placed("pipeline refunds", [("setting", "limit", "750")]), "does not give 750"),
-        (placed("pipeline payroll"), "not registered"),
-        (placed("pipeline refunds", [("setting", "pay", "1")]), "no setting `pay`"),
-        (placed("pipeline refunds"), "no change"),
-        (placed("pipeline refunds", [("setting", "ledger", '"disk"')], "last"), "may not set `ledger`"),
-    ],
-)
-def test_a_formulation_that_the_checks_reject_falls_through(hosted, router, said, why):
-    hosted.script = [said, DRAFT]
-    answer = router.ask(STORY)
-    assert answer.route == "llm" and why in reasons(answer)["replay"]
-
-
-def test_a_secret_default_reaches_neither_the_prompt_nor_a_refusal(hosted, store):
-    @agentcf.record(store=store)
-    def fetch(api_key="hunter2-hunter2", header="Bearer hunter2-hunter2"):
-        return True
-
-    fetch()
-    hosted.script = [placed("pipeline fetch", [("setting", "header", '"disk"')], "last"), DRAFT]
-    answer = Router(store, pipelines=[fetch]).ask(STORY)
-    assert "may not set `header`" in reasons(answer)["replay"]
-    assert "hunter2" not in json.dumps(hosted.requests) + answer.model_dump_json()
-
-
-def test_english_can_change_what_a_tool_returned(hosted, router):
-    first = router.store.episodes()[-1].id[:8]
-    hosted.script = [placed("pipeline refunds", [("result", "pay", "false")], first, asks_for="value")]
-    answer = router.ask(f"Would episode {first} have succeeded had the payment bounced?")
-    assert (answer.route, answer.value, answer.baseline) == ("replay", 0, 1)
-    assert str(Change.result("pay", False)) in answer.query
-
-
-def test_with_nothing_registered_english_costs_no_further_call(hosted, store):
-    hosted.script = [DRAFT, DRAFT]
-    plain, routed = agentcf.ask(STORY, store=store), Router(store).ask(STORY)
-    assert len(hosted.requests) == 2 and hosted.requests[0] == hosted.requests[1]
-    assert (plain.route, plain.assumption_laden, routed.assumption_laden) == ("llm", False, True)
-    assert agentcf.Ledger(store).claim(plain.claim).baseline == 1
-
-
-@dataclass
-class Small:
-    lines: list
-    requests: list = field(default_factory=list)
-    name = "scripted"
-    completes = True
-
-    def send(self, request):
-        self.requests.append(request)
-        return Reply(text=self.lines.pop(0))
-
-
-def ask_small(router, question, *lines):
-    provider = Small(list(lines))
-    answer = Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(question)
-    assert provider.lines == []
-    return answer, provider.requests
-
-
-def test_the_small_model_picks_the_change_and_the_wording_settles_the_rest(router):
-    one, (request,) = ask_small(
-        router, "Would the last run have succeeded with a limit of 500?", " pipeline refunds: limit = 500"
-    )
-    assert (one.route, one.rung, one.value) == ("replay", 3, 1)
-    assert '"500"' in request.grammar and "garden" not in request.grammar and "ledger" not in request.grammar
-    line = " pipeline refunds: limit = 300 instead of 50"
-    many, _ = ask_small(router, "Do refunds cost more with a limit of 300 than of 50?", line)
-    assert many.value == pytest.approx(4 / 6) and "change in cost" in many.query
-
-
-@pytest.mark.parametrize(
-    ("story", "lines"),
-    [
-        ("The vat holds 2 times its limit. The limit was 5. What would it hold with a limit of 6?", []),
-        ("The run floods if the rain is heavy. It was wet. Would it have been with no rain and a limit of 5?", []),
-        ("The score is 3 times the pace. What would it be with a limit of 5?", [" pipeline refunds: limit = 5"]),
-    ],
-)
-def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(router, story, lines):
-    provider = Small(list(lines))
-    with pytest.raises(IndexError):  # The script ends where the compiler's first request comes.
-        Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(story)
-    assert [each.text.startswith("Known:") for each in provider.requests] == [True] * len(lines) + [False]
-
-
-def test_whatever_an_embedded_model_writes_within_the_grammar_is_a_valid_question(router, tiny_gguf):
-    from agentcf.agent.router.english import formulate
-
-    client = Router(llm=f"embedded:{tiny_gguf}").connect()
-    text = "Would refunds succeed with a limit of 0.5, and the main ledger?"
-    dialogue = formulate(text, router._registry, small=True)
-    request = next(dialogue).model_copy(update={"preamble": "x", "seed": 1})
-    request = request.model_copy(update={"grammar": request.grammar.replace('("other") | ', "")})
-    with pytest.raises(StopIteration) as done:
-        dialogue.send(client.send(request))
-    assert {(each.target, each.value) for each in done.value.value.changes} <= {
-        ("limit", 0.5),
-        ("ledger", "main"),
-    }
 
 
 def test_the_terminal_shows_the_route_and_old_answers_still_load(router):
