@@ -186,6 +186,10 @@ def test_a_renamed_fever_file_keeps_its_groups(published):
     assert read_set(renamed).cases == cases
 
 
+def test_a_sets_file_is_known_in_any_letter_case(published):
+    assert read_set((published / "pubmedqa/ori_pqal.json").rename(published / "ORI_PQAL.JSON")).name == "pubmedqa"
+
+
 def test_edits_share_their_originals_group_and_no_field_leaks_the_label(published):
     fever, nli, pubmed = (read_set(published / name).cases for name in ("fever_symmetric", "cad_nli", "pubmedqa"))
     assert [each.group for each in fever[:5]] == ["1", "1", "1", "1", "2"]

@@ -39,7 +39,7 @@ def read_set(path: Path) -> CaseSet:
     for name, (patterns, read) in SETS.items():
         for pattern in patterns:
             found = [*path.glob(pattern), *path.glob(f"{name}/{pattern}")] if path.is_dir() else [path.absolute()]
-            if files := sorted(file for file in found if file.match(pattern)):
+            if files := sorted(file for file in found if Path(str(file).lower()).match(pattern)):
                 return CaseSet(name, list(read(files[0])), _EVIDENCE)
     if path.is_dir():
         sets = ", ".join(f"{name} ({patterns[0]})" for name, (patterns, _) in SETS.items())
