@@ -15,6 +15,8 @@ ALWAYS = -1.0
 """The margin that every answer meets."""
 FLOOR = 1e-6
 """Stands for a probability of 0, which no offset could move."""
+FEWEST_FOR_OFFSETS = 10
+"""Offsets from fewer cases would learn their labels, and overturn sure answers for the commonest."""
 RIDGE = 0.01
 """Keeps the offset finite for an option that is never the label."""
 
@@ -92,11 +94,13 @@ def revision_offsets(trials: Sequence[Trial]) -> dict[str, float]:
 def fit_offsets(answered: Sequence[tuple[Decision, str]]) -> dict[str, float]:
     """The offsets that make the labels likeliest: each option's mean probability then matches its share of them.
 
-    There are none unless all the cases have the same options.
+    There are none unless the cases are enough, have the same options, and differ in their labels.
     """
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
+    if len(answered) < FEWEST_FOR_OFFSETS or len({label for _, label in answered}) < 2:
+        return {}
     if len({frozenset(decision.probabilities) for decision, _ in answered}) != 1:
         return {}
     options = list(answered[0][0].probabilities)

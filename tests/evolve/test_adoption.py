@@ -58,5 +58,11 @@ def test_offsets_take_out_a_bias_of_known_size():
 
 def test_cases_with_different_options_get_no_offsets():
     other = Decision(answer="red", probabilities={"red": 0.9, "blue": 0.1})
-    assert fit_offsets([(said(0.9), "no"), (other, "blue")]) == {}
+    assert fit_offsets([(said(0.9), "no"), (other, "blue")] * 10) == {}
     assert shifted(other, {"yes": -5, "no": 5}) == other
+
+
+@pytest.mark.parametrize("labels", [["yes"], ["yes"] * 4 + ["no"], ["yes"] * 30])
+def test_few_or_like_labels_teach_no_rule_that_overturns_a_sure_answer(labels):
+    rule, _ = choose_rule([Trial(label, said(0.1), said(0.1 if label == "yes" else 0.001)) for label in labels])
+    assert rule.decide(said(0.03), said(0.03)).answer == "no"
