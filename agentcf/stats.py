@@ -1,6 +1,7 @@
 """Intervals and paired tests."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from statistics import NormalDist
 
@@ -85,6 +86,13 @@ def contrast_of_means(
     freedom = 1 / sum((each / error) ** 4 / (len(sample) - 1) for each, sample in zip(errors, samples, strict=True))
     half = float(stdtrit(freedom, (1 + level) / 2)) * error
     return estimate, (estimate - half, estimate + half), float(2 * stdtr(freedom, -abs(estimate) / error))
+
+
+def auroc(positives: Sequence[float], negatives: Sequence[float]) -> float:
+    """The chance that a positive scores above a negative. Ties count as half."""
+    ranked = sorted(negatives)
+    halves = sum(bisect_left(ranked, score) + bisect_right(ranked, score) for score in positives)
+    return halves / (2 * len(positives) * len(ranked))
 
 
 def brier_score(chance: float, rate: float) -> float:

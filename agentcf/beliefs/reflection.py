@@ -9,7 +9,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from agentcf.beliefs.errors import BadWeights
 from agentcf.beliefs.weights import validate
-from agentcf.llm.exchange import Chat, Dialogue, Message
+from agentcf.llm.exchange import Chat, Dialogue, Message, terminal
 from agentcf.prompts import render
 
 TRIES = 2
@@ -77,7 +77,7 @@ def one_line(value: JsonValue) -> str:
 
 
 def _under_grammar(messages: list[Message], ids: list[str]) -> Chat:
-    lines = ' "\\n" '.join(f"{json.dumps(f'{id}: ', ensure_ascii=False)} weight" for id in ids)
+    lines = ' "\\n" '.join(f"{terminal(f'{id}: ')} weight" for id in ids)
     grammar = f'root ::= {lines}\nweight ::= "0." [0-9] [0-9]? | "1.0" | "0" | "1"'
     return Chat(messages=tuple(messages), grammar=grammar, max_tokens=sum(len(id.encode()) + 8 for id in ids))
 

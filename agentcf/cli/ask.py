@@ -3,13 +3,12 @@
 import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, show
+from agentcf.cli.conventions import JsonFlag, show, todays_trace
 from agentcf.cli.store import StoreOption
 from agentcf.errors import AgentCFError, DataError, ModelError, QueryError
 from agentcf.language import Answer, load, parse, save
@@ -45,14 +44,13 @@ def ask(
     """Ask a what-if question in English. The answer is logged in the store as a claim."""
     from agentcf.agent.ask import ask_with, connect
     from agentcf.agent.router.entry import typed
-    from agentcf.llm.settings import read_settings
 
     if store and no_store:
         raise QueryError("--store names a store, and --no-store asks for none. Leave one out.")
     if save_to:
         check_new(save_to)
     given = load(model) if model else None
-    client = connect(llm, trace or read_settings().home / "traces" / f"{date.today()}.jsonl")
+    client = connect(llm, trace or todays_trace())
     if isinstance(typed(question), str):
         print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
     with _opened(store, no_store) as opened:

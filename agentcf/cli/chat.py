@@ -1,12 +1,12 @@
 """`agentcf chat`"""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agentcf.cli.ask import LLMOption
+from agentcf.cli.conventions import todays_trace
 from agentcf.cli.store import StoreOption
 from agentcf.errors import AgentCFError
 from agentcf.language import load
@@ -43,7 +43,7 @@ def chat(
     home = read_settings().home
     given = load(model) if model else None
     with Store(store) as opened:
-        router = Router(opened, llm=llm, trace=trace or home / "traces" / f"{date.today()}.jsonl")
+        router = Router(opened, llm=llm, trace=trace or todays_trace())
         if llm or trace:
             router.connect()  # A mistyped option should not wait for the first English turn to be noticed.
         source = saved_chat(resume, home / "chats") if resume else None

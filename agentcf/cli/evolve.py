@@ -2,14 +2,13 @@
 
 import json
 import sys
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, todays_trace
 from agentcf.cli.memory import BankOption, SnapshotOption, open_bank
 from agentcf.cli.store import StoreOption
 from agentcf.errors import DataError
@@ -85,7 +84,7 @@ def evolve(
     layout = layout_of(column, question, option)
     cases = read_cases(table, **layout)
     train, judges = held_out(cases, read_cases(validation, **layout) if validation else None, seed)
-    shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("evolve")}
+    shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or todays_trace("evolve-")}
     team = Team.of(llm, proposer, verifier, **shared, budget=TokenBudget(budget) if budget else None)
     with Store(store) as opened:
         growing = Bank(opened, bank)
@@ -145,7 +144,11 @@ def solve(
         raise DataError("Give either a table of cases, or one case by --evidence, --question and an --option for each.")
     with open_bank(store, bank) as opened:
         number, budget = opened.snapshot(snapshot).number, TokenBudget(read_settings().token_budget * len(cases))
-        shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or _trace("solve")}
+        shared: dict[str, Any] = {
+            "policy": policy,
+            "documents": documents or (),
+            "trace": trace or todays_trace("solve-"),
+        }
         team = Team.of(llm, proposer, verifier, **shared, budget=budget)
         say(f"Solving with {team.solver.name}.")
         with open_executor(workers=team.workers) as executor:
@@ -161,12 +164,6 @@ def layout_of(columns: list[str] | None, question: str | None, options: list[str
     if stray := next((each for each in columns or () if "=" not in each), None):
         raise DataError(f"--column takes FIELD=COLUMN, such as evidence=abstract, not `{stray}`.")
     return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
-
-
-def _trace(command: str) -> Path:
-    from agentcf.llm.settings import read_settings
-
-    return read_settings().home / "traces" / f"{command}-{date.today()}.jsonl"
 
 
 def say(text: str) -> None:

@@ -12,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 
+from agentcf import stats
 from agentcf.batch import run_batch
 from agentcf.beliefs.influence import influence
 from agentcf.beliefs.insight import preserved, updated
@@ -22,7 +23,6 @@ from agentcf.evals.suites import Run
 from agentcf.language.answer import Part
 from agentcf.report.beliefs import estimate
 from agentcf.report.figures import columns
-from agentcf.stats import Ends, contrast_of_means
 
 SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128, "missed": 0}
 RANGES = {
@@ -95,7 +95,7 @@ class Lift(Part):
     """An arm's figure less `naive`'s on the same seeds, with Student's 95% interval."""
 
     value: float
-    interval: Ends | None
+    interval: stats.Ends | None
 
 
 class Comparison(Part):
@@ -209,8 +209,7 @@ def simulate(settings: dict[str, int], job: tuple[Rule, str, int]) -> Metrics:
 
 
 def auroc(strengths: Numbers, true: Flags) -> float:
-    """Ties count as half."""
-    return float(np.sign(strengths[true, None] - strengths[~true]).mean() + 1) / 2
+    return stats.auroc(strengths[true].tolist(), strengths[~true].tolist())
 
 
 def _compare(arms: dict[str, list[Metrics]]) -> Comparison:
@@ -220,7 +219,7 @@ def _compare(arms: dict[str, list[Metrics]]) -> Comparison:
     }
 
     def lift(arm: str, name: str) -> Lift:
-        value, interval, _ = contrast_of_means([(figures[arm][name] - figures["naive"][name]).tolist()], [1])
+        value, interval, _ = stats.contrast_of_means([(figures[arm][name] - figures["naive"][name]).tolist()], [1])
         return Lift(value=value, interval=interval)
 
     return Comparison(

@@ -7,6 +7,7 @@ from typing import Literal
 
 from agentcf.evals.items import Grade, Item, Response
 from agentcf.language.answer import Part
+from agentcf.report.figures import aligned
 from agentcf.stats import mcnemar, wilson_interval
 
 
@@ -90,9 +91,7 @@ def _as_table(results: Results) -> str:
             accuracy = f"{each.accuracy:.0%} ({each.interval[0]:.0%} to {each.interval[1]:.0%})"
             label = "".join(filter(str.isprintable, group))
             rows.append((arm, label, n, right, wrong, unwarned, abstained, accuracy, f"{each.median_seconds:.1f} s"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [f"{results.suite}: {results.n} questions on {results.llm}", ""]
-    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = [f"{results.suite}: {results.n} questions on {results.llm}", "", *aligned(rows)]
     if results.lift:
         points, p_value = 100 * results.lift.accuracy, results.lift.p_value
         lines += ["", f"tools against llm_only: {points:+.0f} points (McNemar's exact p = {p_value:.2g})"]

@@ -18,7 +18,7 @@ from agentcf.evolve.edits import FIELD_CHANGED, BadProposal, Edit, Operation, Po
 from agentcf.evolve.prompting import case_lines, named, quoted, settable
 from agentcf.evolve.proposal import Abstention, CausalTest, Proposal, Setting, check_proposal
 from agentcf.evolve.solver import Decision
-from agentcf.llm.exchange import Message
+from agentcf.llm.exchange import Message, terminal
 from agentcf.prompts import render
 from agentcf.tables.names import shown
 
@@ -170,14 +170,14 @@ def grammar(case: Case, *, answers: bool = True, real: str | None = None) -> str
         edits += [form.format(**slots) for (op, _), form in _FORMS.items() if op in ("replace", "delete", "add")]
     rules = {"span": " | ".join(spans) or '""', "text": rf'"\"" [^"\\\x00-\x1f]{{1,{LONGEST_NEW_TEXT}}} "\""'}
     if not isinstance(case.evidence, str):
-        rules["channel"] = " | ".join(_literal(quoted(each.channel)) for each in case.evidence)
+        rules["channel"] = " | ".join(terminal(quoted(each.channel)) for each in case.evidence)
         slots["target"] = '" channel "'
         edits += [form.format(**slots) for (op, _), form in _FORMS.items() if op in ("withhold", *FIELD_CHANGED)]
     rules["edit"] = " | ".join(f'"{each}"' for each in edits) or '""'
-    rules["option"] = " | ".join(_literal(named(option)) for option in case.options)
-    ending = rf' "\nEdited: " option "\nReal: " {_literal(named(real)) if real else "option"}' if answers else r' "\n"'
+    rules["option"] = " | ".join(terminal(named(option)) for option in case.options)
+    ending = rf' "\nEdited: " option "\nReal: " {terminal(named(real)) if real else "option"}' if answers else r' "\n"'
     if answers and isinstance(case.evidence, str) and (names := settable(case)):
-        ending += rf' "\nSet: " ({" | ".join(_literal(quoted(name)) for name in names)}) " = " text'
+        ending += rf' "\nSet: " ({" | ".join(terminal(quoted(name)) for name in names)}) " = " text'
     rules["root"] = f'edit{ending} | "{ABSTAIN}"'
     return "".join(f"{name} ::= {rule}\n" for name, rule in rules.items())
 
@@ -197,12 +197,8 @@ def _unambiguous_spans(texts: Sequence[str]) -> list[str]:
         # Each longer run extends the last, so the sampler follows one path a word, not one a span.
         rule, longer = "", ""
         for span in reversed([quoted(span)[:-1] for span in spans if counts[span] == 1]):
-            rule = rf'("\"" | {_literal(longer.removeprefix(span))} {rule})' if longer else r'"\""'
+            rule = rf'("\"" | {terminal(longer.removeprefix(span))} {rule})' if longer else r'"\""'
             longer = span
         if longer:
-            rules.append(f"{_literal(longer)} {rule}")
+            rules.append(f"{terminal(longer)} {rule}")
     return rules
-
-
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

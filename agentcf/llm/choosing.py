@@ -1,13 +1,12 @@
 """A model's probabilities over a few options: from its first token where it tells them, or else by sampling."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from agentcf.llm.errors import NoChoice
-from agentcf.llm.exchange import Chat, Dialogue, Message
+from agentcf.llm.exchange import Chat, Dialogue, Message, terminal
 
 LEAST_MASS = 0.05
 """If the options have less of the first token's probability than this, the model was about to say something else."""
@@ -34,7 +33,7 @@ def choose(
 
     # A reply that came with its probabilities may have been greedy, or cut to one token, so it is no sample.
     texts = [] if first.first_tokens else [first.text]
-    grammar = f'root ::= " "? ({" | ".join(json.dumps(option, ensure_ascii=False) for option in options)})'
+    grammar = f'root ::= " "? ({" | ".join(map(terminal, options))})'
     for seed in range(len(texts), samples):
         texts.append((yield Chat(messages=tuple(messages), opening=opening, grammar=grammar, seed=seed)).text)
     named = [_named(text, options) for text in texts]

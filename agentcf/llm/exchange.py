@@ -1,5 +1,6 @@
 """What is sent to a language model, what comes back, and what a provider must offer."""
 
+import json
 from collections.abc import Generator
 from typing import Literal, Protocol, TypeVar
 
@@ -65,6 +66,11 @@ class Completion(Record):
 
 
 Request = Chat | Completion
+
+
+def terminal(text: str) -> str:
+    """GBNF that matches just this text."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 class Reply(Record):

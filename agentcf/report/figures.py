@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Mapping, Sequence
 
 from agentcf.language.answer import Value
@@ -43,9 +44,11 @@ def assignment(values: Mapping[str, Value]) -> str:
     return ", ".join(f"{name}={value(each)}" for name, each in values.items())
 
 
+def aligned(rows: Sequence[Sequence[str]], gap: str = "  ", widest: int = sys.maxsize) -> list[str]:
+    widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
+    return [gap.join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def columns(rows: Sequence[Sequence[str]], widest: int = 48) -> list[str]:
     """Indented rows, lined up."""
-    widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
-    return [
-        ("  " + "   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip() for row in rows
-    ]
+    return [f"  {line}".rstrip() for line in aligned(rows, "   ", widest)]

@@ -12,7 +12,7 @@ from agentcf.compiler.interleaved.lexicon import stem
 from agentcf.compiler.numerals import find_numbers
 from agentcf.compiler.sentences import split_sentences
 from agentcf.language.expression import plain
-from agentcf.llm.exchange import Completion, Dialogue
+from agentcf.llm.exchange import Completion, Dialogue, terminal
 from agentcf.prompts import render
 
 NONE = "other"
@@ -97,21 +97,18 @@ def _fit(subject: Subject, text: str) -> int:
 
 
 def _grammar(candidates: dict[str, Subject], text: str) -> str:
-    def literal(words: str) -> str:
-        return json.dumps(words, ensure_ascii=False)
-
-    lines = [literal(NONE)]
+    lines = [terminal(NONE)]
     for label, subject in candidates.items():
         settings = [(name, values) for name in subject.settings if (values := _values(subject, name, text))]
         changes = []
         for name, values in settings:
-            value = f"({' | '.join(literal(json.dumps(each, ensure_ascii=False)) for each in values)})"
+            value = f"({' | '.join(terminal(json.dumps(each, ensure_ascii=False)) for each in values)})"
             changes.append(
-                f"{literal(f'{_word(name)} = ')} {value}" + f' (" instead of " {value})?' * (len(values) > 1)
+                f"{terminal(f'{_word(name)} = ')} {value}" + f' (" instead of " {value})?' * (len(values) > 1)
             )
         change = f"({' | '.join(changes)})"
         more = f' (" and " {change})?' * min(len(changes) - 1, 2)
-        lines.append(f"{literal(f'{label}: ')} {change}{more}" if changes else literal(label))
+        lines.append(f"{terminal(f'{label}: ')} {change}{more}" if changes else terminal(label))
     return f'root ::= " " ({" | ".join(f"({each})" for each in lines)}) "\\n"'
 
 

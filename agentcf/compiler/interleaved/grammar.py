@@ -1,6 +1,5 @@
 """GBNF for the line under a passage. It admits only that passage's numbers, words and connectives."""
 
-import json
 import re
 from collections.abc import Iterable
 
@@ -10,6 +9,7 @@ from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_n
 from agentcf.compiler.interleaved.notation import KEYWORDS
 from agentcf.compiler.interleaved.passages import Passage
 from agentcf.compiler.interleaved.story import Story
+from agentcf.llm.exchange import terminal
 
 _NEVER_IN_NAMES = FUNCTION_WORDS | KEYWORDS | {"assume", "latent", "real", "probability", "percent", "likely"}
 
@@ -34,7 +34,7 @@ def statement_grammar(passage: Passage, story: Story, forms: Iterable[str]) -> s
         given = f'(" | " condition (({joint}) condition){{0,3}})' + ("" if is_conditional else "?")
     rate = f'"not "? head {given}'
     if passage.continues and story.last_effect:
-        rate += f' | "not "? {_quoted(story.last_effect.name)} {given.replace("condition", "literal")}'
+        rate += f' | "not "? {terminal(story.last_effect.name)} {given.replace("condition", "literal")}'
     # A small model is apt to make each new thing depend on the last, so a condition must be one that the text names.
     may_refer_back = passage.has(cues.CONDITION) or passage.has(cues.REFERS_BACK)
     named = [
@@ -92,14 +92,14 @@ def settings_grammar(
 ) -> str:
     """Values for known variables, after `seen:` or `suppose:`."""
     options = [f'"not "? {_one_of(truths)}'] if truths else []
-    options += [f"{_quoted(each.name + ' = ')} {_one_of(map(_quoted, each.values))}" for each in texts]
+    options += [f"{terminal(each.name + ' = ')} {_one_of(map(terminal, each.values))}" for each in texts]
     if amounts:
         number = _one_of([each.literal for each in passage.numbers] or ["0"])
         compares = passage.role == "seen" and passage.has(cues.COMPARISON)
         signs = ((cues.SCALED, "*"), (cues.DECREASED, "-"), (cues.INCREASED, "+"))
         change = next((sign for signal, sign in signs if passage.has(signal)), None)
         if passage.role == "suppose" and passage.numbers and change:
-            options += [f"{_quoted(f'{name} = {name} {change} ')} {number}" for name in amounts]
+            options += [f"{terminal(f'{name} = {name} {change} ')} {number}" for name in amounts]
         else:
             relations = [" = ", " > ", " < ", " >= ", " <= "] if compares else [" = "]
             options.append(f"{_one_of(amounts)} {_one_of(relations)} {number}")
@@ -110,7 +110,7 @@ def settings_grammar(
 def target_grammar(passage: Passage, truths: list[str], amounts: list[str], texts: list[Variable], pair: bool) -> str:
     """What is asked about: one event or amount, or a pair."""
     options = [f'"not "? {_one_of(truths)}'] if truths else []
-    options += [f"{_quoted(each.name + ' == ')} {_one_of(map(_quoted, each.values))}" for each in texts]
+    options += [f"{terminal(each.name + ' == ')} {_one_of(map(terminal, each.values))}" for each in texts]
     if amounts:
         numbers = [each.literal for each in passage.numbers if not each.may_be_a_pronoun]
         comparisons = [" > ", " < ", " >= ", " <= "] if passage.has(cues.COMPARISON) else [" == "]
@@ -161,7 +161,7 @@ def _name_words(text: str) -> list[str]:
 
 def _names(known: Iterable[str], words: list[str], counts: bool = False) -> str:
     """A known name, or up to four words, one of which says something. What is counted may be named by a light word."""
-    options = [_quoted(name) for name in dict.fromkeys(known)]
+    options = [terminal(name) for name in dict.fromkeys(known)]
     parts = [word for word in words if f"_{word}".isidentifier()]
     if starts := [word for word in parts if word.isidentifier()]:
         light = [word for word in starts if stem(word) in LIGHT_STEMS and not counts]
@@ -172,11 +172,7 @@ def _names(known: Iterable[str], words: list[str], counts: bool = False) -> str:
 
 
 def _one_of(texts: Iterable[str]) -> str:
-    return f"({' | '.join(map(_quoted, dict.fromkeys(texts)))})"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return f"({' | '.join(map(terminal, dict.fromkeys(texts)))})"
 
 
 def _rules(**rules: str) -> str:

@@ -10,7 +10,7 @@ from agentcf.evolve.adoption import ALWAYS, MOST_HARMED, Rule, Trial, choose_rul
 from agentcf.evolve.cases import Labelled
 from agentcf.evolve.memory import Roles, Snapshot
 from agentcf.language.answer import Part
-from agentcf.stats import mcnemar, paired_interval, wilson_interval
+from agentcf.stats import auroc, mcnemar, paired_interval, wilson_interval
 
 LEVEL = 0.05
 Form = Literal["guarded", "unguarded", "debiased"]
@@ -191,5 +191,5 @@ def _auroc(test: Sequence[Trial]) -> float | None:
     for label in labels:
         scored = [((trial.revised or trial.draft).probabilities[label], trial.label == label) for trial in test]
         own, rest = ([score for score, is_own in scored if is_own == side] for side in (True, False))
-        areas.append(fmean((one > other) + (one == other) / 2 for one in own for other in rest))
+        areas.append(auroc(own, rest))
     return fmean(areas)

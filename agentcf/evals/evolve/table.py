@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from agentcf.report.figures import aligned
+
 if TYPE_CHECKING:
     from agentcf.evals.evolve.results import Change, Form, Results
 
@@ -33,10 +35,10 @@ def as_table(results: "Results") -> str:
         others = [f"{form.accuracy:.1%}" * bool(each.with_context) for form in map(each.forms.__getitem__, _UNGUARDED)]
         auroc = "" if each.auroc is None else f"{each.auroc:.2f}"
         rows.append((arm + " (undone)" * (arm in undone), f"{each.accuracy:.1%}", *_change(each), *others, auroc))
-    lines += ["", *_aligned(rows)]
+    lines += ["", *aligned(rows)]
     if results.both_against:
         against = [(each.arm + _FORMS[each.form], *_change(each)) for each in results.both_against]
-        lines += ["", *_aligned([("both against", *_CHANGE), *against])]
+        lines += ["", *aligned([("both against", *_CHANGE), *against])]
     lines += ["", results.verdict] if results.verdict else []
     return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
 
@@ -45,8 +47,3 @@ def _change(each: "Change") -> tuple[str, ...]:
     low, high = each.change_interval
     points = f"{100 * each.change:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
     return str(each.corrected), str(each.harmed), points, f"{each.p_value:.2g}"
-
-
-def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

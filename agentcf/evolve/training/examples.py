@@ -14,6 +14,7 @@ from agentcf.evolve.memory import Roles
 from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import group_of, identity, split
+from agentcf.language.files import write_atomically
 from agentcf.llm.embedded import as_plain_text
 from agentcf.tables.names import shown
 
@@ -84,13 +85,11 @@ def write_examples(examples: Iterable[Example], path: str | Path) -> None:
     path = Path(path)
     check_replaceable(path)
     rows = [each.model_dump(mode="json") | {name: getattr(each, name) for name in _DERIVED} for each in examples]
-    partial = path.with_name(f"{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
-        partial.replace(path)
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror}.") from None
+    write_atomically(path, "".join(f"{json.dumps(row)}\n" for row in rows))
 
 
 def check_replaceable(path: Path) -> None:
