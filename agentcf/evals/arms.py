@@ -46,7 +46,7 @@ def tools(client: LLM, question: str) -> Response:
 
     with TemporaryDirectory(prefix="agentcf-eval-") as folder, Store(Path(folder) / "store.db") as store:
         answer = ask_with(client, question, store=store)
-    return Response(**{name: getattr(answer, name) for name in Response.model_fields if name != "tolerance"})
+    return Response(**{name: getattr(answer, name) for name in Response.model_fields if hasattr(answer, name)})
 
 
 def llm_only(client: LLM, question: str) -> Response:

@@ -4,33 +4,73 @@ import math
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ConfigDict, FiniteFloat, ValidationError, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from agentcf.errors import DataError
-from agentcf.language.answer import Bounds, Part, Status, Verdict
+from agentcf.language.answer import Bounds, Interval, Part, Status, Value, Verdict
 
 Grade = Literal["right", "wrong", "abstained"]
+Form = Literal["verdict", "binary", "probability", "number", "outputs"]
+"""The kind of answer that is wanted. A `verdict` may be undetermined; a `binary` one is always yes or no."""
+Axiom = Literal["composition", "effectiveness", "no_backtracking"]
+Paths = tuple[tuple[str, ...], ...]
 
 
-class Item(Part):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    id: str
-    question: str
+class Label(Part):
     status: Status
     value: FiniteFloat | None = None
     bounds: Bounds | None = None
     verdict: Verdict | None = None
+    outputs: tuple[Value, ...] | None = None
+    """Every value that is possible, where the question asks for that set."""
+
+
+class Item(Label):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    question: str
     level: str | None = None
     kind: str | None = None
+    problem: str | None = None
+    """Linked items share it. They are sampled together, and count as one cluster in intervals."""
+    rung: Literal[1, 2, 3] | None = None
+    deterministic: bool = False
+    """Every arm is told that "A causes B" means `B = A`."""
+    form: Form | None = None
+    """Arms are told it, so it must follow from the wording and never from the label."""
+    model: str | None = None
+    """The true model, in the notation."""
+    query: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+    """Each is a group that accuracy is broken down by."""
+    twin: str | None = None
+    """The id of the item that differs from this one only in its evidence."""
+    interventional: FiniteFloat | None = None
+    """The answer to the same change, had the case not been looked at."""
+    paths: Paths | None = None
+    """The paths that can have carried the effect, in the true model's names."""
+    published: Label | None = None
+    """The publisher's label, where the item's own may be a correction."""
+    axiom: Axiom | None = None
+    """The axiom that this item probes."""
+    tolerance: float = Field(default=0.0, ge=0, allow_inf_nan=False)
 
     @model_validator(mode="after")
     def _can_be_graded(self) -> Self:
         if not self.question.strip():
             raise ValueError("the question is empty")
-        if self.status == "identified" and self.value is None and self.verdict is None:
+        if self.status == "identified" and self.value is None and self.verdict is None and self.outputs is None:
             raise ValueError("an identified question needs a `value` or a `verdict`")
         return self
+
+    @property
+    def cluster(self) -> str:
+        return f"problem {self.problem}" if self.problem else f"item {self.id}"
+
+    @property
+    def truth(self) -> Label:
+        return Label(**{name: getattr(self, name) for name in Label.model_fields})
 
 
 class Response(Part):
@@ -45,6 +85,15 @@ class Response(Part):
     reason: str | None = None
     model: str | None = None
     query: str | None = None
+    outputs: tuple[Value, ...] | None = None
+    probability: float | None = None
+    """The chance that the arm gave to "yes"."""
+    interval: Interval | None = None
+    paths: Paths | None = None
+    tool_calls: tuple[str, ...] | None = None
+    """The tools that it called, if it was offered any."""
+    failed: bool = False
+    """It gave no answer because something broke, and not by choice."""
 
 
 def read_items(path: Path) -> list[Item]:
@@ -76,15 +125,21 @@ def read_items(path: Path) -> list[Item]:
 
 def grade(item: Item, response: Response) -> Grade:
     """Failing to compile is never right, unless the question has no causal reading at all."""
+    tolerance = max(item.tolerance, response.tolerance) + 1e-12
 
     def close(said: float, true: float) -> bool:
-        return math.isclose(said, true, rel_tol=1e-4, abs_tol=response.tolerance)
+        return math.isclose(said, true, rel_tol=1e-4, abs_tol=tolerance)
 
     decided = response.verdict in ("yes", "no")
+    if response.failed:
+        return "abstained"
     if item.status == "abstained":
         return "right" if response.status == "abstained" else "wrong"
     if response.status == "abstained":
         return "abstained"
+    if item.outputs is not None:
+        said = response.outputs or (() if response.value is None else (response.value,))
+        return "abstained" if not said else "right" if set(said) == set(item.outputs) else "wrong"
     if item.verdict in ("yes", "no") and decided:
         return "right" if response.verdict == item.verdict else "wrong"
     if item.status != "identified" and item.verdict not in ("yes", "no"):
@@ -94,5 +149,5 @@ def grade(item: Item, response: Response) -> Grade:
         matches = response.value is not None and item.value is not None and close(response.value, item.value)
         return "right" if matches else "wrong"
     low, high = response.bounds or (-math.inf, math.inf)
-    holds_truth = item.value is None or low - response.tolerance <= item.value <= high + response.tolerance
+    holds_truth = item.value is None or low - tolerance <= item.value <= high + tolerance
     return "abstained" if holds_truth else "wrong"

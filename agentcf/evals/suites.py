@@ -3,21 +3,37 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
 from agentcf.errors import AgentCFError
 from agentcf.events import Trace
+from agentcf.llm.budget import TokenBudget
 from agentcf.llm.exchange import Provider
 
 SUITES = {
     "questions": "agentcf.evals.questions",
+    "twin-world": "agentcf.evals.twin_world",
+    "discriminator": "agentcf.evals.discriminator",
+    "abstention": "agentcf.evals.abstention",
+    "priors": "agentcf.evals.priors",
+    "executable": "agentcf.evals.executable",
+    "cladder": "agentcf.evals.cladder",
+    "counterbench": "agentcf.evals.counterbench",
+    "historical": "agentcf.evals.historical",
+    "prospective": "agentcf.evals.prospective",
+    "liveness": "agentcf.evals.liveness",
     "beliefs": "agentcf.evals.beliefs",
     "attribution": "agentcf.evals.attribution",
     "evolve": "agentcf.evals.evolve",
 }
 """Each module has `run(run: Run) -> Report`."""
+
+
+class NoData(AgentCFError):
+    """The suite has nothing to run on. `agentcf eval all` skips it."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,12 @@ class Run:
     """A suite that needs no language model never calls it."""
     hosted_workers: int
     on_cluster: bool
+    budget: int | None = None
+    """Tokens for the whole run. Remembered replies are free."""
+
+    @cached_property
+    def token_budget(self) -> TokenBudget | None:
+        return None if self.budget is None else TokenBudget(self.budget)
 
     def chosen_arms(self, known: Sequence[str]) -> list[str]:
         if unknown := [name for name in self.arms if name not in known]:
