@@ -1,0 +1,44 @@
+"""The answers that are kept for the report. A claim in the store holds an answer's number, but not its model."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from agentcf.errors import DataError
+from agentcf.language.answer import Answer
+from agentcf.llm.settings import read_settings
+
+KEPT = 100
+
+
+def kept_answers() -> list[Path]:
+    """Newest first."""
+    return sorted((read_settings().home / "answers").glob("answer-*.json"), reverse=True)
+
+
+def keep_answer(answer: Answer) -> None:
+    """The answer matters more than its copy, so a folder that cannot be written costs nothing else."""
+    path = read_settings().home / "answers" / f"answer-{time.time_ns()}-{os.getpid()}.json"
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+        path.write_text(answer.model_dump_json(indent=2), encoding="utf-8")
+        for old in kept_answers()[KEPT:]:
+            old.unlink()
+
+
+def read_answer(path: Path) -> Answer:
+    try:
+        return Answer.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except OSError as error:
+        raise DataError(f"Cannot read the answer {path}: {error.strerror}. Check the path.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "the file"
+        raise DataError(
+            f"{path} is not a saved answer ({place}: {problem['msg']}). "
+            "Save one in UTF-8 with `agentcf ask QUESTION --json > FILE`."
+        ) from None
