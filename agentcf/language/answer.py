@@ -230,6 +230,9 @@ Result = Annotated[Causes | CauseRole | Distribution | Abduction | Knockout | Ra
 class Working:
     """The parts of an answer that can cost more than the answer itself. Each is worked out when first read."""
 
+    asked: Any = None
+    """The engine's problem and query, from which the worlds are drawn. It is neither saved nor compared."""
+
     def __init__(self, **parts: Any) -> None:
         self._parts = parts
 
