@@ -1,0 +1,36 @@
+"""The `executable` suite: small programs with a hidden input, scored on the set of possible outputs."""
+
+from collections.abc import Sequence
+
+from agentcf.evals.executable.problems import pair
+from agentcf.evals.executable.wordings import WORDINGS
+from agentcf.evals.intervals import share
+from agentcf.evals.items import Item, Response
+from agentcf.evals.measuring import measure, settings
+from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.suites import Run
+
+ITEMS = 60
+
+
+def run(run: Run) -> Results:
+    settings(run)
+    items = [item for index in range(((run.limit or ITEMS) + 1) // 2) for item in pair(run.seed, index, WORDINGS)]
+    return measure(run, "executable", items, findings=_findings, shuffle=False)
+
+
+def f1(item: Item, response: Response) -> float:
+    """Of the outputs named against the possible ones. An abstention names none."""
+    said = set(response.outputs or ([] if response.value is None else [response.value]))
+    true = set(item.outputs or ())
+    return 2 * len(said & true) / (len(said) + len(true))
+
+
+def _findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> list[Finding]:
+    findings = []
+    for kind in dict.fromkeys(item.kind for item in items):
+        own = [(item, each.response) for item, each in zip(items, outcomes, strict=True) if item.kind == kind]
+        mean = share([f1(*each) for each in own], [item.problem or item.id for item, _ in own])
+        text = f"F1 of the set of outputs, {kind}: {mean.value:.2f}"
+        findings.append(Finding(name=f"f1_{kind}", value=mean.value, interval=mean.interval, text=text))
+    return findings
