@@ -1,0 +1,57 @@
+"""CounterBench (Chen, Singh, Ma and Tang, 2026): counterfactuals in deterministic models with nonsense names."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from agentcf.errors import DataError
+from agentcf.evals.published.audit import audited
+from agentcf.evals.published.files import Release, distinct, download, named, read_json
+from agentcf.evals.published.questions import Question, Text, YesOrNo, prompt
+
+RELEASE = Release(
+    "CounterBench",
+    "CounterBench/CounterBench",
+    "c6225dfa00b7a89ccfeae67797b9a6d80e48e44c",
+    ("data_balanced_alpha_V1.json", "data_balanced_backdoor_V2.json"),
+)
+PROBLEMS = 200
+"""A file repeats its problems under other names, this many ids apart."""
+
+
+class _Meta(BaseModel):
+    graph_id: Text
+
+
+class _Record(BaseModel):
+    question_id: int
+    given_info: Text
+    question: Text
+    answer: YesOrNo
+    type: Text
+    meta: _Meta
+
+
+def read_counterbench(data: Path | None) -> list[Question]:
+    """One file, or a folder with either or both."""
+    if data is None:
+        files = download(RELEASE)
+    elif not (files := named(data, *map(str.lower, RELEASE.files)) if data.is_dir() else [data]):
+        raise DataError(f"{data} holds no {' or '.join(RELEASE.files)}. Give the folder that does, or one file.")
+    return audited([each for path in files for each in distinct(_questions(path))], files[0].parent)
+
+
+def _questions(path: Path) -> list[Question]:
+    return [
+        Question(
+            file=path.name,
+            number=each.question_id,
+            text=prompt(each.given_info, each.question),
+            published=each.answer,
+            problem=f"{path.stem}/{each.question_id % PROBLEMS}",
+            rung=3,
+            query_type=each.type,
+            tags={"story": "nonsense", "graph": each.meta.graph_id},
+        )
+        for each in read_json(path, _Record, "a file of CounterBench's questions, or their folder")
+    ]
