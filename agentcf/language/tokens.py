@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from agentcf.language.limits import MAX_DIGITS, MAX_MAGNITUDE
+from agentcf.quoting import quote as quote
 
 KEYWORDS = frozenset({"and", "or", "not", "if", "else", "in"})
 END = "\n"
@@ -63,12 +64,6 @@ def read_text(token: str) -> str:
     except ValueError:
         raise Fault(f"the text {quote(token)} has a bad escape. Write a backslash as \\\\.") from None
     return unicodedata.normalize("NFC", text)
-
-
-def quote(text: str, width: int = 80) -> str:
-    """Users' text for a message: short, and with no control characters."""
-    shown = text if len(text) <= width else text[: width - 3] + "..."
-    return "`" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + "`"
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:

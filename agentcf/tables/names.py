@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 
 
 def tidy(text: str) -> str:
@@ -44,9 +45,8 @@ def locate(table: str, header: Sequence[str], wanted: Sequence[str] | None) -> d
 
 
 def shown(text: str, width: int = 60) -> str:
-    """Users' text for a message: short, and with no control characters."""
-    short = text if len(text) <= width else text[: width - 3] + "..."
-    return "`" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + "`"
+    """A cell or a name for a message, which may list many."""
+    return quote(text, width)
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
