@@ -8,6 +8,7 @@ from agentcf.errors import AgentCFError, DataError, ImpossibleEvidence, ModelErr
 if TYPE_CHECKING:
     from agentcf.agent.ask import ask, ask_async
     from agentcf.agent.influence import Beliefs
+    from agentcf.agent.learner import Learner
     from agentcf.agent.router import Replayable, Router, WhatIf
     from agentcf.agent.self_model import SelfModel
     from agentcf.agent.triggers import Triggers
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         sweep_threshold,
     )
     from agentcf.language import Answer, Model, Query, load, parse, parse_query, save
+    from agentcf.language.files import parse_function
     from agentcf.ledger import Ledger
     from agentcf.store import Store
     from agentcf.tools import Toolset
@@ -73,6 +75,8 @@ _HOMES = {
     "agentcf.agent.router": ("Replayable", "Router", "WhatIf"),
     "agentcf.agent.self_model": ("SelfModel",),
     "agentcf.agent.triggers": ("Triggers",),
+    "agentcf.agent.learner": ("Learner",),
+    "agentcf.language.files": ("parse_function",),
     "agentcf.ledger": ("Ledger",),
     "agentcf.tools": ("Toolset",),
     "agentcf.agent.influence": ("Beliefs",),
@@ -86,6 +90,7 @@ __all__ = [
     "DataError",
     "Episode",
     "ImpossibleEvidence",
+    "Learner",
     "Ledger",
     "Model",
     "ModelError",
@@ -121,6 +126,7 @@ __all__ = [
     "now",
     "open_executor",
     "parse",
+    "parse_function",
     "parse_query",
     "postmortem",
     "postmortem_async",

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import tenacity
+from pydantic import ValidationError
 
 from agentcf.events import Trace, digest, read_events
 from agentcf.llm.budget import Budget
@@ -122,11 +123,12 @@ class LLM:
 
 def recorded_replies(trace: Path) -> dict[str, Reply]:
     """The replies in a trace, by request key. Any trace can serve as a cache."""
-    return {
-        event.key: Reply.model_validate(event.output | {"seconds": event.seconds})
-        for event in read_events(trace)
-        if event.kind == "llm" and event.key and isinstance(event.output, dict)
-    }
+    replies = {}
+    for event in read_events(trace):
+        if event.kind == "llm" and event.key and isinstance(event.output, dict):
+            with suppress(ValidationError):  # What is not a whole reply is simply asked for again.
+                replies[event.key] = Reply.model_validate(event.output | {"seconds": event.seconds})
+    return replies
 
 
 def _advance(dialogue: Dialogue[T], reply: Reply | None) -> Request | tuple[T]:
