@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +26,7 @@ PolicyOption = Annotated[str, typer.Option(help="How the Verifier accepts: ignor
 DocumentsOption = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="A text file or folder to ground the Verifier in. Repeatable.")
 ]
+BudgetOption = Annotated[int | None, typer.Option(min=1, help="Stop before spending more tokens than this.")]
 ColumnOption = Annotated[
     list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="The column of a field, such as evidence=abstract.")
 ]
@@ -60,7 +63,7 @@ def evolve(
     ] = None,
     memories: Annotated[int | None, typer.Option(min=1, max=100, help="The most for one prompt: at first 2.")] = None,
     tokens: Annotated[int | None, typer.Option(min=1, help="The most that they may take: at first 1000.")] = None,
-    budget: Annotated[int | None, typer.Option(min=1, help="Stop before spending more tokens than this.")] = None,
+    budget: BudgetOption = None,
     column: ColumnOption = None,
     question: QuestionOption = None,
     option: OptionOption = None,
@@ -77,7 +80,6 @@ def evolve(
     from agentcf.evolve.loop import Evolution, Plan
     from agentcf.evolve.team import Team
     from agentcf.llm.budget import TokenBudget
-    from agentcf.llm.errors import OverBudget
     from agentcf.report.memory import describe_snapshot
     from agentcf.store import Store
 
@@ -91,14 +93,12 @@ def evolve(
         retrieval = retrieval_for(growing, retriever, memories, tokens)
         plan = Plan(rounds=rounds, easy_to_hard=easy_to_hard, retrieval=retrieval)
         evolution = Evolution(team, growing, train, judges, plan, say)
-        say(f"{len(train)} training cases and {len(judges)} validation cases, solved by {team.solver.name}.")
+        say(f"Cases: {len(train)} for training and {len(judges)} for validation, solved by {team.solver.name}.")
         if done := len(evolution.finished()):
             say(f"The bank already has this run up to round {done}." + " Raise --rounds to go on." * (done >= rounds))
-        try:
+        with stopping_at(budget):
             for tried in evolution.rounds():
                 say(f"Stored snapshot {tried.snapshot.number}.")
-        except OverBudget:
-            raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
         snapshots = evolution.finished()
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in snapshots], indent=2))
@@ -164,6 +164,16 @@ def layout_of(columns: list[str] | None, question: str | None, options: list[str
     if stray := next((each for each in columns or () if "=" not in each), None):
         raise DataError(f"--column takes FIELD=COLUMN, such as evidence=abstract, not `{stray}`.")
     return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
+
+
+@contextmanager
+def stopping_at(budget: int | None) -> Iterator[None]:
+    from agentcf.llm.errors import OverBudget
+
+    try:
+        yield
+    except OverBudget:
+        raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
 
 
 def say(text: str) -> None:

@@ -10,6 +10,7 @@ import typer
 from agentcf.cli.ask import LLMOption
 from agentcf.cli.conventions import JsonFlag
 from agentcf.cli.evolve import (
+    BudgetOption,
     ColumnOption,
     DocumentsOption,
     OptionOption,
@@ -19,8 +20,10 @@ from agentcf.cli.evolve import (
     VerifierOption,
     layout_of,
     say,
+    stopping_at,
 )
 from agentcf.errors import DataError
+from agentcf.llm.training_defaults import GRPO, MAX_TOKENS, TUNING
 from agentcf.report.figures import printable
 
 Cases = Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")]
@@ -51,7 +54,7 @@ def export(
     verifier: VerifierOption = None,
     policy: PolicyOption = "veto",
     documents: DocumentsOption = None,
-    budget: Annotated[int | None, typer.Option(min=1, help="Stop before spending more tokens than this.")] = None,
+    budget: BudgetOption = None,
     column: ColumnOption = None,
     question: QuestionOption = None,
     option: OptionOption = None,
@@ -67,18 +70,15 @@ def export(
     from agentcf.evolve.training.examples import ROLES, check_replaceable, write_examples
     from agentcf.evolve.training.teaching import collect_with
     from agentcf.llm.budget import TokenBudget
-    from agentcf.llm.errors import OverBudget
     from agentcf.report.training import describe_export
 
     cases = read_cases(table, **layout_of(column, question, option))
     check_replaceable(output)
     limit = TokenBudget(budget) if budget else None
     team = Team.of(llm, proposer, verifier, policy=policy, documents=documents or (), trace=_trace(trace), budget=limit)
-    say(f"{len(cases)} cases, solved by {team.solver.name} and taught by {team.proposer.name}.")
-    try:
+    say(f"Cases: {len(cases)}, solved by {team.solver.name} and taught by {team.proposer.name}.")
+    with stopping_at(budget):
         collected = collect_with(team, cases, attempts)
-    except OverBudget:
-        raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
     counts = Counter(each.role for each in collected.examples)
     roles: dict[str, int] = {role: counts[role] for role in ROLES}
     if not collected.examples:
@@ -100,15 +100,15 @@ def tune(
     ] = None,
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="A chat model's name on Hugging Face, or its folder.")
-    ] = "Qwen/Qwen2.5-7B-Instruct",
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 2,
-    rank: Annotated[int, typer.Option(min=1, help="LoRA's rank.")] = 16,
-    alpha: Annotated[int, typer.Option(min=1, help="LoRA's scaling.")] = 32,
-    dropout: Annotated[float, typer.Option(help="LoRA's dropout.")] = 0.05,
-    learning_rate: LearningRate = 1e-4,
-    batch: Annotated[int, typer.Option(min=1, help="Examples a step.")] = 8,
-    held_out: Annotated[float, typer.Option(help="The share of groups to measure on, up to 0.33.")] = 0.1,
-    max_tokens: MaxTokens = 256,
+    ] = TUNING.base,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = TUNING.epochs,
+    rank: Annotated[int, typer.Option(min=1, help="LoRA's rank.")] = TUNING.rank,
+    alpha: Annotated[int, typer.Option(min=1, help="LoRA's scaling.")] = TUNING.alpha,
+    dropout: Annotated[float, typer.Option(help="LoRA's dropout.")] = TUNING.dropout,
+    learning_rate: LearningRate = TUNING.learning_rate,
+    batch: Annotated[int, typer.Option(min=1, help="Examples a step.")] = TUNING.batch,
+    held_out: Annotated[float, typer.Option(help="The share of groups to measure on, up to 0.33.")] = TUNING.held_out,
+    max_tokens: MaxTokens = MAX_TOKENS,
     seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -136,7 +136,7 @@ def tune(
     joined = [each for file in examples or () for each in training.read_examples(file)]
     joined += [each for table in reviewed or () for each in training.read_reviewed(table)]
     say(f"Tuning {base} on {len(joined)} examples.")
-    if base == training.Tuning().base:
+    if base == TUNING.base:
         say("That model is a 15 GB download, and needs a GPU. On a CPU, try --base HuggingFaceTB/SmolLM2-135M-Instruct")
     report = training.tune(joined, output, settings)
     print(report.model_dump_json(indent=2) if as_json else describe_tuning(report))
@@ -147,13 +147,13 @@ def grpo(
     adapter: Adapter,
     table: Cases,
     output: Folder,
-    steps: Annotated[int, typer.Option(min=1, max=10**6, help="Updates of the adapter.")] = 200,
-    group: Annotated[int, typer.Option(min=2, help="Proposals drawn for a case, and compared.")] = 8,
-    batch: Annotated[int, typer.Option(min=1, max=1000, help="Cases a step.")] = 1,
-    learning_rate: LearningRate = 1e-5,
-    kl: Annotated[float, typer.Option(help="The penalty for straying from the tuned adapter.")] = 0.04,
-    temperature: Annotated[float, typer.Option(help="Of the proposals drawn.")] = 1.0,
-    max_tokens: MaxTokens = 256,
+    steps: Annotated[int, typer.Option(min=1, max=10**6, help="Updates of the adapter.")] = GRPO.steps,
+    group: Annotated[int, typer.Option(min=2, help="Proposals drawn for a case, and compared.")] = GRPO.group,
+    batch: Annotated[int, typer.Option(min=1, max=1000, help="Cases a step.")] = GRPO.batch,
+    learning_rate: LearningRate = GRPO.learning_rate,
+    kl: Annotated[float, typer.Option(help="The penalty for straying from the tuned adapter.")] = GRPO.kl,
+    temperature: Annotated[float, typer.Option(help="Of the proposals drawn.")] = GRPO.temperature,
+    max_tokens: MaxTokens = MAX_TOKENS,
     seed: Seed = 0,
     llm: LLMOption = None,
     verifier: VerifierOption = None,
