@@ -128,11 +128,13 @@ class Episode:
 
     def choices(self, name: str | None = None) -> list[dict[str, Any]]:
         """A row for each `choose`, for off-policy evaluation. The reward is the episode's score."""
-        return [
-            {"episode": self.id, "name": call.name, **call.input, **call.output, "reward": self.score}
-            for call in self.calls
-            if call.kind == "choice" and name in (None, call.name) and call.source != "changed"
-        ]
+        rows = []
+        for call in self.calls:
+            if call.kind == "choice" and name in (None, call.name) and call.source != "changed":
+                if not (isinstance(call.input, dict) and isinstance(call.output, dict)):
+                    raise DataError(f"Episode {self.id}: the choice at step {call.step} is damaged. Restore the file.")
+                rows.append({"episode": self.id, "name": call.name, **call.input, **call.output, "reward": self.score})
+        return rows
 
     def summary(self) -> dict[str, Any]:
         """What an index keeps, ready for JSON."""

@@ -258,3 +258,12 @@ def test_episodes_are_indexed_in_a_store(tmp_path):
     store = agentcf.Store(tmp_path / "store.db")
     agentcf.record(name="constant", store=store)(lambda: 1)()
     assert [(each.id, each.pipeline) for each in store.episodes()] == [(agentcf.last_episode().id, "constant")]
+
+
+def test_a_damaged_choice_is_named_when_its_rows_are_read():
+    agentcf.record(lambda: agentcf.choose({"brief": 1.0}))()
+    path = agentcf.last_episode().path
+    start, choice, end = map(json.loads, path.read_text().splitlines())
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in (start, choice | {"output": "brief"}, end)))
+    with pytest.raises(agentcf.DataError, match="choice at step 0 is damaged"):
+        agentcf.load_episode(path).choices()
