@@ -1,8 +1,12 @@
-"""A SIMULATION of a shop's agent over 14 days, with every trigger attached: `python examples/fourteen_days.py [SEED]`.
+"""A SIMULATION of a shop's agent over 14 days, with every trigger attached.
+
+    python examples/fourteen_days.py [SEED [FOLDER]]
 
 No language model is used. The agent pilots two styles of mail each morning, sends campaigns, and settles refunds.
+FOLDER keeps the store, the episodes, and the shop's own list of events as events.csv.
 """
 
+import csv
 import sys
 import tempfile
 from pathlib import Path
@@ -51,7 +55,7 @@ def run_agent(shop, folder, days=14):
         if segment in pilots:
             triggers.ledger.predict(name, pilots[segment].effect, of="effect", route="experiment")
         arms = agentcf.run_arms(shop.replies, shop.panel(segment), {style: {"style": style} for style in STYLES})
-        pilots[segment] = agentcf.compare(*arms.values(), store=store, name=name)
+        pilots[segment] = agentcf.compare(*arms.values(), store=store, name=name, pipeline=f"mail to {segment}")
         if shop.boasts(name):
             triggers.improved(pilots[segment], key=name)
 
@@ -72,15 +76,20 @@ def run_agent(shop, folder, days=14):
     return triggers.ledger
 
 
-def simulate(seed):
+def simulate(seed, folder=None):
     """The audit against the shop's own list of events, and the calibration."""
     shop = Shop(seed)
-    with tempfile.TemporaryDirectory() as folder:
-        ledger = run_agent(shop, Path(folder))
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(folder or temporary)
+        if (folder / "store.db").exists():
+            sys.exit(f"{folder} has a store already. Name a new folder.")
+        ledger = run_agent(shop, folder)
+        with (folder / "events.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("trigger", "key"), *shop.planted])
         with ledger.store:
             return ledger.audit(shop.planted), ledger.calibration()
 
 
 if __name__ == "__main__":
-    audit, calibration = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
+    audit, calibration = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 0, *sys.argv[2:3])
     print("A simulation of 14 days.", describe_audit(audit), describe_calibration(calibration), sep="\n\n")
