@@ -57,13 +57,13 @@ def next_decision() -> tuple[str | None, str | None]:
     return digest([episode, session.turn("decision")])[:16], episode
 
 
-def reading(method: F) -> F:
-    return tool(name=f"beliefs.{method.__name__}")(method)
+def reading(method: F, name: str | None = None) -> F:
+    return tool(name=f"beliefs.{name or method.__name__}")(method)
 
 
-def offering(method: F) -> F:
+def offering(method: F, name: str | None = None) -> F:
     """For a read that gives the agent a list of beliefs."""
-    recorded = reading(method)
+    recorded = reading(method, name)
 
     @wraps(method)
     def offer(*args: Any, **kwargs: Any) -> list[Belief]:

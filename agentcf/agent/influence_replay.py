@@ -16,6 +16,7 @@ from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, ma
 from agentcf.beliefs.values import Belief, Bundle
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Call, Episode
+from agentcf.episodes.replaying import meter
 from agentcf.episodes.rerun import Case, Run, run_once
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.tape import Rules
@@ -83,6 +84,8 @@ class Replays:
             ((*always, *(removal(id, self.by) for id, keep in zip(self.ids, kept, strict=True) if not keep)), rules)
             for kept in coalitions.tolist()
         ]
+        if count := meter.get():
+            count(len(jobs))
         return run_batch(partial(_scored, case, score), jobs, self.executor, "Replaying")
 
 

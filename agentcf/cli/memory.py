@@ -117,7 +117,7 @@ def export_memories(
 
 @app.command()
 def snapshots(bank: BankOption = "default", store: StoreOption = None, as_json: JsonFlag = False) -> None:
-    """List a bank's snapshots: each round, retirement and deletion.
+    """List a bank's snapshots: each round, lesson, retirement and deletion.
 
     Example: agentcf memory snapshots --bank refunds
     """

@@ -3,7 +3,6 @@
 import os
 import threading
 from pathlib import Path
-from typing import Literal
 
 from agentcf.errors import DataError
 from agentcf.evolve.archive import Archive
@@ -15,7 +14,7 @@ from agentcf.store.store import database_of
 
 
 class Bank:
-    """By default the bank `default`, in the default store. It exists once `evolve` has finished a round on it.
+    """By default the bank `default`, in the default store. It exists once it has had a round or a lesson.
 
     It keeps its index between calls, and rebuilds it when any process changes the bank. Threads may share it.
     """
@@ -61,11 +60,11 @@ class Bank:
 
     def retire(self, *ids: str) -> Snapshot:
         """Stop using these memories. They keep their records, and are not learned again."""
-        return self._archive.commit(self._next("retire"), retiring=[self.memory(id).id for id in ids])
+        return self._archive.commit(self.snapshot().followed_by("retire"), retiring=[self.memory(id).id for id in ids])
 
     def delete(self, *ids: str) -> Snapshot:
         """Erase these memories, from past snapshots too."""
-        return self._archive.commit(self._next("delete"), deleting=[self.memory(id).id for id in ids])
+        return self._archive.commit(self.snapshot().followed_by("delete"), deleting=[self.memory(id).id for id in ids])
 
     def drop(self) -> None:
         """Erase the whole bank."""
@@ -82,12 +81,6 @@ class Bank:
             raise DataError(f"Cannot write {path}: {error.strerror}. Name a new file in a folder of yours.") from None
         return len(found)
 
-    def _next(self, change: Literal["retire", "delete"]) -> Snapshot:
-        last = self.snapshot()
-        return Snapshot(
-            number=last.number + 1, change=change, retrieval=last.retrieval, rule=last.rule, roles=last.roles
-        )
-
 
 def as_bank(bank: Bank | str) -> Bank:
     if not isinstance(bank, Bank | str):
@@ -96,5 +89,5 @@ def as_bank(bank: Bank | str) -> Bank:
 
 
 def archive_of(bank: Bank) -> Archive:
-    """For the loop, which alone adds memories."""
+    """For the loop and for lessons, which alone add memories."""
     return bank._archive

@@ -27,6 +27,7 @@ class Passage(Record):
 class Documents:
     def __init__(self, places: Place | Sequence[Place]) -> None:
         given = [places] if isinstance(places, str | os.PathLike) else places
+        self.places = tuple(sorted({os.path.realpath(place) for place in given}))
         files = list(dict.fromkeys(file for place in given for file in _files(place)))
         if sum(file.stat().st_size for file in files) > MOST_BYTES:
             raise DataError(f"The documents are past the limit of {MOST_BYTES // 10**6} MB. Give fewer.")

@@ -120,7 +120,14 @@ class Evolution:
             kept=kept,
         )
         rule = new_rule if kept else old_rule
-        snapshot = Snapshot(number=last + 1, retrieval=retrieval, rule=rule, roles=self._team.roles, round=summary)
+        snapshot = Snapshot(
+            number=last + 1,
+            retrieval=retrieval,
+            rule=rule,
+            roles=self._team.roles,
+            round=summary,
+            acceptance=self._team.verifier._acceptance,
+        )
         trials = {id: memory.trials for id, memory in tallied.items()}
         return Tried(archive.commit(snapshot, new if kept else (), harmful if kept else (), trials), shelf)
 
@@ -216,7 +223,7 @@ class Evolution:
             return f"{kind.__name__}/{fingerprint(job)}"
 
         if any(f"{key(job)}#0" not in self._done for job in jobs):
-            self._say(f"{title}: {len(jobs)} cases.")
+            self._say(f"{title}: {len(jobs)} case{'s' * (len(jobs) != 1)}.")
         with ThreadPoolExecutor(self._team.workers) as executor:
             results = run_batch(as_json, jobs, executor, title, done=self._done, key=key)
         return [None if result is None else kind.model_validate(result) for result in results]

@@ -14,11 +14,13 @@ from agentcf.evolve.edits import apply_edits
 from agentcf.evolve.proposal import Proposal
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import identity
-from agentcf.evolve.verifier import Verification
+from agentcf.evolve.verifier import Acceptance, Verification
 from agentcf.store.memory_tables import Effect
 
 RETIRING_DEFICIT = 2
 """A memory retires when it has harmed this many more cases than it corrected. One could be chance."""
+POSTMORTEM = "postmortem"
+"""The proposer of a lesson: a memory made from a failed run."""
 
 
 class Roles(Record):
@@ -64,6 +66,8 @@ class Memory(Record):
     @property
     def note(self) -> str:
         """What the Solver is shown."""
+        if self.roles.proposer == POSTMORTEM:
+            return self.proposal.explanation
         return memory_note(self.case, self.proposal, self.label)
 
 
@@ -101,10 +105,17 @@ class Snapshot(Record):
     version: Literal[1] = 1
     number: int = 0
     created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
-    change: Literal["round", "retire", "delete"] = "round"
+    change: Literal["round", "retire", "delete", "lesson"] = "round"
     size: int = 0
     """The memories in use when it was made."""
     retrieval: Retrieval
     rule: Rule
     roles: Roles
     round: Round | None = None
+    acceptance: Acceptance | None = None
+    """None where it was not recorded."""
+
+    def followed_by(self, change: Literal["retire", "delete", "lesson"]) -> "Snapshot":
+        """A change that is no round leaves the settings and the rule as they are."""
+        kept = {name: getattr(self, name) for name in ("retrieval", "rule", "roles", "acceptance")}
+        return Snapshot(number=self.number + 1, change=change, **kept)

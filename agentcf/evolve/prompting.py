@@ -1,22 +1,28 @@
 """What the three roles share in speaking to a model: a client, and a case in which users' text stays in its place."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 from agentcf.errors import DataError
+from agentcf.events import Trace
 from agentcf.evolve.cases import Case
 from agentcf.language import parse
-from agentcf.llm.client import LLM
+from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.providers import choose_provider
 from agentcf.llm.settings import read_settings
 
 _UNESCAPED_BY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-def client_for(llm: LLM | str | None) -> LLM:
+def client_for(llm: LLM | str | None, trace: str | os.PathLike[str] | None = None) -> LLM:
     if not isinstance(llm, LLM | str | None):
         raise DataError(f"A role takes `provider:model` or a function, not this {type(llm).__name__}.")
-    return llm if isinstance(llm, LLM) else LLM(choose_provider(llm, read_settings()))
+    if isinstance(llm, LLM):
+        return llm
+    log = Trace(Path(trace)) if trace else None
+    return LLM(choose_provider(llm, read_settings()), trace=log, replies=recorded_replies(log.path) if log else None)
 
 
 def function_name(function: object) -> str:

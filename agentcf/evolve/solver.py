@@ -1,6 +1,7 @@
 """The Solver: a frozen model or function that answers a case, with or without context."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from string import ascii_uppercase
@@ -37,12 +38,21 @@ SolverFunction = Callable[[Case, Sequence[str]], str | Mapping[str, float] | Dec
 
 class Solver:
     """A function is given the case and the lines of context. It returns an option, each option's weight, or a
-    `Decision`. One that returns an option is called `samples` times, as is a model that gives no probabilities."""
+    `Decision`. One that returns an option is called `samples` times, as is a model that gives no probabilities.
 
-    def __init__(self, llm: LLM | str | SolverFunction | None = None, *, samples: int = 5) -> None:
+    `trace` is a file that keeps the exchanges with a model given by name, and whose replies are reused.
+    """
+
+    def __init__(
+        self,
+        llm: LLM | str | SolverFunction | None = None,
+        *,
+        samples: int = 5,
+        trace: str | os.PathLike[str] | None = None,
+    ) -> None:
         if samples < 1:
             raise DataError(f"`samples` must be 1 or more, not {samples}.")
-        self._model = llm if callable(llm) else client_for(llm)
+        self._model = llm if callable(llm) else client_for(llm, trace)
         self._samples = samples
         self.name = self._model.provider.name if isinstance(self._model, LLM) else function_name(self._model)
 

@@ -6,6 +6,7 @@ from typing import Literal
 from agentcf.evolve.bank import Bank, as_bank
 from agentcf.evolve.cases import Case, Record
 from agentcf.evolve.context import counterfactual_note
+from agentcf.evolve.memory import Snapshot
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.team import ProposerLike, ProposerReply, SolverLike, Team, VerifierLike, notes_for
 from agentcf.evolve.verifier import Verification
@@ -84,9 +85,18 @@ def solve_with(team: Team, case: Case, bank: Bank, snapshot: int | None = None) 
         memories={memory.id: memory.note for memory in memories},
         bank=bank.name,
         snapshot=chosen.number,
-        warnings=tuple(
-            f"The adoption rule was chosen with the {role.title()} {then}, not {now}. Run `evolve` to choose it again."
-            for (role, then), (_, now) in zip(chosen.roles, team.roles, strict=True)
-            if then != now
-        ),
+        warnings=_differences(chosen, team),
+    )
+
+
+def _differences(chosen: Snapshot, team: Team) -> tuple[str, ...]:
+    pairs = [(role.title(), then, getattr(team.roles, role)) for role, then in chosen.roles]
+    if old := chosen.acceptance:
+        new = team.verifier._acceptance
+        pairs.append(("policy", old.policy, new.policy))
+        pairs.append(("documents", ", ".join(old.documents) or "(none)", ", ".join(new.documents) or "(none)"))
+    return tuple(
+        f"The adoption rule was chosen with the {what} {then}, not {now}. Run `evolve` to choose it again."
+        for what, then, now in pairs
+        if then != now
     )

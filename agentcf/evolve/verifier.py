@@ -38,6 +38,13 @@ class Verification(Record):
     passages: tuple[Passage, ...] = ()
 
 
+class Acceptance(Record):
+    """How a Verifier was set up."""
+
+    policy: str
+    documents: tuple[str, ...]
+
+
 class Verifier:
     """A proposal is judged once by itself, and once against each of the `votes` nearest passages of the documents.
 
@@ -62,6 +69,7 @@ class Verifier:
         self.policy = policy
         self._documents = Documents(documents) if documents else None
         self._votes, self._replay = votes, replay
+        self._acceptance = Acceptance(policy=policy, documents=self._documents.places if self._documents else ())
 
     def verify(self, case: Case, proposal: Proposal) -> Verification:
         case = unlabelled(case)

@@ -6,7 +6,7 @@ from scripted_server import Says, Sends
 
 from agentcf import Store
 from agentcf.errors import AgentCFError
-from agentcf.evolve import Abstention, Bank, Case, evolve, solve
+from agentcf.evolve import Abstention, Bank, Case, Verifier, evolve, solve
 from agentcf.llm.errors import LLMError
 
 LATE = refund(100, day=45).case
@@ -199,6 +199,16 @@ def test_another_solver_is_warned_that_the_rule_was_not_chosen_for_it(bank):
     grow(bank)
     (warning,) = solve(LATE, bank, **ROLES | {"solver": lambda case, notes: "no"}).warnings
     assert "Solver function:learner" in warning
+
+
+def test_another_policy_or_other_documents_are_warned_of_even_after_a_retirement(bank, tmp_path):
+    (tmp_path / "rules.txt").write_text("A refund is due within 30 days.")
+    grow(bank)
+    bank.retire(bank.memories()[0].id)
+    verifier = Verifier(ROLES["verifier"], policy="vote", documents=tmp_path / "rules.txt")
+    policy, documents = solve(LATE, bank, **ROLES | {"verifier": verifier}).warnings
+    assert "policy veto, not vote" in policy
+    assert "documents (none), not" in documents and "rules.txt" in documents
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,6 @@ class Equation:
         moves = [self.from_home(run.config) for run in runs]
         known = {key: self.effects.determines(dict(key)) for key in {frozenset(each.items()) for each in moves}}
         usable = [(run, each) for run, each in zip(runs, moves, strict=True) if known[frozenset(each.items())]]
-        self.at_home = bool(usable)
         usable = usable or [(run, {}) for run in runs]
         self.runs = [Run(run.config, run.context, run.outcome - self.effects.estimate(each)) for run, each in usable]
         self.moved = {key: total / len(usable) for key, total in summed(each for _, each in usable).items()}

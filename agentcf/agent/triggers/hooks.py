@@ -1,8 +1,8 @@
 """The triggers' public face: two decorators, and four calls for the host to make."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MethodType
 from typing import Any, Generic, TypeVar, overload
 
@@ -91,6 +91,8 @@ class Triggers:
         passing: float = 1.0,
         max_runs: int = 100,
         key: Callable[..., object] | None = None,
+        simulate: Mapping[Any, Callable[..., Any]] | None = None,
+        live: Collection[Any] = (),
     ) -> Callable[[F], F]: ...
     def watch(
         self,
@@ -101,37 +103,43 @@ class Triggers:
         passing: float = 1.0,
         max_runs: int = 100,
         key: Callable[..., object] | None = None,
+        simulate: Mapping[Any, Callable[..., Any]] | None = None,
+        live: Collection[Any] = (),
     ) -> Any:
         """Hold a postmortem whenever this pipeline raises or scores below `passing`.
 
         The pipeline is recorded, indexed in the store and registered with the router, unless it already is.
-        `candidates` and `max_runs` are `postmortem`'s. `key` names the event for the audit, from the call's arguments.
+        `candidates`, `max_runs`, `simulate` and `live` are `postmortem`'s. `key` names the event for the audit, from
+        the call's arguments.
         """
         watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs)
         check_changes(watch.candidates or ())
+        tools: dict[str, Any] = {"simulate": simulate, "live": live}
 
         def decorate(function: F) -> F:
             recorded = function if hasattr(function, "_agentcf_pipeline") else record(function)
             pipeline = recorded._agentcf_pipeline  # type: ignore[attr-defined]
             self._watches[pipeline.name] = watch
-            is_new = all(each.name != pipeline.name for each in self.router.pipelines.values())
+            aliases = [alias for alias, each in self.router.pipelines.items() if each.name == pipeline.name]
+            is_new = not aliases
             is_method = next(iter(pipeline.signature.parameters), None) in ("self", "cls")
 
             def after(call: Call) -> None:
                 if (episode := call.episode) is None:
                     return
                 if is_new and is_method and call.args:
-                    self.router.pipelines[pipeline.name] = Replayable(MethodType(watched, call.args[0]))
+                    self.router.pipelines[pipeline.name] = Replayable(MethodType(watched, call.args[0]), **tools)
                 if pipeline.store is not self.ledger.store and episode.path:
                     with shielded("index the episode"):
                         self.ledger.store.index_episode(episode.summary())
-                with shielded("examine a failure"):
-                    if watch.failed(episode):
-                        self._firings.later("failure", call.named(key, episode.id), lambda: self._postmortem(episode))
+                with shielded("examine a run"):
+                    self._ended(episode, lambda: call.named(key, episode.id))
 
             watched = wrapped(recorded, None, after)
             if is_new:
-                self.router.pipelines[pipeline.name] = Replayable(watched)
+                self.router.pipelines[pipeline.name] = Replayable(watched, **tools)
+            for alias in aliases if simulate or live else ():
+                self.router.pipelines[alias] = replace(self.router.pipelines[alias], **tools)
             return watched
 
         return decorate if function is None else decorate(function)
@@ -267,8 +275,15 @@ class Triggers:
 
         return None if is_muted() else next(iter(self._firings.fire("uncertainty", key, plan)), None)
 
-    def _postmortem(self, episode: Episode) -> Inquiry:
-        return examining(self.router, self.ledger, "failure", episode, self._watches[episode.pipeline])
+    def _ended(self, episode: Episode, key: Callable[[], object]) -> None:
+        def plan() -> Inquiry:
+            return examining(self.router, self.ledger, "failure", episode, self._watch_for(episode))
+
+        if self._watches[episode.pipeline].failed(episode):
+            self._firings.later("failure", key(), plan)
+
+    def _watch_for(self, episode: Episode) -> Watch:
+        return self._watches.get(episode.pipeline, Watch())
 
     def _resolved_elsewhere(self, claim: Claim) -> None:
         """By a tool, by the ledger's own `resolve`, or by an experiment."""
@@ -287,7 +302,7 @@ class Triggers:
                 raise Skipped("there is no episode to examine, and no `explain` question")
             if self._self_model and self._self_model.pipeline == found.pipeline:
                 return investigating(self.router, self._self_model, found)
-            return explaining(self.router, self.ledger, found, self._watches.get(found.pipeline, Watch()))
+            return explaining(self.router, self.ledger, found, self._watch_for(found))
 
         if is_surprise(claim):
             self._firings.later("surprise", key, plan)

@@ -10,10 +10,10 @@ from agentcf.agent.router.question import changes_of
 from agentcf.agent.self_model import SelfModel
 from agentcf.agent.self_model.surprises import MOST_SUGGESTIONS
 from agentcf.agent.triggers.allowance import Skipped
-from agentcf.agent.triggers.firing import Inquiry
+from agentcf.agent.triggers.firing import Inquiry, shielded
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.prevention import postmortem
+from agentcf.episodes.prevention import Postmortem, postmortem
 from agentcf.episodes.replaying import CHECKS, SAMPLES
 from agentcf.experiments.comparison import Comparison
 from agentcf.language import Answer, Query
@@ -32,6 +32,8 @@ class Watch:
     candidates: Sequence[Change] | None = None
     passing: float = 1.0
     max_runs: int = 100
+    learn: Callable[[Postmortem], None] | None = None
+    """Given what was found, once its claim is logged."""
 
     def failed(self, episode: Episode) -> bool:
         return bool(episode.error) or (episode.score is not None and episode.score < self.passing)
@@ -69,7 +71,11 @@ def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, wa
         query = f"success in episode {episode.id[:8]}, had {had or 'one of the candidate changes been made'}"
         about = {"pipeline": episode.pipeline, "episode": episode.id, "kind": "probability"}
         edges = [(change._place, "success") for change in found.best]
-        return [_claimed(ledger, found.answer, "replay", query, trigger=trigger, edges=edges, **about)]
+        answer = _claimed(ledger, found.answer, "replay", query, trigger=trigger, edges=edges, **about)
+        if watch.learn:
+            with shielded("learn from a postmortem"):
+                watch.learn(found)
+        return [answer]
 
     return Inquiry(f"a postmortem of episode {episode.id[:8]} of {episode.pipeline}", CHECKS + watch.max_runs, run)
 
