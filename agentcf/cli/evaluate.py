@@ -1,5 +1,6 @@
 """`agentcf eval`"""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -9,46 +10,87 @@ import typer
 from agentcf.cli.ask import LLMOption
 from agentcf.cli.cluster import CLUSTER_CALLS, SchedulerOption, open_provider
 from agentcf.cli.conventions import JsonFlag
+from agentcf.errors import AgentCFError
 
 HOSTED_WORKERS = 4
+SUITE_HELP = (
+    "twin-world, discriminator, abstention, priors, executable, cladder, counterbench, historical, prospective, "
+    "liveness, questions, beliefs, attribution or evolve. `all` runs the first eleven and prints the pass table. "
+    "`rating` prints it from saved results."
+)
 
 
 def evaluate(
-    suite: Annotated[str, typer.Argument(help="The suite to run: questions, beliefs, attribution or evolve.")],
-    data: Annotated[Path | None, typer.Option(metavar="PATH", help="The suite's items.")] = None,
+    suite: Annotated[str, typer.Argument(help=SUITE_HELP)],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The suite's items. For `all`, a settings file; for `rating`, results."),
+    ] = None,
     llm: LLMOption = None,
-    arm: Annotated[list[str] | None, typer.Option(help="Run only this arm, such as tools or llm_only.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Run a random sample of this many items.")] = None,
+    arm: Annotated[
+        list[str] | None, typer.Option(help="Run only this arm: tools, llm_only, agent or gold_model. Repeatable.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Run a sample of this many items, rounded up to whole problems.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the sample.")] = 0,
     setting: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the suite.")
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the suite, or an arm's size, as llm_only=60."),
     ] = None,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
     ] = None,
+    budget: Annotated[
+        int | None, typer.Option(min=1, metavar="TOKENS", help="Stop before the whole run uses more than this.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Save the results in this folder or .json file, not under AGENTCF_HOME."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help=f"Calls at once to a hosted model. By default {HOSTED_WORKERS}.")
+    ] = None,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure a language model on a suite, with and without agentcf.
+    """Measure a language model on a suite, with and without agentcf. A run that was stopped resumes.
 
-    Example: agentcf eval questions --data evals/questions.jsonl --limit 10
+    Example: agentcf eval twin-world --limit 6
     """
-    from agentcf.evals.suites import Run, find_suite
+    from agentcf.evals import saved
+    from agentcf.evals.suites import Report, Run, find_suite
     from agentcf.events import Trace
-    from agentcf.llm.settings import read_settings
 
-    run_suite = find_suite(suite)
-    report = run_suite(
-        Run(
+    report: Report
+    if suite == "rating":
+        from agentcf.evals.overview import rating
+
+        if arm or limit or setting or trace or budget or out:
+            raise AgentCFError("`rating` only reads saved results. It takes --data, --llm and --json.")
+        report = rating([data] if data else [], llm)
+    else:
+        run_suite = None if suite == "all" else find_suite(suite)
+        out = out or saved.results_folder()
+        saved.prepare(out)
+        run = Run(
             data=data,
             arms=arm or (),
             limit=limit,
             seed=seed,
             settings=dict(each.partition("=")[::2] for each in setting or ()),
-            trace=Trace(trace or read_settings().home / "evals" / f"{suite}.jsonl"),
+            trace=Trace(trace or saved.results_folder() / f"{suite}.jsonl"),
             open_provider=partial(open_provider, llm, scheduler),
-            hosted_workers=CLUSTER_CALLS if scheduler else HOSTED_WORKERS,
+            hosted_workers=workers or (CLUSTER_CALLS if scheduler else HOSTED_WORKERS),
             on_cluster=bool(scheduler),
+            budget=budget,
         )
-    )
+        if run_suite:
+            report = run_suite(run)
+        else:
+            from agentcf.evals.campaign import run_all
+
+            report = run_all(run, out, partial(print, file=sys.stderr))
     print(report.model_dump_json(indent=2) if as_json else report.as_table())
+    if suite not in ("all", "rating") and out:
+        print(f"Saved in {saved.save(report, suite, out)}", file=sys.stderr)

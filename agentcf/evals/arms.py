@@ -1,73 +1,54 @@
-"""The ways of answering that a suite compares. An arm is given the question alone, never its label."""
+"""The ways of answering that a suite compares. Only `gold_model` sees more of an item than its question."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError
-
+from agentcf import engine
 from agentcf.agent.ask import ask_with
-from agentcf.compiler.sentences import split_sentences
-from agentcf.evals.items import Response
+from agentcf.evals.items import Item, Response
+from agentcf.evals.posing import posed
+from agentcf.evals.unaided import Style, unaided
+from agentcf.language import parse
+from agentcf.language.answer import Answer, Distribution
 from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Chat, Message
-from agentcf.prompts import render
 
-Arm = Callable[[LLM, str], Response]
-
-ROUNDING = 0.005
-"""A model that does its own arithmetic may round to two places."""
+Arm = Callable[[LLM, Item], Response]
 
 
-class Direct(BaseModel):
-    answer: Literal["yes", "no", "undetermined"] | float
-
-
-class Reasoned(BaseModel):
-    reasoning: str
-    answer: Literal["yes", "no", "undetermined"] | float
-
-
-class Quantity(BaseModel):
-    """Left free, a small model says "yes" to a request for a number."""
-
-    answer: float | Literal["undetermined"]
-
-
-class YesOrNo(BaseModel):
-    answer: Literal["yes", "no", "undetermined"]
-
-
-def tools(client: LLM, question: str) -> Response:
+def tools(client: LLM, item: Item) -> Response:
     """The product's own `ask`, with a store of its own that no other question sees."""
     from agentcf.store import Store
 
     with TemporaryDirectory(prefix="agentcf-eval-") as folder, Store(Path(folder) / "store.db") as store:
-        answer = ask_with(client, question, store=store)
-    return Response(**{name: getattr(answer, name) for name in Response.model_fields if hasattr(answer, name)})
+        return responded(ask_with(client, item.question, deterministic=item.deterministic, store=store))
 
 
-def llm_only(client: LLM, question: str) -> Response:
-    """The same language model, unaided: step by step if it is hosted, directly if it is embedded."""
-    small = client.provider.completes
-    messages = (
-        Message(role="system", content=render("unaided", reasoning=not small)),
-        Message(role="user", content=question),
-    )
-    wants_number = re.search(r"(?i)\b(?:what|how)\b", split_sentences(question)[-1])
-    direct = Chat(messages=messages, shape=Quantity if wants_number else YesOrNo, max_tokens=48)
-    reply = client.send(direct if small else Chat(messages=messages, shape=Reasoned))
-    try:
-        said = Direct.model_validate_json(reply.text).answer
-    except ValidationError:
-        return Response(status="abstained", reason="The reply held no answer.")
-    if isinstance(said, float):
-        return Response(status="identified", value=said, tolerance=ROUNDING)
-    if said == "undetermined":
-        return Response(status="not_identified")
-    return Response(status="identified", verdict=said, value=float(said == "yes"))
+def llm_only(client: LLM, item: Item, style: Style = "direct") -> Response:
+    return client.run(unaided(posed(item), style, client.provider.completes))
 
 
-ARMS: dict[str, Arm] = {"tools": tools, "llm_only": llm_only}
+def agent(client: LLM, item: Item) -> Response:
+    from agentcf.evals.deciding import decide
+
+    return decide(client, posed(item))
+
+
+def gold_model(client: LLM, item: Item) -> Response:
+    """The engine on the true model: the ceiling."""
+    said = responded(engine.query(parse(item.model or ""), item.query or ""))
+    if item.verdict and not said.verdict and said.value is not None:
+        # A yes/no question may be written as the probability of its event.
+        return said.model_copy(update={"verdict": {0.0: "no", 1.0: "yes"}.get(round(said.value, 9))})
+    return said
+
+
+def responded(answer: Answer) -> Response:
+    shared = ("status", "value", "bounds", "verdict", "warnings", "reason", "model", "query", "interval", "paths")
+    outputs = None
+    if isinstance(found := answer.result, Distribution):
+        outputs = getattr(found, "possible", None) or tuple(value for value, chance in found.probabilities if chance)
+    return Response(**{name: getattr(answer, name) for name in shared}, outputs=outputs or None)
+
+
+ARMS: dict[str, Arm] = {"tools": tools, "llm_only": llm_only, "agent": agent, "gold_model": gold_model}

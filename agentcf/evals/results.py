@@ -1,14 +1,15 @@
-"""An eval's outcomes, summed up."""
+"""What a run of items gives. Version 1 only ever gains optional fields."""
 
-from collections import Counter
-from collections.abc import Sequence
-from statistics import median
 from typing import Literal
 
-from agentcf.evals.items import Grade, Item, Response
+from pydantic import Field
+
+from agentcf.evals.intervals import Share
+from agentcf.evals.items import Grade, Label, Response
 from agentcf.language.answer import Part
-from agentcf.report.figures import aligned
-from agentcf.stats import mcnemar, wilson_interval
+from agentcf.stats import Ends
+
+__all__ = ["ArmMetrics", "Bin", "Finding", "Lift", "Metrics", "Outcome", "Results", "Share"]
 
 
 class Outcome(Part):
@@ -18,6 +19,20 @@ class Outcome(Part):
     seconds: float
     tokens: int
     response: Response
+    question: str | None = None
+    truth: Label | None = None
+    problem: str | None = None
+    rung: int | None = None
+    style: str | None = None
+    calls: int | None = None
+    """To the language model."""
+    exchanges: tuple[str, ...] = ()
+    """The keys of those calls' events in the trace."""
+    published_grade: Grade | None = None
+    model_right: bool | None = None
+    """Whether the model that it compiled behaves as the true one does."""
+    path_overlap: float | None = None
+    payoff: float | None = None
 
 
 class Metrics(Part):
@@ -29,22 +44,72 @@ class Metrics(Part):
     accuracy: float
     """The share right. Abstentions count against it."""
     interval: tuple[float, float]
-    """Wilson's 95% interval for the accuracy."""
+    """Wilson's 95% interval for the accuracy, clustered by problem."""
     median_seconds: float
     tokens: int
 
 
+class Bin(Part):
+    """Answers that gave about the same chance."""
+
+    confidence: float
+    accuracy: float
+    """The mean of their true chances."""
+    n: int
+
+
 class ArmMetrics(Metrics):
+    """A metric is None where no item bears on it."""
+
     groups: dict[str, Metrics]
-    """By level, and by level among the identified questions."""
+    """By level, rung and label, and by level and rung among the identified questions."""
+    rungs: dict[str, Metrics] = Field(default_factory=dict)
+    """On determined items."""
+    rung_gap: Share | None = None
+    published: Metrics | None = None
+    """Graded on the publisher's labels."""
+    styles: dict[str, Metrics] = Field(default_factory=dict)
+    """On the items on which the styles competed."""
+    style: str | None = None
+    direction: Share | None = None
+    error: Share | None = None
+    interval_score: Share | None = None
+    coverage: Share | None = None
+    brier: Share | None = None
+    log_score: Share | None = None
+    calibration_error: float | None = None
+    reliability: tuple[Bin, ...] = ()
+    path_overlap: Share | None = None
+    axioms: dict[str, Share] = Field(default_factory=dict)
+    payoff: Share | None = None
+    fabrication: Share | None = None
+    risk_coverage: tuple[tuple[float, float], ...] = ()
+    """Pairs of the share answered and the share of those that were wrong, the surest answers first."""
+    model_right: Share | None = None
+    without_model: Share | None = None
+    """The items that needed no call to the language model."""
+    used_tools: Share | None = None
 
 
 class Lift(Part):
-    """`tools` against `llm_only`, on the same items."""
+    """An arm against `llm_only`, on the items that both ran."""
 
     accuracy: float
     p_value: float
-    """McNemar's exact test."""
+    """McNemar's exact test, with one vote for each problem."""
+    n: int | None = None
+    interval: Ends | None = None
+
+
+class Finding(Part):
+    """A figure that is particular to one suite."""
+
+    name: str
+    value: float | None
+    text: str
+    interval: Ends | None = None
+    passed: bool | None = None
+    arm: str | None = None
 
 
 class Results(Part):
@@ -54,60 +119,17 @@ class Results(Part):
     n: int
     arms: dict[str, ArmMetrics]
     lift: Lift | None = None
+    """That of `tools`."""
+    lifts: dict[str, Lift] = Field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    seed: int | None = None
+    settings: dict[str, int] = Field(default_factory=dict)
+    trace: str | None = None
+    stopped: str | None = None
+    """Why the run ended before its last item."""
     outcomes: tuple[Outcome, ...]
 
     def as_table(self) -> str:
-        return _as_table(self)
+        from agentcf.evals.display import results_table
 
-
-def summarise(suite: str, llm: str, items: Sequence[Item], outcomes: Sequence[Outcome]) -> Results:
-    groups: dict[str, set[str]] = {}
-    for item in items:
-        identified = f"{item.level or 'all'}, identified" if item.status == "identified" else None
-        for group in filter(None, (item.level, identified)):
-            groups.setdefault(group, set()).add(item.id)
-    by_arm = {arm: [each for each in outcomes if each.arm == arm] for arm in dict.fromkeys(o.arm for o in outcomes)}
-    arms = {
-        arm: ArmMetrics(
-            **dict(_metrics(own)),
-            groups={group: _metrics([each for each in own if each.id in groups[group]]) for group in sorted(groups)},
-        )
-        for arm, own in by_arm.items()
-    }
-    lift = None
-    if {"tools", "llm_only"} <= by_arm.keys():
-        aided, unaided = ([each.grade == "right" for each in by_arm[arm]] for arm in ("tools", "llm_only"))
-        lift = Lift(accuracy=(sum(aided) - sum(unaided)) / len(items), p_value=mcnemar(aided, unaided))
-    return Results(suite=suite, llm=llm, n=len(items), arms=arms, lift=lift, outcomes=tuple(outcomes))
-
-
-def _as_table(results: Results) -> str:
-    rows = [("arm", "questions", "n", "right", "wrong", "unwarned", "abstained", "accuracy (95% interval)", "median")]
-    for arm, metrics in results.arms.items():
-        for group, each in {"all": metrics, **metrics.groups}.items():
-            n, right, wrong, unwarned, abstained = map(
-                str, (each.n, each.right, each.wrong, each.wrong_without_warning, each.abstained)
-            )
-            accuracy = f"{each.accuracy:.0%} ({each.interval[0]:.0%} to {each.interval[1]:.0%})"
-            label = "".join(filter(str.isprintable, group))
-            rows.append((arm, label, n, right, wrong, unwarned, abstained, accuracy, f"{each.median_seconds:.1f} s"))
-    lines = [f"{results.suite}: {results.n} questions on {results.llm}", "", *aligned(rows)]
-    if results.lift:
-        points, p_value = 100 * results.lift.accuracy, results.lift.p_value
-        lines += ["", f"tools against llm_only: {points:+.0f} points (McNemar's exact p = {p_value:.2g})"]
-    return "\n".join(lines)
-
-
-def _metrics(outcomes: Sequence[Outcome]) -> Metrics:
-    grades = Counter(each.grade for each in outcomes)
-    return Metrics(
-        n=len(outcomes),
-        right=grades["right"],
-        wrong=grades["wrong"],
-        abstained=grades["abstained"],
-        wrong_without_warning=sum(each.grade == "wrong" and not each.response.warnings for each in outcomes),
-        accuracy=grades["right"] / len(outcomes),
-        interval=wilson_interval(grades["right"], len(outcomes)),
-        median_seconds=median(each.seconds for each in outcomes),
-        tokens=sum(each.tokens for each in outcomes),
-    )
+        return results_table(self)

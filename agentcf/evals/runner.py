@@ -1,44 +1,95 @@
 """Run arms over items. Replies are kept in a trace, so a run that was stopped resumes, and regrading is free."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections import UserDict
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from functools import partial
+from dataclasses import dataclass
+from typing import Any
 
 from agentcf.batch import run_batch
-from agentcf.errors import QueryError
+from agentcf.evals import gold, scores
 from agentcf.evals.arms import Arm
 from agentcf.evals.items import Item, Response, grade
 from agentcf.evals.results import Outcome
+from agentcf.evals.spending import ItemBudget, RunBudget
 from agentcf.events import Trace
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.client import LLM, recorded_replies
-from agentcf.llm.errors import OverBudget, Refused, Truncated
-from agentcf.llm.exchange import Provider
+from agentcf.llm.errors import BadKey, LLMError, NoChoice, OverBudget, Refused, Transient, Truncated
+from agentcf.llm.exchange import Provider, Reply
+
+COMPILING_ARMS = ("tools", "agent")
 
 
-def run_arms(
-    items: Sequence[Item], arms: Mapping[str, Arm], provider: Provider, trace: Trace, budget: int, executor: Executor
-) -> list[Outcome]:
-    """`budget` is in tokens, for each question."""
-    replies = recorded_replies(trace.path)
+@dataclass(frozen=True)
+class Job:
+    arm: str
+    item: Item
+    answer: Arm
+    style: str | None = None
 
-    def attempt(name: str, item: Item) -> Outcome:
-        client = LLM(provider, TokenBudget(budget), trace, replies)
+
+class Runner:
+    def __init__(self, provider: Provider, trace: Trace, item_tokens: int, budget: RunBudget | None) -> None:
+        self._provider, self._trace, self._item_tokens, self._budget = provider, trace, item_tokens, budget
+        self._replies = recorded_replies(trace.path)
+        self._has_replied = False
+
+    def run(self, jobs: Sequence[Job], executor: Executor, label: str) -> list[Outcome]:
+        """The outcomes up to the first job that the budget cut short: those that finish after it are the cheap ones."""
+        outcomes = run_batch(self._attempt, jobs, executor, label) if jobs else []
+        return [each for each in outcomes[: [*outcomes, None].index(None)] if each]
+
+    def _attempt(self, job: Job) -> Outcome | None:
+        item, budget, replies = job.item, ItemBudget(self._item_tokens, self._budget), _Watched(self._replies)
+        client = LLM(self._provider, budget, self._trace, replies)
         start = time.perf_counter()
         try:
-            response = arms[name](client, item.question)
-        except (Refused, Truncated, OverBudget, QueryError) as error:
-            response = Response(status="abstained", reason=str(error))
+            response = job.answer(client, item)
+        except Exception as error:
+            if self._ends_the_run(error):
+                raise
+            response = Response(status="abstained", reason=f"{type(error).__name__}: {error}", failed=True)
         own_time = time.perf_counter() - start - client.waited
+        self._has_replied |= bool(client.received)
+        if budget.cut_short:
+            return None
+        model_right, path_overlap = gold.compare(item, response) if job.arm in COMPILING_ARMS else (None, None)
         return Outcome(
             id=item.id,
-            arm=name,
+            arm=job.arm,
             grade=grade(item, response),
             # A remembered reply counts for as long as it first took.
             seconds=round(own_time + sum(reply.seconds for reply in client.received), 2),
             tokens=sum(reply.tokens for reply in client.received),
             response=response,
+            question=item.question,
+            truth=item.truth,
+            problem=item.problem,
+            rung=item.rung,
+            style=job.style,
+            calls=len(client.received),
+            exchanges=tuple(replies.asked),
+            published_grade=grade(item.model_copy(update=dict(item.published)), response) if item.published else None,
+            model_right=model_right,
+            path_overlap=path_overlap,
+            payoff=scores.payoff(item, response),
         )
 
-    return [outcome for name in arms for outcome in run_batch(partial(attempt, name), items, executor, name)]
+    def _ends_the_run(self, error: Exception) -> bool:
+        """A model that cannot be reached says nothing about an item, and scoring it as a failure would mislead."""
+        if not isinstance(error, LLMError) or isinstance(error, Refused | Truncated | NoChoice | OverBudget):
+            return False
+        return isinstance(error, BadKey | Transient) or not self._has_replied
+
+
+class _Watched(UserDict[str, Reply]):
+    """The run's replies, noting which of them one item asks for."""
+
+    def __init__(self, replies: dict[str, Reply]) -> None:
+        self.data = replies
+        self.asked: dict[str, None] = {}
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self.asked[key] = None
+        return self.data.get(key, default)

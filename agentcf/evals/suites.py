@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol
 
 from agentcf.errors import AgentCFError
+from agentcf.evals.spending import RunBudget
 from agentcf.events import Trace
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.exchange import Provider
 
 SUITES = {
@@ -54,8 +54,8 @@ class Run:
     """Tokens for the whole run. Remembered replies are free."""
 
     @cached_property
-    def token_budget(self) -> TokenBudget | None:
-        return None if self.budget is None else TokenBudget(self.budget)
+    def token_budget(self) -> RunBudget | None:
+        return None if self.budget is None else RunBudget(self.budget)
 
     def chosen_arms(self, known: Sequence[str]) -> list[str]:
         if unknown := [name for name in self.arms if name not in known]:
