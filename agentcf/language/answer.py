@@ -172,6 +172,8 @@ class Distribution(Part):
     """Pairs of level and value."""
     mean: float | None = None
     sd: float | None = None
+    possible: tuple[Value, ...] = ()
+    """Every value that can occur, if they are few and known exactly. Inputs with no prior leave only these."""
 
 
 class Explanation(Part):

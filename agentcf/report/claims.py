@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _NAMES = {"brier": "Brier", "log": "log score", "crps": "CRPS", "interval_score": "interval score"}
 _SHOWN = 5
+SKILL = 'Lower scores are better. Skill is the share of the "no effect" score that the claims saved.'
 
 
 def list_claims(claims: Sequence["Claim"]) -> str:
@@ -22,7 +23,7 @@ def list_claims(claims: Sequence["Claim"]) -> str:
             f"{claim.created:%Y-%m-%d %H:%M}",
             claim.trigger,
             claim.route,
-            _said(claim),
+            what_it_said(claim),
             _number(claim, claim.resolution.observed) if claim.resolution else "",
             _line(claim.query, 70),
         ]
@@ -34,7 +35,7 @@ def list_claims(claims: Sequence["Claim"]) -> str:
 
 def describe_claim(claim: "Claim") -> str:
     rows = {
-        "Claim": _said(claim) + (f", over {claim.trials:,} trials" if (claim.trials or 1) > 1 else ""),
+        "Claim": what_it_said(claim) + (f", over {claim.trials:,} trials" if (claim.trials or 1) > 1 else ""),
         "Query": _line(claim.query, 2000),
         "Id": claim.id,
         "Made": f"{claim.created:%Y-%m-%d %H:%M:%S} UTC, {claim.trigger}",
@@ -46,7 +47,7 @@ def describe_claim(claim: "Claim") -> str:
         "Leans on": ", ".join(f"{cause} -> {effect}" for cause, effect in claim.edges),
         "Episode": claim.episode,
         "Decision": claim.changed_decision and f"changed. {_line(claim.decision or '', 300)}",
-        "Observed": _observed(claim),
+        "Observed": what_was_observed(claim),
     }
     if score := claim.score:
         for field, name in _NAMES.items():
@@ -62,7 +63,17 @@ def describe_calibration(calibration: "Calibration") -> str:
         return "There are no claims to score. `agentcf ask`, the chat and the tools log them."
     if not overall.resolved:
         return f"None of {overall.claims:,} claims is resolved. Resolve one with `agentcf claims resolve`."
-    groups: dict[str, Scores] = {**{str(route): each for route, each in calibration.routes.items()}, "all": overall}
+    counts, scores = calibration_tables(calibration)
+    lines = columns(counts)
+    if scores[1:]:
+        lines += ["", *columns(scores), "", SKILL]
+    return "\n".join(lines)
+
+
+def calibration_tables(calibration: "Calibration") -> tuple[list[list[str]], list[list[str]]]:
+    """The counts and the scores, each under a row of headings."""
+    groups: dict[str, Scores] = {str(route): each for route, each in calibration.routes.items()}
+    groups["all"] = calibration.overall
     counts = [
         [
             route,
@@ -81,14 +92,20 @@ def describe_calibration(calibration: "Calibration") -> str:
         for field, name in _NAMES.items()
         if (mean := getattr(each, field))
     ]
-    lines = columns([heads, *counts])
-    if scores:
-        lines += ["", *columns([["route", "score", "claims", "mean", "no effect", "skill"], *scores])]
-        lines += ["", 'Lower scores are better. Skill is the share of the "no effect" score that the claims saved.']
-    return "\n".join(lines)
+    return [heads, *counts], [["route", "score", "claims", "mean", "no effect", "skill"], *scores]
 
 
 def describe_audit(audit: "Audit") -> str:
+    recall, totals = audit_tables(audit)
+    lines = [*columns(recall), source_of_events(audit)] if audit.overall.events else ["No trigger has met an event."]
+    reasons = [f"  {count:,} x {_line(reason, 200)}" for reason, count in audit.reasons.items()]
+    if reasons:
+        lines += ["", "Why triggers did not fire", *reasons[:_SHOWN]]
+    return printable("\n".join([*lines, "", *columns(totals)]))
+
+
+def audit_tables(audit: "Audit") -> tuple[list[list[str]], list[list[str]]]:
+    """The triggers' recall under a row of headings, and the totals."""
     rows = [
         [
             name,
@@ -97,17 +114,6 @@ def describe_audit(audit: "Audit") -> str:
         ]
         for name, each in [*audit.triggers.items(), ("all", audit.overall)]
     ]
-    lines = ["No trigger has met an event."]
-    if audit.overall.events:
-        lines = columns([["trigger", "events", "fired", "skipped", "faulted", "unseen", "recall"], *rows])
-        lines.append(
-            f"Events are from the list given. Firings on events that it lacks: {audit.unlisted:,}."
-            if audit.independent
-            else "Events are those that the triggers noticed. Give an independent list to count what they missed."
-        )
-    reasons = [f"  {count:,} x {_line(reason, 200)}" for reason, count in audit.reasons.items()]
-    if reasons:
-        lines += ["", "Why triggers did not fire", *reasons[:_SHOWN]]
     totals = [
         ["Claims", f"{audit.claims:,}"],
         ["Resolved", _of(audit.resolution_rate, audit.checkable) or "none to resolve"],
@@ -115,10 +121,16 @@ def describe_audit(audit: "Audit") -> str:
         ["Decisions changed", f"{audit.decisions_changed:,}"],
         ["Budget spent", f"{audit.cost:,}"],
     ]
-    return printable("\n".join([*lines, "", *columns(totals)]))
+    return [["trigger", "events", "fired", "skipped", "faulted", "unseen", "recall"], *rows], totals
 
 
-def _said(claim: "Claim") -> str:
+def source_of_events(audit: "Audit") -> str:
+    if audit.independent:
+        return f"Events are from the list given. Firings on events that it lacks: {audit.unlisted:,}."
+    return "Events are those that the triggers noticed. Give an independent list to count what they missed."
+
+
+def what_it_said(claim: "Claim") -> str:
     percent = claim.kind == "probability"
     if claim.bounds:
         return f"bounds: {span(claim.bounds, percent)}"
@@ -130,7 +142,7 @@ def _said(claim: "Claim") -> str:
     return f"{figure(claim.estimate, percent)} ({'exact' if low == high else span(claim.interval, percent)})"
 
 
-def _observed(claim: "Claim") -> str:
+def what_was_observed(claim: "Claim") -> str:
     if not (claim.resolution and claim.score):
         return f"waiting for the experiment `{claim.experiment}`" if claim.experiment else "not resolved"
     seen, score = claim.resolution, claim.score

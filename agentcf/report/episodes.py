@@ -23,7 +23,7 @@ def describe_episode(episode: Episode, width: int = 100) -> str:
         f"{episode.pipeline} {episode.status}{score}: {ending}": facts,
         "Inputs": [[name, brief(each, width)] for name, each in opening.inputs.items()],
         "Config": [[name, brief(each, width)] for name, each in opening.config.items()],
-        "Calls": [[str(step.step), step.kind, _call(step, width)] for step in episode._steps],
+        "Calls": [[str(step.step), step.kind, describe_call(step, width)] for step in episode._steps],
     }
     return printable("\n\n".join("\n".join([title, *columns(rows)]) for title, rows in sections.items() if rows))
 
@@ -66,7 +66,7 @@ def _time(iso: str) -> str:
     return f"{iso[:19].replace('T', ' ')} UTC"
 
 
-def _call(step: Event, width: int) -> str:
+def describe_call(step: Event, width: int) -> str:
     if step.kind in ("llm", "message"):
         said = gist(step.output)
         if isinstance(said, dict) and said.keys() == {"text", "tools"} and not step.error:

@@ -6,11 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from agentcf.language.answer import Value
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal: control characters are spelt out."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+from agentcf.quoting import printable as printable
 
 
 def figure(number: float, percent: bool = False) -> str:

@@ -10,6 +10,7 @@ from agentcf.language.answer import (
     Learned,
     Ranking,
     Result,
+    Value,
 )
 from agentcf.report.figures import assignment, columns, figure, span, value
 
@@ -33,6 +34,8 @@ def lines(result: Result) -> list[str]:
             }
             told = [role if p > 1 - 1e-12 else f"{role} ({figure(p, True)})" for role, p in roles.items() if p > 1e-12]
             return [f"It was {', or '.join(told)}", f"Its degree of responsibility is {figure(result.responsibility)}."]
+        case Distribution(probabilities=((only, _),)):
+            return [value(only)]
         case Distribution():
             rows = [[value(each), figure(p, True)] for each, p in result.probabilities]
             rows = rows or [[f"{100 * level:g}% quantile", figure(each)] for level, each in result.quantiles]
@@ -41,7 +44,10 @@ def lines(result: Result) -> list[str]:
                 if result.mean is not None
                 else "Distribution"
             )
-            return [moments, *_table(rows)]
+            return [
+                _possible(result.possible) if result.possible and not result.probabilities else moments,
+                *_table(rows),
+            ]
         case Abduction():
             best = [
                 [figure(each.probability or 0, True), assignment(each.noise)]
@@ -69,6 +75,13 @@ def lines(result: Result) -> list[str]:
                 *_table(rows),
             ]
     return _ranking(result)
+
+
+def _possible(values: tuple[Value, ...]) -> str:
+    if len(values) == 1:
+        return f"Only {value(values[0])}"
+    more = f" ... and {len(values) - MAX_ROWS:,} more" * (len(values) > MAX_ROWS)
+    return f"Possible values: {', '.join(map(value, values[:MAX_ROWS]))}{more}"
 
 
 def _table(rows: list[list[str]]) -> list[str]:

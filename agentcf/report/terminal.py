@@ -1,5 +1,7 @@
 """An answer as plain text: the result first, and then its working."""
 
+from typing import NamedTuple
+
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
 from agentcf.language.expression import Expr, settings_in, terms_in
@@ -11,8 +13,27 @@ from agentcf.report.figures import columns, figure, printable, span
 _RUNGS = {1: "observational", 2: "interventional", 3: "counterfactual"}
 
 
+class Outline(NamedTuple):
+    """An answer's words, for the terminal and the HTML report alike."""
+
+    head: str
+    standing: str
+    lines: list[str]
+    sections: dict[str, list[str]]
+    footer: str
+    percent: bool
+    """Whether its number is a probability."""
+
+
 def describe(answer: Answer, query: str | None = None) -> str:
     """`query` is the text that was asked, if the answer does not carry it."""
+    head, standing, lines, sections, footer, _ = outline(answer, query)
+    blocks = [["  ".join(filter(None, [head, standing])), *lines]]
+    blocks += [[title, *rows] for title, rows in sections.items()] + [[footer]] * bool(footer)
+    return printable("\n\n".join(map("\n".join, blocks)))
+
+
+def outline(answer: Answer, query: str | None = None) -> Outline:
     try:
         expr = read_query(answer.query or query or "")
     except AgentCFError:
@@ -25,7 +46,6 @@ def describe(answer: Answer, query: str | None = None) -> str:
     if answer.query and not any(each.line == answer.query for each in answer.readings):
         readings.append([answer.query, ""])
     sections = {
-        "": _lead(answer, expr, percent),
         "Warnings": _items(answer.warnings),
         "How I read your question": columns(readings),
         "What the evidence says about this case": results.learned(answer.abduction),
@@ -37,10 +57,10 @@ def describe(answer: Answer, query: str | None = None) -> str:
         "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
         "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
     }
-    blocks = ["\n".join([title] * bool(title) + lines) for title, lines in sections.items() if lines]
     footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
     footer += [f"Route: {answer.route}."] * bool(answer.route) + [f"Claim {answer.claim}."] * bool(answer.claim)
-    return printable("\n\n".join(blocks + [" ".join(footer)] * bool(footer)))
+    filled = {title: lines for title, lines in sections.items() if lines}
+    return Outline(*_lead(answer, expr, percent), filled, " ".join(footer), percent)
 
 
 def _items(texts: tuple[str, ...]) -> list[str]:
@@ -54,9 +74,9 @@ def _passed_over(answer: Answer) -> list[str]:
     return [f"  {', '.join(names)}: {reason}" for reason, names in routes.items()]
 
 
-def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
+def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str]]:
     if answer.status == "abstained":
-        return [f"No answer. {answer.reason or ''}".strip()]
+        return f"No answer. {answer.reason or ''}".strip(), "", []
     number = (
         figure(answer.value, percent)
         if answer.value is not None
@@ -89,7 +109,7 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> list[str]:
         changes = dict.fromkeys(map(unparse, settings_in(expr)))
         doing = f"Setting {', '.join(changes)}" if len(terms_in(expr)) == len(changes) == 1 else "The same change"
         lines.append(f"{doing} without looking at this case would give {figure(answer.interventional, percent)}.")
-    return [f"{head}  {label}", *lines]
+    return head, label, lines
 
 
 def _outcome(value: float | None, bounds: tuple[float, float] | None, percent: bool) -> str:
