@@ -34,8 +34,8 @@ def lines(result: Result) -> list[str]:
             }
             told = [role if p > 1 - 1e-12 else f"{role} ({figure(p, True)})" for role, p in roles.items() if p > 1e-12]
             return [f"It was {', or '.join(told)}", f"Its degree of responsibility is {figure(result.responsibility)}."]
-        case Distribution(probabilities=((only, _),)):
-            return [value(only)]
+        case Distribution(probabilities=((only, chance),)):
+            return [value(only), *_table([[value(only), figure(chance, True)]])]
         case Distribution():
             rows = [[value(each), figure(p, True)] for each, p in result.probabilities]
             rows = rows or [[f"{100 * level:g}% quantile", figure(each)] for level, each in result.quantiles]
