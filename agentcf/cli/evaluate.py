@@ -15,7 +15,7 @@ from agentcf.errors import AgentCFError
 HOSTED_WORKERS = 4
 SUITE_HELP = (
     "twin-world, discriminator, abstention, priors, executable, cladder, counterbench, historical, prospective, "
-    "liveness, questions, beliefs, attribution or evolve. `all` runs the first eleven and prints the pass table. "
+    "liveness, questions, beliefs, attribution or evolve. `all` runs the first ten and prints the pass table. "
     "`rating` prints it from saved results."
 )
 
@@ -66,9 +66,11 @@ def evaluate(
     if suite == "rating":
         from agentcf.evals.overview import rating
 
-        if arm or limit or setting or trace or budget or out:
-            raise AgentCFError("`rating` only reads saved results. It takes --data, --llm and --json.")
-        report = rating([data] if data else [], llm)
+        if arm or limit or trace or budget or out or setting not in (None, [], ["reviewed=1"]):
+            raise AgentCFError(
+                "`rating` only reads saved results. It takes --data, --llm, --set reviewed=1 and --json."
+            )
+        report = rating([data] if data else [], llm, reviewed=bool(setting))
     else:
         run_suite = None if suite == "all" else find_suite(suite)
         out = out or saved.results_folder()

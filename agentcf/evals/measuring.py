@@ -12,7 +12,7 @@ from agentcf.evals.items import Item
 from agentcf.evals.metrics import Graded, arm_metrics, lift, tally
 from agentcf.evals.results import Finding, Outcome, Results
 from agentcf.evals.runner import Job, Runner
-from agentcf.evals.suites import Run
+from agentcf.evals.suites import NoArm, Run
 from agentcf.evals.unaided import STYLES
 from agentcf.llm.settings import read_settings
 
@@ -63,7 +63,7 @@ def measure(
     if "gold_model" in work and known["gold_model"] is ARMS["gold_model"]:
         work["gold_model"] = [item for item in work["gold_model"] if item.model and item.query]
         if not work["gold_model"] and run.arms:
-            raise AgentCFError("The `gold_model` arm needs items with a `model` and a `query`. These have none.")
+            raise NoArm("The `gold_model` arm needs items with a `model` and a `query`. These have none.")
     if "agent" in work and run.on_cluster:
         raise AgentCFError("The `agent` arm runs in this process only. Leave out --scheduler.")
     contested = sample(work.get("llm_only", []), given.get("styles")) if known["llm_only"] is llm_only else []

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
@@ -36,6 +35,10 @@ class NoData(AgentCFError):
     """The suite has nothing to run on. `agentcf eval all` skips it."""
 
 
+class NoArm(AgentCFError):
+    """The suite cannot run an arm that was asked for. `agentcf eval all` skips it too."""
+
+
 @dataclass(frozen=True)
 class Run:
     data: Path | None
@@ -52,14 +55,16 @@ class Run:
     on_cluster: bool
     budget: int | None = None
     """Tokens for the whole run. Remembered replies are free."""
+    token_budget: RunBudget | None = None
+    """What is left of them, which copies of the run share."""
 
-    @cached_property
-    def token_budget(self) -> RunBudget | None:
-        return None if self.budget is None else RunBudget(self.budget)
+    def __post_init__(self) -> None:
+        if self.budget and not self.token_budget:
+            object.__setattr__(self, "token_budget", RunBudget(self.budget))
 
     def chosen_arms(self, known: Sequence[str]) -> list[str]:
         if unknown := [name for name in self.arms if name not in known]:
-            raise AgentCFError(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(known)}.")
+            raise NoArm(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(known)}.")
         return list(dict.fromkeys(self.arms or known))
 
     def chosen_settings(self, **defaults: int) -> dict[str, int]:
@@ -83,6 +88,6 @@ class Report(Protocol):
 
 def find_suite(name: str) -> Callable[[Run], Report]:
     if name not in SUITES:
-        raise AgentCFError(f"There is no suite `{name}`. The suites are: {', '.join(SUITES)}.")
+        raise AgentCFError(f"There is no suite `{name}`. The suites are: {', '.join(SUITES)}. `all` runs many.")
     run: Callable[[Run], Report] = import_module(SUITES[name]).run
     return run
