@@ -315,6 +315,12 @@ class Answer(Part):
             return {**given, "working": Working(**dict(_Shown.model_validate(given)))}
         return given
 
+    def _repr_html_(self) -> str:
+        """For notebooks: the result, its range, and the worlds as graphs."""
+        from agentcf.report.html.notebook import as_html
+
+        return as_html(self)
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def estimand(self) -> Estimand | None:

@@ -1,0 +1,84 @@
+"""The ledger: the latest claims, their calibration, and whether the capability is in use."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+from itertools import accumulate
+
+from markupsafe import Markup
+from sqlalchemy import Connection, Table, func, select
+
+from agentcf.ledger import Ledger
+from agentcf.ledger.audit import Event
+from agentcf.report import claims as words
+from agentcf.report.html import charts
+from agentcf.report.html.ranges import UNIT, bar
+from agentcf.report.html.rendering import render
+from agentcf.stats import wilson_interval
+from agentcf.store import Store
+from agentcf.store.claim_tables import claims, resolutions
+from agentcf.store.store import database_of
+
+LATEST = 20
+MOST_ROWS = 20
+DAYS = 90
+COVERAGE = 0.8
+
+
+def calibration_section(store: Store | None) -> Markup:
+    if store is None or not (calibration := Ledger(store).calibration()).overall.claims:
+        return Markup(render("calibration.html", overall=None))
+    seen = resolutions.c
+    by_decile = select(seen.decile, func.count(), func.avg(seen.chance), func.avg(seen.observed))
+    with database_of(store).reading() as connection:
+        rows = connection.execute(by_decile.where(seen.decile.is_not(None)).group_by(seen.decile).order_by(seen.decile))
+        bins = [(n, stated, observed) for _, n, stated, observed in rows]
+    plotted = [(stated, observed, wilson_interval(observed * n, n)) for n, stated, observed in bins]
+    coverage = [
+        (route, each, bar(each.coverage, interval=each.coverage_interval, marks={"aim": COVERAGE}, axis=UNIT))
+        for route, each in calibration.routes.items()
+        if each.intervals
+    ]
+    return Markup(
+        render(
+            "calibration.html",
+            overall=calibration.overall,
+            plot=charts.reliability(plotted) if bins else None,
+            bins=bins,
+            coverage=coverage,
+            tables=words.calibration_tables(calibration),
+            latest=Ledger(store).claims(limit=LATEST),
+            words=words,
+        )
+    )
+
+
+def liveness_section(store: Store | None, events: Iterable[Event] | None) -> Markup:
+    if store is None or not ((audit := Ledger(store).audit(events)).claims or audit.overall.events):
+        return Markup(render("liveness.html", audit=None))
+    with database_of(store).reading() as connection:
+        daily = {"made": _by_day(connection, claims), "resolved": _by_day(connection, resolutions)}
+    days = sorted({day for counts in daily.values() for day in counts})
+    shown, chart = [], None
+    if len(days) > 1:
+        length = min((days[-1] - days[0]).days + 1, DAYS)
+        shown = [days[-1] - timedelta(back) for back in reversed(range(length))]
+        totals = {name: accumulate(counts.get(day, 0) for day in shown) for name, counts in daily.items()}
+        chart = charts.lines({name: list(enumerate(each, 1)) for name, each in totals.items()}, "day", "claims so far")
+    recall, totals_table = words.audit_tables(audit)
+    return Markup(
+        render(
+            "liveness.html",
+            audit=audit,
+            recall=recall,
+            totals=totals_table,
+            source=words.source_of_events(audit),
+            chart_by_day=chart,
+            days=shown,
+            most=MOST_ROWS,
+        )
+    )
+
+
+def _by_day(connection: Connection, table: Table) -> dict[date, int]:
+    day = func.date(table.c.created)
+    return {date.fromisoformat(str(each)): n for each, n in connection.execute(select(day, func.count()).group_by(day))}
