@@ -5,9 +5,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from agentcf.errors import DataError
+from agentcf.evals.measuring import settings
 from agentcf.evals.published.audit import audited
 from agentcf.evals.published.files import Release, distinct, download, named, read_json
 from agentcf.evals.published.questions import Question, Text, YesOrNo, prompt
+from agentcf.evals.published.scoring import score
+from agentcf.evals.results import Results
+from agentcf.evals.suites import Run
 
 RELEASE = Release(
     "CounterBench",
@@ -30,6 +34,11 @@ class _Record(BaseModel):
     answer: YesOrNo
     type: Text
     meta: _Meta
+
+
+def run(run: Run) -> Results:
+    settings(run)
+    return score(run, "counterbench", read_counterbench(run.data), "CounterBench gives its models only as text")
 
 
 def read_counterbench(data: Path | None) -> list[Question]:
