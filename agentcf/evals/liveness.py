@@ -1,0 +1,90 @@
+"""The `liveness` suite: is counterfactual reasoning in use? The ledger's audit, over its latest days."""
+
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import func, select
+
+from agentcf.errors import AgentCFError
+from agentcf.evals.logged.pairs import open_store
+from agentcf.evals.results import Finding
+from agentcf.evals.suites import NoData, Run
+from agentcf.experiments.events import listed_events
+from agentcf.language.answer import Part
+from agentcf.ledger import Audit, Ledger
+from agentcf.ledger.calibration import share
+from agentcf.report.claims import describe_audit
+from agentcf.stats import wilson_interval
+from agentcf.store import Store
+from agentcf.store.claim_tables import claims, trigger_events
+from agentcf.store.store import database_of
+
+MOST_DAYS = 36_500
+NOTHING = (
+    "There is nothing to score: the store has no claims, and no trigger has met an event. Ask through "
+    "agentcf.Router(store) or attach agentcf.Triggers to your agent, or name another store with --data."
+)
+
+
+class Results(Part):
+    version: Literal[1] = 1
+    suite: Literal["liveness"] = "liveness"
+    llm: None = None
+    n: int
+    """The claims that were made in the window."""
+    first_day: date
+    last_day: date
+    arms: dict[str, Audit]
+    findings: tuple[Finding, ...]
+
+    def as_table(self) -> str:
+        title = f"liveness: {self.first_day} to {self.last_day} (UTC), up to the store's last activity"
+        return "\n".join([title, "", describe_audit(self.arms["tools"]), "", *(each.text for each in self.findings)])
+
+
+def run(run: Run) -> Results:
+    run.chosen_arms(["tools"])
+    counts = {name: value for name, value in run.settings.items() if name != "events"}
+    days = replace(run, settings=counts).chosen_settings(days=14)["days"]
+    if not 1 <= days <= MOST_DAYS:
+        raise AgentCFError(f"The setting `days` is {days}. Give 1 to {MOST_DAYS:,}, as in --set days=14.")
+    events = listed_events(Path(run.settings["events"]).expanduser()) if "events" in run.settings else None
+    with open_store(run.data, NOTHING) as store:
+        if (last := _last_activity(store)) is None:
+            raise NoData(NOTHING)
+        since = datetime.combine(last.date() - timedelta(days - 1), time.min, last.tzinfo)
+        audit = Ledger(store).audit(events, since=since)
+    return Results(
+        n=audit.claims, first_day=since.date(), last_day=last.date(), arms={"tools": audit}, findings=_findings(audit)
+    )
+
+
+def _last_activity(store: Store) -> datetime | None:
+    with database_of(store).reading() as connection:
+        latest = [connection.scalar(select(func.max(table.c.created))) for table in (claims, trigger_events)]
+    return max(filter(None, latest), default=None)
+
+
+def _findings(audit: Audit) -> tuple[Finding, ...]:
+    """What the pass table reads."""
+    fired, events = audit.overall.fired, audit.overall.events
+    counted = "in the list given" if audit.independent else "that the triggers noticed (--set events=FILE gives a list)"
+    per_day = share(audit.resolved, audit.active_days) or 0.0
+    return (
+        Finding(
+            name="trigger_recall",
+            value=audit.overall.recall,
+            interval=wilson_interval(fired, events) if events else None,
+            text=f"Triggers fired on {fired:,} of the {events:,} events {counted}."
+            if events
+            else "Recall is not measured.",
+        ),
+        Finding(name="resolved_per_day", value=per_day, text=f"Claims resolved for each active day: {per_day:.1f}."),
+        Finding(
+            name="decisions_changed",
+            value=audit.decisions_changed,
+            text=f"Decisions that a claim changed: {audit.decisions_changed:,}.",
+        ),
+    )
