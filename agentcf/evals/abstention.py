@@ -1,0 +1,43 @@
+"""The `abstention` suite: equal numbers of identified, bounded and not identified questions, scored by payoff."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from agentcf.evals.items import Item
+from agentcf.evals.measuring import measure, settings
+from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.suites import Run
+from agentcf.evals.twin_world.generator import tellings
+
+TRUTHS = ("identified", "bounded", "not_identified")
+SAID = {"identified": "a point", "bounded": "bounds", "not_identified": "undetermined", "abstained": "no answer"}
+
+
+def generate(count: int = 60, seed: int = 0, development: bool = False) -> list[Item]:
+    """The earliest twin-world questions of each kind, word for word, so that the two suites share their replies."""
+    found: dict[str, list[Item]] = defaultdict(list)
+    source = tellings(seed, development)
+    while any(3 * len(found[truth]) < count for truth in TRUTHS):
+        telling = next(source)
+        # A story of rates keeps its identified questions, or the story alone would give the label away.
+        for item in telling.items() if telling.template == "non-identifiable" else telling.items()[1:3]:
+            found[item.status].append(item.model_copy(update={"twin": None}))
+    return [found[TRUTHS[number % 3]][number // 3] for number in range(count)]
+
+
+def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+    """The payoff matrix, a column at a time."""
+    for truth in TRUTHS:
+        own = [outcome for item, outcome in zip(items, outcomes, strict=True) if item.status == truth]
+        if own:
+            payoff = fmean(outcome.payoff or 0 for outcome in own)
+            said = Counter(outcome.response.status for outcome in own)
+            cells = ", ".join(f"{words} {said[status]}" for status, words in SAID.items())
+            text = f"Payoff {payoff:+.2f} on {len(own)} {truth.replace('_', ' ')} ({cells})"
+            yield Finding(name=f"payoff_{truth}", value=payoff, text=text)
+
+
+def run(run: Run) -> Results:
+    items = generate(run.limit or 60, run.seed, bool(settings(run, development=0)["development"]))
+    return measure(run, "abstention", items, findings=findings, shuffle=False)
