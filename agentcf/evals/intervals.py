@@ -54,6 +54,12 @@ def mean(values: Sequence[float], problems: Sequence[Hashable]) -> Share:
     return Share(value=centre, n=len(values), interval=stats.contrast_of_means([scaled], [1])[1])
 
 
+def loss(values: Sequence[float], problems: Sequence[Hashable]) -> Share:
+    """`mean`, for values that cannot be below 0."""
+    found = mean(values, problems)
+    return found.model_copy(update={"interval": found.interval and (max(found.interval[0], 0.0), found.interval[1])})
+
+
 def _design_effect(residuals: Sequence[float], problems: Sequence[Hashable]) -> float:
     """How many times the variance is that of independent items. It is never taken to be less."""
     independent = math.fsum(each**2 for each in residuals)

@@ -90,6 +90,8 @@ class Response(Part):
     """The chance that the arm gave to "yes"."""
     interval: Interval | None = None
     paths: Paths | None = None
+    loose: bool = False
+    """Its bounds do not claim to be the tightest, so they need only hold the true ones."""
     tool_calls: tuple[str, ...] | None = None
     """The tools that it called, if it was offered any."""
     failed: bool = False
@@ -143,7 +145,10 @@ def grade(item: Item, response: Response) -> Grade:
     if item.verdict in ("yes", "no") and decided:
         return "right" if response.verdict == item.verdict else "wrong"
     if item.status != "identified" and item.verdict not in ("yes", "no"):
-        same_range = not (item.bounds and response.bounds) or all(map(close, response.bounds, item.bounds))
+        ends = response.bounds
+        if response.loose and ends and item.bounds:
+            ends = max(ends[0], item.bounds[0]), min(ends[1], item.bounds[1])
+        same_range = not (item.bounds and ends) or all(map(close, ends, item.bounds))
         return "right" if response.status != "identified" and not decided and same_range else "wrong"
     if response.status == "identified":
         matches = response.value is not None and item.value is not None and close(response.value, item.value)

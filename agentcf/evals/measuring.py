@@ -8,12 +8,12 @@ from functools import partial
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.arms import ARMS, Arm, llm_only
+from agentcf.evals.arms.unaided import STYLES
 from agentcf.evals.items import Item
 from agentcf.evals.metrics import Graded, arm_metrics, lift, tally
 from agentcf.evals.results import Finding, Outcome, Results
 from agentcf.evals.runner import Job, Runner
 from agentcf.evals.suites import NoArm, Run
-from agentcf.evals.unaided import STYLES
 from agentcf.llm.settings import read_settings
 
 Findings = Callable[[Sequence[Item], Sequence[Outcome]], Iterable[Finding]]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentcf.batch import run_batch
-from agentcf.evals import gold, scores
 from agentcf.evals.arms import Arm
 from agentcf.evals.items import Item, Response, grade
+from agentcf.evals.metrics import gold, scores
 from agentcf.evals.results import Outcome
 from agentcf.evals.spending import ItemBudget, RunBudget
 from agentcf.events import Trace

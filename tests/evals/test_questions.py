@@ -24,7 +24,7 @@ TEXT = "".join(json.dumps(row) + "\n" for row in ROWS)
 def scripted(body):
     """Compiles the first two questions and refuses the third. Unaided, it always says 0.1."""
     question = body["messages"][-1]["content"]
-    if "Reasoned" in json.dumps(body["response_format"]):
+    if "probability_of_yes" in json.dumps(body["response_format"]):
         return Says('{"reasoning": "", "answer": 0.1}')
     share = question.partition("hails ")[2][:3]
     return Says("No.", "refusal") if share == "30%" else translation([([1], f"hail = bernoulli({share})")], "P(hail)")
@@ -55,14 +55,14 @@ def test_both_arms_are_counted_and_no_label_reaches_the_model(run, hosted):
 
 
 def test_a_failed_run_resumes_without_repeating_a_call(run, hosted):
-    hosted.script = lambda body: Fails(401) if "Reasoned" in json.dumps(body) else scripted(body)
+    hosted.script = lambda body: Fails(401) if "probability_of_yes" in json.dumps(body) else scripted(body)
     assert run()[0] == 2
     hosted.script, hosted.requests = scripted, []
     first = run()
-    assert len(hosted.requests) == 3
+    assert len(hosted.requests) == 6
     assert "67%" in first[1]
     assert run()[0] == 0
-    assert len(hosted.requests) == 3
+    assert len(hosted.requests) == 6
 
 
 def test_a_larger_limit_extends_the_same_sample(run):
@@ -72,11 +72,12 @@ def test_a_larger_limit_extends_the_same_sample(run):
 
 def test_an_unknown_suite_or_arm_lists_the_known_ones(run):
     assert "questions" in run(suite="quiz")[2]
-    assert "llm_only" in run("--arm", "agent")[2]
+    assert "llm_only" in run("--arm", "oracle")[2]
 
 
 POINT = {"status": "identified", "value": 0.4}
 RANGE = {"status": "bounded", "bounds": (0.2, 0.6)}
+OUTPUTS = {"status": "identified", "outputs": (2, 5)}
 YES = {"status": "identified", "value": 1, "verdict": "yes"}
 
 
@@ -90,6 +91,14 @@ YES = {"status": "identified", "value": 1, "verdict": "yes"}
         (RANGE, RANGE, "right"),
         (RANGE, POINT, "wrong"),
         (RANGE, RANGE | {"bounds": (0.3, 0.6)}, "wrong"),
+        (RANGE, RANGE | {"bounds": (0.1, 0.6)}, "wrong"),
+        (RANGE, RANGE | {"bounds": (0.1, 0.6), "loose": True}, "right"),
+        (RANGE, RANGE | {"bounds": (0.3, 0.9), "loose": True}, "wrong"),
+        (POINT | {"tolerance": 0.05}, POINT | {"value": 0.45}, "right"),
+        (OUTPUTS, {"status": "not_identified", "outputs": (5.0, 2)}, "right"),
+        (OUTPUTS, POINT | {"value": 2}, "wrong"),
+        (OUTPUTS, {"status": "not_identified"}, "abstained"),
+        ({"status": "abstained"}, {"status": "abstained", "failed": True}, "abstained"),
         (RANGE, {"status": "not_identified"}, "right"),
         (RANGE, {"status": "abstained"}, "abstained"),
         (YES, YES | {"verdict": "no"}, "wrong"),

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from agentcf.evals.arms.posing import Posed, forced_answer, read_json_answer
 from agentcf.evals.items import Form, Response
-from agentcf.evals.posing import Posed, forced_answer, read_json_answer
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render
 

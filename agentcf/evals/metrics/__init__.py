@@ -6,10 +6,10 @@ from itertools import groupby
 from statistics import fmean, median
 
 from agentcf import stats
-from agentcf.evals import scores
-from agentcf.evals.gold import unchanged_value
-from agentcf.evals.intervals import Share, change, gap, mean, share
+from agentcf.evals.intervals import Share, change, gap, loss, mean, share
 from agentcf.evals.items import Item, Response
+from agentcf.evals.metrics import scores
+from agentcf.evals.metrics.gold import unchanged_value
 from agentcf.evals.results import ArmMetrics, Bin, Lift, Metrics, Outcome
 
 BINS = 10
@@ -56,11 +56,11 @@ def arm_metrics(graded: Graded) -> ArmMetrics:
         rung_gap=_rung_gap([(item, each) for item, each in ladder if item.rung != 1]),
         published=tally(published) if published else None,
         direction=scored(share, lambda item, said: scores.direction(item, said, unchanged_value(item))),
-        error=scored(mean, scores.error),
-        interval_score=scored(mean, scores.interval_score),
+        error=scored(loss, scores.error),
+        interval_score=scored(loss, scores.interval_score),
         coverage=scored(share, scores.covered),
-        brier=over(mean, (stats.brier_score(*each) if each else None for each in chances)),
-        log_score=over(mean, (stats.log_score(*each) if each else None for each in chances)),
+        brier=over(loss, (stats.brier_score(*each) if each else None for each in chances)),
+        log_score=over(loss, (stats.log_score(*each) if each else None for each in chances)),
         calibration_error=(
             fmean([abs(each.confidence - each.accuracy) for each in bins], [each.n for each in bins]) if bins else None
         ),

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from agentcf import engine
 from agentcf.agent.ask import ask_with
+from agentcf.evals.arms.posing import posed
+from agentcf.evals.arms.unaided import Style, unaided
 from agentcf.evals.items import Item, Response
-from agentcf.evals.posing import posed
-from agentcf.evals.unaided import Style, unaided
 from agentcf.language import parse
 from agentcf.language.answer import Answer, Distribution
 from agentcf.llm.client import LLM
@@ -29,7 +29,7 @@ def llm_only(client: LLM, item: Item, style: Style = "direct") -> Response:
 
 
 def agent(client: LLM, item: Item) -> Response:
-    from agentcf.evals.deciding import decide
+    from agentcf.evals.arms.deciding import decide
 
     return decide(client, posed(item))
 
@@ -47,7 +47,7 @@ def responded(answer: Answer) -> Response:
     shared = ("status", "value", "bounds", "verdict", "warnings", "reason", "model", "query", "interval", "paths")
     outputs = None
     if isinstance(found := answer.result, Distribution):
-        outputs = getattr(found, "possible", None) or tuple(value for value, chance in found.probabilities if chance)
+        outputs = found.possible or tuple(value for value, chance in found.probabilities if chance)
     return Response(**{name: getattr(answer, name) for name in shared}, outputs=outputs or None)
 
 

@@ -60,13 +60,15 @@ def forced_answer(messages: tuple[Message, ...], opening: str, form: Form) -> Di
     """The few tokens with which a model that takes a grammar goes on from the opening."""
     polar = form in ("verdict", "binary")
     most = 64 if form == "outputs" else 20
-    reply = yield Chat(messages=messages, opening=opening, grammar=_GRAMMARS[form], max_tokens=most, logprobs=polar)
+    request = Chat(messages=messages, opening=opening, grammar=_GRAMMARS[form], max_tokens=most)
+    reply = yield request.model_copy(update={"logprobs": polar})
     mass = dict.fromkeys(("yes", "no", "unknown") if form == "verdict" else ("yes", "no"), 0.0)
     for token, probability in (reply.first_tokens or {}).items():
         if (word := token.strip().casefold()) in mass:
             mass[word] += probability
     if not (decided := mass["yes"] + mass["no"]):
-        return read_answer(reply.text, form)
+        # A reply with probabilities is one token long, and some models spell these words in several.
+        return read_answer((yield request).text if polar else reply.text, form)
     return read_answer(max(mass, key=mass.__getitem__), form, mass["yes"] / decided)
 
 
@@ -104,13 +106,12 @@ def read_answer(text: str, form: Form, chance: float | None = None) -> Response:
         return Response(status="abstained", reason=f"The reply held no answer: {text[:200]!r}", failed=True)
     low, high = min(ends), max(ends)
     if form == "probability" and 1 < high <= 100:
-        low, high = (end / 100 if end > 1 else end for end in (low, high))
-        low, high = sorted((low, high))
+        low, high = sorted(end / 100 if end > 1 else end for end in (low, high))
     if low == high:
         return Response(status="identified", value=low, tolerance=ROUNDING)
     if form == "probability" and (low, high) == (0, 1):
         return Response(status="not_identified")
-    return Response(status="bounded", bounds=(low, high), tolerance=ROUNDING)
+    return Response(status="bounded", bounds=(low, high), tolerance=ROUNDING, loose=True)
 
 
 def _number(text: str) -> float:
