@@ -55,7 +55,7 @@ def run(run: Run) -> Results:
             for (condition, with_a), forecast in zip(CONDITIONS.items(), forecasts, strict=True)
         ]
 
-    return scorer.results("historical", llm, {arm: scored(arm) for arm in arms})
+    return scorer.results(run, "historical", llm, {arm: scored(arm) for arm in arms})
 
 
 def _aided(cases: Sequence[Sequence[Case]]) -> list[list[Forecast | Abstention]]:

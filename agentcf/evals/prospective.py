@@ -60,7 +60,7 @@ def run(run: Run) -> Results:
             ]
         else:
             predictions[arm] = [_from_ledger(each, arm, scorer) for each in chosen]
-    results = scorer.results("prospective", llm, predictions)
+    results = scorer.results(run, "prospective", llm, predictions)
     findings = (*results.findings, Finding(name="waiting", value=waiting, text=still))
     return results.model_copy(update={"findings": findings})
 

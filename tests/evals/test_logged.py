@@ -175,6 +175,12 @@ def test_a_reply_without_a_usable_forecast_is_an_abstention(store, command, host
     assert (found["n"], found["answered"], found["accuracy"], found["crps"]) == (1, 0, 0, None)
 
 
+def test_a_spent_budget_keeps_the_other_arms(store, command, hosted):
+    log(store, "first", [1, 2], [3, 3])
+    found = command("historical", "--llm", "openai:m", "--budget", 10, "--json")
+    assert list(found["arms"]) == ["tools", "no_effect"] and "budget" in found["stopped"] and not hosted.requests
+
+
 def test_prospective_agrees_with_the_ledger_and_asks_no_model(store, command):
     ledger = agentcf.Ledger(store)
     ledger.predict("one", 4, (3, 5))

@@ -10,6 +10,7 @@ from agentcf.evals.intervals import Share, mean, share
 from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Pair
 from agentcf.evals.results import Finding
+from agentcf.evals.suites import Run
 from agentcf.language.answer import Part
 from agentcf.ledger.forecast import LEVEL, REACH
 from agentcf.report.figures import aligned, figure, printable
@@ -69,26 +70,28 @@ class Results(Part):
     arms: dict[str, ArmScores]
     findings: tuple[Finding, ...]
     predictions: tuple[Prediction, ...]
+    stopped: str | None = None
+    """Says so if the run's budget was spent before `llm_only` had finished."""
 
     def as_table(self) -> str:
-        rows = [("arm", "cases", "n", "answered", "direction", "error", "CRPS", "interval score", "80% coverage")]
+        rows = [["arm", "cases", "n", "answered", "direction", "error", "CRPS", "interval score", "80% coverage"]]
         for arm, scores in self.arms.items():
             for group, each in (scores.groups or {"all": scores}).items():
                 direction = _shown(Share(value=each.accuracy, n=each.n, interval=each.interval), percent=True)
                 means = map(_shown, (each.error, each.crps, each.interval_score))
-                rows.append(
-                    (arm, group, str(each.n), str(each.answered), direction, *means, _shown(each.coverage, True))
-                )
+                coverage = _shown(each.coverage, percent=True)
+                rows.append([arm, group, str(each.n), str(each.answered), direction, *means, coverage])
         title = f"{self.suite}: {self.n} logged pairs" + f", llm_only on {self.llm}" * bool(self.llm)
         unit = f"Errors and scores are in {self.unit}, and lower is better. Brackets hold 95% intervals."
-        return printable("\n".join([title, "", *aligned(rows), "", unit, *(each.text for each in self.findings)]))
+        notes = filter(None, [unit, *(each.text for each in self.findings), self.stopped])
+        return printable("\n".join([title, "", *aligned(rows), "", *notes]))
 
 
 class Scorer:
     """Metrics in different units can be averaged only once each is divided by its own spread."""
 
     def __init__(self, pairs: Sequence[Pair]) -> None:
-        outcomes = defaultdict(list)
+        outcomes: dict[str, list[float]] = defaultdict(list)
         for each in pairs:
             outcomes[each.metric] += each.a.outcomes + each.b.outcomes
         self.unit = MIXED if len(outcomes) > 1 else f"units of {next(iter(outcomes))}"
@@ -113,7 +116,8 @@ class Scorer:
             experiment=pair.entry.id, a=a, b=b, point=said.point, interval=said.interval, route=said.route, **fields
         )
 
-    def results(self, suite: str, llm: str | None, arms: Mapping[str, Sequence[Prediction]]) -> Results:
+    def results(self, run: Run, suite: str, llm: str | None, arms: Mapping[str, Sequence[Prediction]]) -> Results:
+        arms = {arm: own for arm, own in arms.items() if own}
         headline = {arm: [each for each in own if each.headline] for arm, own in arms.items()}
         every = tuple(each for own in arms.values() for each in own)
         return Results(
@@ -124,6 +128,7 @@ class Scorer:
             arms={arm: ArmScores(**dict(_scores(headline[arm])), groups=_groups(own)) for arm, own in arms.items()},
             findings=tuple(_findings(headline)) if "tools" in arms else (),
             predictions=every,
+            stopped=run.token_budget.spent if run.token_budget else None,
         )
 
 

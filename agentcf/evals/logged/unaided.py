@@ -14,7 +14,7 @@ from agentcf.evals.suites import Run
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.pairing import flattened
 from agentcf.llm.client import LLM, recorded_replies
-from agentcf.llm.errors import Refused, Truncated
+from agentcf.llm.errors import OverBudget, Refused, Truncated
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
 from agentcf.store.claim_tables import LARGEST
@@ -41,15 +41,22 @@ class Reasoned(BaseModel):
 def ask_unaided(
     run: Run, suite: str, cases: Sequence[Sequence[Case]], most: int
 ) -> tuple[str, dict[int, list[Forecast | Abstention]]]:
-    """The model's name, and its forecasts for a sample of the lists of cases, by their place. `most` may be 0."""
+    """The model's name, and its forecasts for a sample of the lists of cases, by their place.
+
+    `most` is the sample's size, or 0 for the default. Those that the run's budget did not reach are left out.
+    """
     replies = recorded_replies(run.trace.path)
     with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
         chosen = drawn(len(cases), most or (EMBEDDED_PAIRS if provider.completes else None), run.seed)
 
         def answer(at: int) -> list[Forecast | Abstention]:
-            return [by_llm(case, LLM(provider, run.token_budget, run.trace, replies)) for case in cases[at]]
+            try:
+                return [by_llm(case, LLM(provider, run.token_budget, run.trace, replies)) for case in cases[at]]
+            except OverBudget:
+                return []
 
-        return provider.name, dict(zip(chosen, run_batch(answer, chosen, executor, suite), strict=True))
+        said = zip(chosen, run_batch(answer, chosen, executor, suite), strict=True)
+        return provider.name, {at: forecasts for at, forecasts in said if forecasts}
 
 
 def by_llm(case: Case, client: LLM) -> Forecast | Abstention:
