@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-postgres test-frameworks lint schemas
+.PHONY: demo test test-postgres test-frameworks test-browser fuzz lint schemas pins
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
@@ -18,6 +18,17 @@ test-postgres: $(VENV)/.with-test
 test-frameworks:
 	$(MAKE) VENV=.venv-frameworks .venv-frameworks/.with-frameworks
 	.venv-frameworks/bin/pytest -q tests/frameworks/test_frameworks.py
+
+# Opens the report in the Chromium that is on the PATH, or that CHROMIUM names.
+CHROMIUM ?= chromium
+test-browser: $(VENV)/.with-test $(VENV)/.with-browser
+	TEST_BROWSER=$(CHROMIUM) $(BIN)/pytest -q tests/report/test_browser.py
+
+fuzz: $(VENV)/.with-test
+	$(BIN)/python -m tests.fuzz --seconds 600
+
+pins: $(VENV)/.with-test
+	$(BIN)/python -m tests.public_face
 
 schemas: $(VENV)/.installed
 	$(BIN)/python tools/generate.py

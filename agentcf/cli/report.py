@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentcf.cli.beliefs import Rule, RuleOption
-from agentcf.cli.claims import _listed
 from agentcf.cli.conventions import JsonFlag, working
 from agentcf.cli.store import StoreOption, open_existing
 from agentcf.errors import DataError, QueryError
@@ -57,6 +56,7 @@ def report(
     Example: agentcf report --model rain.causal --query "P(slippery[wet=0] | rain, slippery)"
     """
     from agentcf.episodes.episode import default_folder, load_episode
+    from agentcf.experiments.events import listed_events
     from agentcf.report.html.answers import answers_section, latest_section
     from agentcf.report.html.beliefs import beliefs_section
     from agentcf.report.html.claims import calibration_section, liveness_section
@@ -81,7 +81,7 @@ def report(
             sections["Episodes"] = recent_section(folder or default_folder(), None if folder else opened)
         if stored := bool(store or events or not named):
             sections["Calibration"] = calibration_section(opened)
-            sections["Liveness"] = liveness_section(opened, _listed(events) if events else None)
+            sections["Liveness"] = liveness_section(opened, listed_events(events) if events else None)
             sections["Beliefs"] = beliefs_section(opened, rule.value)
             sections["Memory"] = memory_section(opened)
         if results or not named:

@@ -45,7 +45,7 @@ def lines(result: Result) -> list[str]:
                 else "Distribution"
             )
             return [
-                _possible(result.possible) if result.possible and not result.probabilities else moments,
+                _possible(result.possible) if result.possible and not rows else moments,
                 *_table(rows),
             ]
         case Abduction():

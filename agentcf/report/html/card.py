@@ -67,7 +67,7 @@ def _line(answer: Answer, percent: bool) -> Bar | None:
         return None
     others = {"without looking at this case": answer.interventional, "without the change": answer.baseline}
     marks = {f"{figure(number, percent)} {name}": number for name, number in others.items() if number is not None}
-    interval = answer.interval and (answer.interval.low, answer.interval.high)
+    interval = (answer.interval.low, answer.interval.high) if answer.interval else None
     if not (percent or marks or interval or answer.bounds):
         return None
     axis = UNIT if percent else None

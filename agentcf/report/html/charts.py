@@ -38,6 +38,8 @@ _STYLE = {
     "ytick.color": _INK,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 6,
     "lines.linewidth": 1.8,
     "lines.markersize": 4,
 }
@@ -96,7 +98,7 @@ def reliability(bins: Sequence[tuple[float, float, Ends]]) -> Chart:
 
 
 def _axes(across: str, up: str, shares: str, height: float) -> Axes:
-    axes = Figure(figsize=(4.2, height)).add_axes((0.165, 0.48 / height, 0.78, 1 - 0.6 / height))
+    axes = Figure(figsize=(4.2, height)).add_axes((0.17, 0.5 / height, 0.78, 1 - 0.62 / height))
     axes.set(xlabel=across, ylabel=up)
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         if name in shares:

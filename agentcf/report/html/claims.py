@@ -1,7 +1,7 @@
 """The ledger: the latest claims, their calibration, and whether the capability is in use."""
 
 from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date
 from itertools import accumulate
 
 from markupsafe import Markup
@@ -20,7 +20,6 @@ from agentcf.store.store import database_of
 
 LATEST = 20
 MOST_ROWS = 20
-DAYS = 90
 COVERAGE = 0.8
 
 
@@ -58,22 +57,21 @@ def liveness_section(store: Store | None, events: Iterable[Event] | None) -> Mar
     with database_of(store).reading() as connection:
         daily = {"made": _by_day(connection, claims), "resolved": _by_day(connection, resolutions)}
     days = sorted({day for counts in daily.values() for day in counts})
-    shown, chart = [], None
-    if len(days) > 1:
-        length = min((days[-1] - days[0]).days + 1, DAYS)
-        shown = [days[-1] - timedelta(back) for back in reversed(range(length))]
-        totals = {name: accumulate(counts.get(day, 0) for day in shown) for name, counts in daily.items()}
-        chart = charts.lines({name: list(enumerate(each, 1)) for name, each in totals.items()}, "day", "claims so far")
-    recall, totals_table = words.audit_tables(audit)
+    elapsed = [(day - days[0]).days + 1 for day in days]
+    so_far = {
+        name: list(zip(elapsed, accumulate(counts.get(day, 0) for day in days), strict=True))
+        for name, counts in daily.items()
+    }
+    recall, totals = words.audit_tables(audit)
     return Markup(
         render(
             "liveness.html",
             audit=audit,
             recall=recall,
-            totals=totals_table,
+            totals=totals,
             source=words.source_of_events(audit),
-            chart_by_day=chart,
-            days=shown,
+            chart_by_day=charts.lines(so_far, "day", "claims so far") if len(days) > 1 else None,
+            days=days,
             most=MOST_ROWS,
         )
     )

@@ -79,7 +79,7 @@ def episodes_section(pair: tuple[Episode, Episode] | None, notes: Sequence[str] 
     steps = list(zip_longest(*(each._steps for each in pair)))
     shared = len(steps)
     if parting and parting.step is not None:
-        shared = sum((left or right).step < parting.step for left, right in steps)
+        shared = sum(((left or right).step or 0) < parting.step for left, right in steps)
 
     def rows(chosen: Sequence[Any]) -> list[tuple[int, list[Pieces]]]:
         return [
@@ -114,9 +114,10 @@ def marked(first: str, second: str) -> list[Pieces]:
     start = max(0, same - _BEFORE) if max(len(first), len(second)) > _AFTER else 0
     end = start + _BEFORE + _AFTER
     one, other = (
-        re.findall(r"\w+|\W", "…" * bool(start) + each[start:end] + "…" * (len(each) > end)) for each in (first, second)
+        re.findall(r"\w+ ?|\W", "…" * bool(start) + each[start:end] + "…" * (len(each) > end))
+        for each in (first, second)
     )
-    changes = difflib.SequenceMatcher(None, one, other).get_opcodes()
+    changes = difflib.SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
     return [
         [("".join(one[a:b]), kind != "equal") for kind, a, b, _, _ in changes if a < b],
         [("".join(other[a:b]), kind != "equal") for kind, _, _, a, b in changes if a < b],

@@ -37,9 +37,8 @@ def evals_section(
 def _suite(path: Path, results: Results, most: int) -> dict[str, Any]:
     arms = dict(list(results.arms.items())[:MOST_ROWS])
     paired = ({"tools": results.lift} if isinstance(results.lift, Lift) else {}) | results.lifts
-    lifts = {f"{name} over llm_only": lift for name, lift in list(paired.items())[:MOST_ROWS]}
-    lifts |= {
-        f"{name} over the drafts": Lift(accuracy=arm.change, p_value=arm.p_value, interval=arm.change_interval)
+    lifts = dict(list(paired.items())[:MOST_ROWS]) or {
+        name: Lift(accuracy=arm.change, p_value=arm.p_value, interval=arm.change_interval)
         for name, arm in arms.items()
         if arm.change is not None and name != "zero_shot"
     }
@@ -56,6 +55,7 @@ def _suite(path: Path, results: Results, most: int) -> dict[str, Any]:
             for name, arm in arms.items()
             if arm.accuracy is not None
         ],
+        "against": "llm_only" if paired else "the drafts",
         "lifts": [
             (name, each, bar(each.accuracy, interval=each.interval, marks={"no lift": 0}, axis=(-reach, reach)))
             for name, each in lifts.items()

@@ -62,6 +62,8 @@ class Outcome(BaseModel):
 
 
 class Finding(BaseModel):
+    name: str
+    value: float | None = None
     text: str
     passed: bool | None = None
     arm: str | None = None

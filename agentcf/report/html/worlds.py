@@ -11,6 +11,7 @@ from agentcf.engine.identification.domains import Domains
 from agentcf.engine.problem import Problem
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer, Distribution, Value
+from agentcf.language.arithmetic import constant
 from agentcf.language.expression import VERBS, Expr, had, name, names_in, term, terms_in
 from agentcf.language.printer import unparse
 from agentcf.report.figures import figure, span, value
@@ -180,13 +181,18 @@ def _state(problem: Problem, world: World, variable: str, is_asked: bool) -> Sta
         asked = term(op, (had(name(variable), *world.had),), world.given, world.do)
         return answer(replace(problem, settings=settings, assumptions=[], warnings=[]), asked)
 
-    change = world.settings.get(variable)
-    reset = change is not None and bool(change.args) and change.args[0].text not in ("0", "1")
+    # A setting such as `x=5` can take a variable that is otherwise true or false beyond 0 and 1.
+    stays = all(constant(each.args[0]) in (0, 1) for each in world.settings.values() if each.args)
+    stays |= not (structure.variables[variable].mechanism or variable in world.settings)
     try:
-        if not reset and set(Domains(structure)[variable] or (2,)) <= {0, 1}:
+        logical = set(Domains(structure)[variable] or (2,)) <= {0, 1}
+        if logical and stays:
             return _number(ask("P"), chance=True)
         whole = ask("distribution")
-        if isinstance(whole.result, Distribution) and (whole.result.probabilities or whole.result.mean is not None):
+        chances = whole.result.probabilities if isinstance(whole.result, Distribution) else ()
+        if logical and chances and all(each in (0, 1) for each, _ in chances):
+            return _number(ask("P"), chance=True)
+        if isinstance(whole.result, Distribution) and (chances or whole.result.mean is not None):
             return _summary(whole, whole.result)
         if isinstance(whole.result, Distribution) and 0 < len(whole.result.possible) <= 3:
             return State(" or ".join(map(value, whole.result.possible)))

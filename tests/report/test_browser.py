@@ -1,0 +1,88 @@
+"""The report in headless Chromium. `make test-browser` runs these, and `make test` skips them."""
+
+import os
+import shutil
+
+import pytest
+from report_scene import DRY, MARKUP, RAIN, fill, run
+
+import agentcf
+
+pytestmark = pytest.mark.skipif(not os.environ.get("TEST_BROWSER"), reason="needs Chromium: make test-browser")
+OPEN_EVERYTHING = "document.querySelectorAll('details').forEach(each => each.open = true)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which(os.environ["TEST_BROWSER"])
+    assert program, "Install Chromium, or name it: make test-browser CHROMIUM=/path/to/chrome"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+def opened(browser, path, width=1200, scheme="light"):
+    """The page with everything unfolded, what it logged, and what it requested besides itself."""
+    page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
+    logged, requested = [], []
+    page.on("console", lambda message: logged.append(message.text))
+    page.on("pageerror", lambda error: logged.append(error.message))
+    page.on("request", lambda request: request.url == path.as_uri() or requested.append(request.url))
+    page.goto(path.as_uri())
+    page.evaluate(OPEN_EVERYTHING)
+    page.wait_for_load_state("networkidle")
+    return page, logged, requested
+
+
+def test_a_full_report_is_silent_makes_no_request_and_shows_markup_as_text(browser, hosted, tmp_path):
+    fill(hosted, tmp_path)
+    run("report", "--out", tmp_path / "report.html")
+    papers = set()
+    for width, scheme in ((1200, "light"), (360, "dark")):
+        page, logged, requested = opened(browser, tmp_path / "report.html", width, scheme)
+        assert (logged, requested) == ([], [])
+        for section in ("answers", "episodes", "calibration", "beliefs", "evals"):
+            assert MARKUP in page.inner_text(f"#{section}")
+        assert page.locator("img, script").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        actual, imagined = (each.bounding_box() for each in page.locator("svg.graph").all())
+        assert (actual["y"] == imagined["y"]) == (width == 1200)
+        papers.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(papers) == 2
+
+
+def test_an_empty_report_is_silent_too(browser, tmp_path):
+    run("report", "--out", tmp_path / "report.html")
+    assert opened(browser, tmp_path / "report.html")[1:] == ([], [])
+
+
+def test_the_same_markup_unescaped_would_be_noticed(browser, tmp_path):
+    (tmp_path / "careless.html").write_text(f"<!doctype html><body>{MARKUP}")
+    _, logged, requested = opened(browser, tmp_path / "careless.html")
+    assert logged
+    assert requested == [(tmp_path / "missing.png").as_uri()]
+
+
+def test_the_policy_blocks_a_request_even_if_markup_got_in(browser, tmp_path):
+    (tmp_path / "dot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    run("report", "--out", out := tmp_path / "report.html")
+    out.write_text(out.read_text("utf-8").replace("<main>", "<main><img src=dot.svg>"), "utf-8")
+    page, logged, _ = opened(browser, out)
+    assert page.evaluate("document.images[0].naturalWidth") == 0
+    assert any("Content Security Policy" in each for each in logged)
+
+
+def test_an_answer_in_a_notebook_changes_no_style_outside_itself(browser, tmp_path):
+    host = "<!doctype html><meta charset=utf-8><div id=host><h3>a</h3><p class='aside line'><code>b</code></div>"
+    styles = """[document.body, ...document.querySelectorAll('#host *')].map(each => {
+        const style = getComputedStyle(each);
+        return ['color', 'font', 'background', 'margin', 'padding', '--ink'].map(name => style.getPropertyValue(name))
+    })"""
+    seen = []
+    for cell in ("", agentcf.query(agentcf.parse(RAIN), DRY)._repr_html_()):
+        (tmp_path / "notebook.html").write_text(host + cell, "utf-8")
+        page, logged, requested = opened(browser, tmp_path / "notebook.html")
+        assert (logged, requested) == ([], [])
+        seen.append(page.evaluate(styles))
+    assert seen[0] == seen[1]

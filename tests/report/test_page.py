@@ -1,0 +1,148 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from report_scene import DRY, MARKUP, QUESTION, RAIN, Page, fill, run, settle
+
+import agentcf
+from agentcf.report import answers
+from agentcf.report.html import beliefs
+from agentcf.report.html.episodes import marked
+from agentcf.report.html.rendering import clipped
+
+SECTIONS = ["answers", "episodes", "calibration", "liveness", "beliefs", "memory", "evals"]
+EVALS = Path(__file__).parents[2] / "evals"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def written(*options):
+        run("report", "--out", tmp_path / "report.html", *options)
+        return Page((tmp_path / "report.html").read_text("utf-8"))
+
+    return written
+
+
+def test_with_nothing_stored_each_section_says_how_to_fill_it_and_no_store_is_made(report):
+    page = report()
+    assert list(page.texts)[1:] == SECTIONS
+    assert all("agentcf" in page.texts[each] for each in SECTIONS)
+    assert not Path(os.environ["AGENTCF_HOME"]).exists()
+
+
+def test_the_default_report_shows_what_the_product_stored_and_markup_stays_text(report, hosted, tmp_path):
+    fill(hosted, tmp_path)
+    page = report()
+    expected = {
+        "answers": [QUESTION, "Actual world", "Imagined world", "rain 30.0% false (set)"],
+        "episodes": ["The runs part at step 1, pay", "input.amount", "1 earlier step agrees", MARKUP],
+        "calibration": ["3 of 4 claims resolved", "20.0% 50.0% 2", "90.0% 100.0% 1", f"claim {MARKUP}"],
+        "liveness": ["Resolved 75.0% of 4"],
+        "beliefs": [f"belief {MARKUP}", "0.50 → 0.35. Successes: 1. Failures: 2.", "0.650", "0.500", "0.350"],
+        "memory": ["The bank <i>bank: 2 memories in use", "round 1, kept 2 1 → 2 of 2"],
+        "evals": ["Pass table", "Lift over llm_only", "Risk against coverage", "1 failure", f"said {MARKUP}"],
+    }
+    assert [text for section, texts in expected.items() for text in texts if text not in page.texts[section]] == []
+    assert {"img", "script", "iframe", "object"}.isdisjoint(dict(page.elements))
+    attributes = [pair for _, each in page.elements for pair in each.items()]
+    assert all(value.startswith(("#", "data:")) for name, value in attributes if name.endswith(("href", "src")))
+    assert any(name == "content" and value.startswith("default-src 'none'") for name, value in attributes)
+    ids = [value for name, value in attributes if name == "id"]
+    assert len(ids) == len(set(ids))
+
+
+def test_a_named_answer_comes_alone_so_that_sharing_it_shares_nothing_else(report, tmp_path):
+    agentcf.Beliefs().add("a private belief")
+    (model := tmp_path / "rain.causal").write_text(RAIN)
+    saved = agentcf.query(agentcf.parse(RAIN), DRY).model_copy(update={"model": RAIN, "query": DRY})
+    (tmp_path / "answer.json").write_text(saved.model_dump_json())
+    fresh, again = report("--model", model, "--query", DRY), report("--answer", tmp_path / "answer.json")
+    assert list(fresh.texts)[1:] == ["answers"]
+    assert "slippery true (observed) 52.6% (changed)" in fresh.texts["answers"]
+    assert fresh.texts["answers"].partition("Actual")[2] in again.texts["answers"].replace(
+        f"How I read your question {DRY} ", ""
+    )
+    assert "private" not in fresh.html and "store.db" not in fresh.html
+
+
+def test_only_the_latest_answers_are_kept_and_a_damaged_one_is_passed_over(report, monkeypatch):
+    monkeypatch.setattr(answers, "KEPT", 3)
+    for number in range(5):
+        answers.keep_answer(agentcf.Answer(status="identified", value=1000 + number))
+    answers.kept_answers()[0].write_text("{")
+    text = report().texts["answers"]
+    assert [f"1,00{number}" in text for number in range(5)] == [False, False, True, True, False]
+    assert "is not a saved answer" in text
+
+
+def test_the_episodes_chosen_are_those_that_end_differently_on_the_same_inputs(report):
+    ids = []
+    for order, limit in (("a", 100), ("a", 500), ("b", 100), ("b", 100)):
+        settle(order, limit=limit)
+        ids.append(agentcf.last_episode().id[:8])
+    assert [each in report().texts["episodes"] for each in ids] == [True, True, False, False]
+    assert "make the same calls and end alike" in report("--episodes", *ids[2:]).texts["episodes"]
+
+
+def test_a_difference_deep_in_a_long_text_is_found_and_marked():
+    first, second = marked(*("same words " * 5000 + each + " and more" * 5000 for each in ("refund", "decline")))
+    assert [next(text.strip() for text, differs in side if differs) for side in (first, second)] == [
+        "refund",
+        "decline",
+    ]
+    assert sum(len(text) for text, _ in first) < 1100
+
+
+def test_of_many_beliefs_those_that_moved_most_come_first_and_the_rest_are_counted(report, monkeypatch):
+    monkeypatch.setattr(beliefs, "LISTED", 2)
+    kept = agentcf.Beliefs()
+    held = [kept.add(f"belief {name}") for name in ("still", "nudged", "shaken\x1b")]
+    kept.feedback(kept.decide("act", held, weights={held[0].id: 0, held[1].id: 0.25, held[2].id: 0.75}), "failure")
+    text = report("--rule", "calibrated").texts["beliefs"]
+    assert text.index("shaken") < text.index("nudged") and "still" not in text and "\x1b" not in text
+    assert "0.50 → 0.36" in text  # (2 * 0.5) / (2 + 0.75)
+    assert "1 more left out" in text
+
+
+def test_the_published_results_of_every_suite_are_shown_and_failures_past_the_limit_are_counted(report):
+    text = report("--eval", EVALS, "--failures", 1).texts["evals"]
+    for saved in (json.loads(path.read_bytes()) for path in EVALS.glob("*.json")):
+        assert "suite" not in saved or f"n = {saved['n']:,}" in text
+    assert "Raise --failures" in text
+
+
+def test_a_long_text_keeps_both_ends():
+    assert clipped("a" * 50 + "b" * 50, 4) == "aa [… 96 characters left out …] bb"
+
+
+def test_a_file_that_is_not_a_report_is_replaced_only_by_force(report, tmp_path):
+    (out := tmp_path / "report.html").write_text("<!doctype html>\n<p>my notes")
+    with pytest.raises(agentcf.AgentCFError, match=r"is not a report.*--force"):
+        report()
+    assert out.read_text() == "<!doctype html>\n<p>my notes"
+    report("--force")
+    written = json.loads(run("report", "--out", out, "--json"))
+    assert written == {"path": str(out), "bytes": out.stat().st_size, "sections": SECTIONS}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--out .", "is a folder"),
+        ("--out absent/report.html", "no folder absent"),
+        ("--store absent.db", "no store at"),
+        ("--query P(x)", "go together"),
+        ("--answer absent.json", "Cannot read the answer"),
+        ("--answer odd.json", "is not a saved answer"),
+        ("--eval odd.json", "is not the result of an eval"),
+        ("--episodes odd.json odd.json", "odd.json"),
+        ("--folder absent", "is not a folder"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    Path("odd.json").write_text('{"version": 1, "suite": "odd", "n": 1, "arms": {"tools": 3}}')
+    with pytest.raises(agentcf.AgentCFError, match=message):
+        run("report", *options.split())
+    assert os.listdir() == ["odd.json"]
