@@ -20,7 +20,7 @@ from agentcf.engine.verbs.distribution import distribution
 from agentcf.engine.verbs.knockout import knockout
 from agentcf.engine.verbs.ranking import rank_interventions
 from agentcf.engine.working import changed_conditions, couplings, guesses, working
-from agentcf.language.answer import Answer, Interval, Status, Verdict
+from agentcf.language.answer import Answer, Interval, Status, Verdict, Working
 from agentcf.language.arithmetic import COMPARE, constant
 from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term
 from agentcf.language.query import rung
@@ -40,6 +40,7 @@ def answer(problem: Problem, expr: Expr) -> Answer:
         fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
     assumed = fields.pop("guesses") if "guesses" in fields else guesses(problem.structure, expr)
     fields["warnings"] = tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))
+    fields.setdefault("working", Working()).asked = (problem, expr)
     return Answer(
         **fields,
         assumptions=tuple(dict.fromkeys([*assumed, *problem.assumptions])),
@@ -151,7 +152,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
                 return found.low if found.is_point else None
             return None
 
-        fields = knockout(structure, expr, point)
+        fields = knockout(structure, expr, point, has_rates=bool(structure.facts or problem.table))
         downstream = full_graph(structure).descendants([fields["result"].variable])
         return fields | {
             "rung": 2,

@@ -142,3 +142,26 @@ def test_ranking_weighs_effect_cost_and_identifiability():
     first, *rest = rank_interventions(unsure, "y").result.options
     assert (first.variable, first.effect) == ("b", pytest.approx(0.05))
     assert all(option.effect is None for option in rest if option.variable == "a")
+
+
+@pytest.mark.parametrize(
+    ("lines", "status", "possible"),
+    [
+        ("r in {0, 1, 2}\ny = r % 2", "not_identified", (0, 1)),
+        ('r in {0, 1}\ny = "up" if r or bernoulli(0.5) else "down"', "not_identified", ("down", "up")),
+        ("y = 2 * bernoulli(0.5) + bernoulli(0)", "identified", (0, 2)),
+        ("y = normal(0, 1)", "identified", ()),
+    ],
+)
+def test_a_distribution_lists_the_values_that_can_occur(lines, status, possible):
+    answer = query(parse(lines), "distribution(y)")
+    assert (answer.status, answer.result.possible) == (status, possible)
+
+
+def test_a_knockout_on_bare_arrows_solves_nothing_unless_there_are_rates(monkeypatch):
+    rates = parse("x -> y\nP(x) = 0.5\nP(y | x) = 0.9\nP(y | not x) = 0.1")
+    (impact,) = knockout(rates, "x").result.impacts
+    assert (impact.before, impact.after) == pytest.approx((0.5, 0.1))
+    monkeypatch.setattr("agentcf.engine.problem.Problem.solve", None)
+    impacts = knockout(parse("x -> y -> z"), "x").result.impacts
+    assert [(each.variable, each.before) for each in impacts] == [("y", None), ("z", None)]

@@ -11,12 +11,13 @@ from agentcf.engine.inference.worlds import case_of
 from agentcf.engine.problem import Problem
 from agentcf.engine.ranges import in_actual_world
 from agentcf.engine.values import decode, encode
-from agentcf.language.answer import Distribution, Interval
+from agentcf.language.answer import Distribution, Interval, Value
 from agentcf.language.expression import Expr, equals, literal, term
 from agentcf.language.kinds import texts_of
 
 LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
 MAX_LISTED = 50
+MAX_POSSIBLE = 1000
 _OPEN = {
     "status": "not_identified",
     "reason": "the model does not fix this distribution. Ask for one probability or mean to get its bounds",
@@ -45,14 +46,23 @@ def distribution(problem: Problem, expr: Expr) -> dict[str, Any]:
         except Unsettled:
             return _OPEN
         exact = not found[0].sampled
+    possible = _possible(found, texts) if exact else ()
     if len(found) > 1:
-        return _OPEN
-    return {"status": "identified", "method": found[0].method, "exact": exact} | _summary(found[0], texts)
+        return _OPEN | ({"result": Distribution(possible=possible), "method": found[0].method} if possible else {})
+    return {"status": "identified", "method": found[0].method, "exact": exact} | _summary(found[0], texts, possible)
 
 
-def _summary(outcome: Outcome, texts: tuple[str, ...] | None) -> dict[str, Any]:
+def _possible(found: list[Outcome], texts: tuple[str, ...] | None) -> tuple[Value, ...]:
+    """The values that have a chance under some setting of the inputs, or none if they cannot all be listed."""
+    if any(each.sampled or (each.sds is not None and each.sds.any()) for each in found):
+        return ()
+    values = np.unique(np.concatenate([each.values[each.weights > 0] for each in found]))
+    return tuple(sorted(decode(value, texts) for value in values)) if len(values) <= MAX_POSSIBLE else ()
+
+
+def _summary(outcome: Outcome, texts: tuple[str, ...] | None, possible: tuple[Value, ...]) -> dict[str, Any]:
     values, group = np.unique(outcome.values, return_inverse=True)
-    parts: dict[str, Any] = {}
+    parts: dict[str, Any] = {"possible": possible}
     if (texts or len(values) <= MAX_LISTED) and (outcome.sds is None or not outcome.sds.any()):
         pairs = [
             (decode(value, texts), chance)
