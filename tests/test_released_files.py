@@ -1,0 +1,57 @@
+"""Version 1 of each file format, as a release wrote it, in `released/`. The files are never rewritten."""
+
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import released_pipeline
+
+import agentcf
+from agentcf.agent.chat import Conversation
+from agentcf.events import read_events
+from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.exchange import Chat, Completion, Message
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def test_a_released_model_keeps_every_line_and_its_answers():
+    model = agentcf.load(RELEASED / "model.causal")
+    assert agentcf.load(RELEASED / "model.json") == model
+    assert str(model).splitlines() == (RELEASED / "model.causal").read_text(encoding="utf-8").splitlines()[1:]
+    assert agentcf.query(model, "P(wet[sprinkler=0] | wet)").value == pytest.approx(0.3 / (1 - 0.7 * 0.9))
+    assert agentcf.query(model, "E(stock_2)").value == pytest.approx(5 - 2 * 0.6)
+    assert agentcf.query(model, "E(bill[fee=4] | fee=3, bill=7)").value == pytest.approx(9)
+    assert agentcf.query(model, "P(slip | do(wet=1))").value == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("name", ["episode.jsonl", "trace.jsonl"])
+def test_released_events_lose_no_field(name):
+    assert b"".join(event.line() for event in read_events(RELEASED / name)) == (RELEASED / name).read_bytes()
+
+
+def test_a_released_episode_keeps_its_values_and_replays_with_no_live_call():
+    refunds = released_pipeline.refunds_with(agentcf.Beliefs(agentcf.Store()))
+    episode = agentcf.load_episode(RELEASED / "episode.jsonl")
+    order = {"price": Decimal("120.50"), "bought": date(2026, 11, 30), "tags": {"gift"}, "size": (3, 4), "raw": b"\xff"}
+    assert episode.calls[1].output == order
+    assert (episode.calls[2].output[0].strength, episode.calls[3].output.action) == (0.9, "refer")
+    again = agentcf.replay(episode, refunds)
+    assert (again.reproduced, again.outcome, released_pipeline.lookups) == (True, episode.outcome, [])
+
+
+def test_a_released_trace_still_answers_the_same_requests():
+    llm = LLM(SimpleNamespace(name="scripted:none"), replies=recorded_replies(RELEASED / "trace.jsonl"))
+    asked = Chat(messages=(Message(role="user", content="Is it wet?"),), logprobs=True)
+    assert llm.send(asked).first_tokens == {"yes": 0.75, "no": 0.25}
+    assert llm.send(Completion(preamble="# A lawn\n", text="wet =", grammar='root ::= " rain"')).text == " rain"
+
+
+def test_a_released_chat_resumes_with_its_question_and_its_undo():
+    chat = Conversation.resume(agentcf.Router(), RELEASED / "lawn.chat")
+    assert chat.say("rain = bernoulli(50%)").answer.value == pytest.approx(0.5 / (1 - 0.5 * 0.8))
+    chat.undo()
+    assert chat.undo()[0] == "sprinkler = bernoulli(20%)"
+    assert chat.say("P(wet)").answer.value == pytest.approx(1 - 0.7 * 0.9)
