@@ -6,6 +6,8 @@ from typing import Any
 
 from sqlalchemy import DateTime, Dialect, MetaData, Text, TypeDecorator
 
+from agentcf.store.errors import StoreError
+
 
 class Moment(TypeDecorator[datetime]):
     """An instant, kept in UTC because SQLite has no time zones."""
@@ -14,7 +16,10 @@ class Moment(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        try:
+            return value and value.astimezone(UTC).replace(tzinfo=None)
+        except (OverflowError, ValueError):
+            raise StoreError(f"The time {value} is at the edge of the calendar. Give one from 0002 to 9998.") from None
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)

@@ -1,6 +1,7 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL, on a schema that is up to date."""
 
 import os
+import re
 import threading
 import weakref
 from collections.abc import Iterator
@@ -12,20 +13,21 @@ from typing import Any
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, Table, column, create_engine, func, inspect, select, table
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, StatementError
 
 from agentcf.store.errors import StoreError
 from agentcf.store.location import describe, is_absent, without_password
 from agentcf.store.schema import REVISION, VERSION_TABLE
 
 WAIT_SECONDS = 60
+RESTORE = "Restore a backup, or move the store aside to start anew."
 _ADVISORY_LOCK = int.from_bytes(b"agentcf")
 _ALEMBIC = threading.Lock()
 """Alembic keeps the migration in progress in globals."""
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, *, migrate: bool = True) -> None:
         self.url = url
         self.name = describe(url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -33,8 +35,8 @@ class Database:
         self._engine = self._create_engine()
         weakref.finalize(self, _dispose, self._engine, self._process)
         with self.reading() as connection:
-            current = self._revision(connection) == REVISION
-        if not current:
+            current = self.revision(connection) == REVISION
+        if migrate and not current:
             self._migrate()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,6 +74,19 @@ class Database:
         with self.writing() as connection:
             connection.execute(statement, row)
 
+    def revision(self, connection: Connection) -> str | None:
+        """The last migration that was applied, if any."""
+        if not inspect(connection).has_table(VERSION_TABLE):
+            return None
+        found = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
+        if found is None:
+            return None
+        if str(found) > REVISION:
+            raise StoreError(f"The store {self.name} was written by a later version of agentcf. Upgrade agentcf.")
+        if not re.fullmatch(r"(?!0000)[0-9]{4}", str(found)):
+            raise StoreError(f"The store {self.name} has a version that agentcf never wrote. {RESTORE}")
+        return str(found)
+
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         if self._process != os.getpid():
@@ -84,7 +99,13 @@ class Database:
         except DBAPIError as error:
             cause = without_password(str(error.orig), self.url).partition("\n")[0].rstrip(".")
             fix = "the path, its permissions and the disk" if self.is_sqlite else "the URL and the server"
-            raise StoreError(f"The store {self.name} cannot be used: {cause}. Check {fix}.") from None
+            is_damaged = getattr(error.orig, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+            fix = f"If that is the right file, {RESTORE.lower()}" if is_damaged else f"Check {fix}."
+            raise StoreError(f"The store {self.name} cannot be used: {cause}. {fix}") from None
+        except StatementError as error:
+            if isinstance(error.orig, StoreError):  # A column refused its value.
+                raise error.orig from None
+            raise
 
     def _create_engine(self) -> Engine:
         if self.is_sqlite:
@@ -99,18 +120,12 @@ class Database:
         url = self.url.update_query_dict({"connect_timeout": "10", **self.url.query})
         try:
             return create_engine(url, pool_pre_ping=True, pool_timeout=WAIT_SECONDS, hide_parameters=True)
+        except ArgumentError:
+            raise StoreError("The store's URL has a `host` or `port` option that cannot be read. Correct it.") from None
         except ImportError:
             raise StoreError(
                 "PostgreSQL needs the `postgres` extra: run `pip install '.[postgres]'` in agentcf's folder."
             ) from None
-
-    def _revision(self, connection: Connection) -> str | None:
-        if not inspect(connection).has_table(VERSION_TABLE):
-            return None
-        found: str | None = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
-        if found and found > REVISION:
-            raise StoreError(f"The store {self.name} was written by a later version of agentcf. Upgrade agentcf.")
-        return found
 
     def _migrate(self) -> None:
         from alembic import command

@@ -215,3 +215,8 @@ def test_a_wrong_password_is_named_as_the_cause_but_not_shown(new_location):
     with pytest.raises(StoreError, match="authentication failed") as raised:
         Store(url.set(password="hunter2").render_as_string(False))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_time_with_no_form_in_utc_is_refused(store):
+    with pytest.raises(StoreError, match="edge of the calendar"):
+        store.index_episode({"id": "e", "pipeline": "p", "status": "finished", "started": "0001-01-01T00:00:00+14:00"})
