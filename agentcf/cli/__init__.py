@@ -1,60 +1,71 @@
 """The `agentcf` command: parse, call, print."""
 
+import io
+import os
+import re
 import sys
+from typing import Any, NoReturn
 
-import typer
-
-from agentcf.cli import (
-    ask,
-    beliefs,
-    chat,
-    claims,
-    episodes,
-    evaluate,
-    evolve,
-    experiments,
-    export,
-    memory,
-    questions,
-    self_model,
-    serve,
-    store,
-    train,
-)
 from agentcf.errors import AgentCFError
-from agentcf.report.figures import printable
+from agentcf.quoting import printable, quote
 
-app = typer.Typer(
-    help="Computed answers to what-if questions.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-app.command()(ask.ask)
-app.command()(questions.query)
-app.command()(questions.identify)
-app.command()(questions.causes)
-app.command()(questions.abduce)
-app.command()(questions.knockout)
-app.command()(questions.rank_interventions)
-app.command()(export.export)
-app.command("eval")(evaluate.evaluate)
-app.command()(experiments.threshold)
-app.command()(experiments.compare)
-app.command()(experiments.off_policy)
-for commands in (chat, serve, self_model, evolve, train):
-    app.add_typer(commands.app)
-app.add_typer(claims.app, name="claims")
-app.add_typer(beliefs.app, name="beliefs")
-app.add_typer(memory.app, name="memory")
-app.add_typer(episodes.app, name="episodes")
-app.add_typer(store.app, name="store")
+
+def __getattr__(name: str) -> Any:
+    """The commands are imported late, so that `main` also sees a Ctrl-C that comes while they load."""
+    if name != "app":
+        raise AttributeError(f"module 'agentcf.cli' has no attribute {name!r}")
+    from agentcf.cli.commands import app
+
+    return app
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        try:
+            __getattr__("app")()
+        finally:
+            _flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        sys.exit(1)
     except AgentCFError as error:
-        print(printable(str(error)), file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}. Check the paths, their permissions and the disk.")
+    except MemoryError:
+        _fail("There is not enough memory for this. Give a smaller input, or close other programs.")
+    except Exception as error:
+        # Only here, since such bytes are harmless in most files' names.
+        if garbled := [word for word in sys.argv[1:] if re.search("[\udc80-\udcff]", word)]:
+            _fail(f"The argument {quote(garbled[0])} is not UTF-8 text. Set the terminal to UTF-8, or retype it.")
+        _fail(_unforeseen(error), 1)
+
+
+def _flush() -> None:
+    """Now, since Python would report a failure at exit with a traceback of its own."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _unforeseen(error: Exception) -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="agentcf-", suffix=".log", delete=False) as log:
+        log.write(printable("".join(traceback.format_exception(error))))
+    return (
+        f"agentcf met an unexpected {type(error).__name__}. `agentcf doctor` checks the set-up. "
+        f"For a bug report, the details are in {log.name}."
+    )
+
+
+def _fail(message: str, status: int = 2) -> NoReturn:
+    print(printable(message), file=sys.stderr)
+    sys.exit(status)

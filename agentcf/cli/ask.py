@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, show, todays_trace
+from agentcf.cli.conventions import JsonFlag, todays_trace, working, written
 from agentcf.cli.store import StoreOption
 from agentcf.errors import AgentCFError, DataError, ModelError, QueryError
 from agentcf.language import Answer, load, parse, save
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 if TYPE_CHECKING:
     from agentcf.store import Store
@@ -41,9 +41,13 @@ def ask(
     no_store: Annotated[bool, typer.Option("--no-store", help="Log no claim, and read no experiment.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Ask a what-if question in English. The answer is logged in the store as a claim."""
+    """Ask a what-if question in English. The answer is logged in the store as a claim.
+
+    Example: agentcf ask --model rain.causal "It rained and I slipped. Would I have slipped without the rain?"
+    """
     from agentcf.agent.ask import ask_with, connect
     from agentcf.agent.router.entry import typed
+    from agentcf.report.answers import keep_answer
 
     if store and no_store:
         raise QueryError("--store names a store, and --no-store asks for none. Leave one out.")
@@ -53,9 +57,12 @@ def ask(
     client = connect(llm, trace or todays_trace())
     if isinstance(typed(question), str):
         print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
-    with _opened(store, no_store) as opened:
+    with _opened(store, no_store) as opened, working("Answering"):
         answer = ask_with(client, question, given, deterministic, opened)
-    show(answer, as_json)
+        text = written(answer, as_json)
+    print(text)
+    if not no_store:
+        keep_answer(answer)
     if save_to:
         _save(answer, save_to)
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.cli.store import Limit, StoreOption, open_existing
 from agentcf.errors import AgentCFError
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 if TYPE_CHECKING:
     from agentcf.agent.influence import Beliefs
@@ -99,7 +99,8 @@ def import_table(
 
     Example: agentcf beliefs import examples/beliefs.csv
     """
-    found = _beliefs(store, create=True).import_table(file)
+    with working("Importing"):
+        found = _beliefs(store, create=True).import_table(file)
     _print(found, as_json, lambda _: f"The table's beliefs are stored: {len(found):,}. See `agentcf beliefs list`.")
 
 
@@ -205,7 +206,9 @@ def reflect(
 
     Example: agentcf beliefs reflect invoice-17 --llm embedded
     """
-    _print(_beliefs(store).reflect(decision, llm, part=part), as_json)
+    with working("Reflecting"):
+        attribution = _beliefs(store).reflect(decision, llm, part=part)
+    _print(attribution, as_json)
 
 
 @app.command()

@@ -62,14 +62,6 @@ def _observed(text: str) -> float:
         raise AgentCFError(f"`{text:.50}` is not an outcome. Give yes, no, or a number such as 0.7 or 70%.") from None
 
 
-def _listed(path: Path) -> list[tuple[str, str]]:
-    from agentcf.experiments.cells import read_cases, required_labels
-
-    table = read_cases(path, ["trigger", "key"])
-    pairs = zip(required_labels(table, "trigger"), required_labels(table, "key"), strict=True)
-    return [(str(trigger).lower(), str(key)) for trigger, key in pairs]
-
-
 @app.command("list")
 def list_(
     route: Annotated[RouteName | None, typer.Option(help="Only those of this route.")] = None,
@@ -186,7 +178,9 @@ def audit(
 
     Example: agentcf claims audit --events incidents.csv
     """
+    from agentcf.experiments.events import listed_events
+
     since, before = _period(since, before)
     with _ledger(store) as ledger:
-        report = ledger.audit(_listed(events) if events else None, since=since, before=before)
+        report = ledger.audit(listed_events(events) if events else None, since=since, before=before)
     print(report.model_dump_json(indent=2) if as_json else describe_audit(report))

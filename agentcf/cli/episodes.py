@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.errors import DataError
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 app = typer.Typer(help="Look at recorded runs, and import message logs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -25,7 +25,10 @@ def list_episodes(
     limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 50,
     as_json: JsonFlag = False,
 ) -> None:
-    """List episodes, the latest first. Example: agentcf episodes list --pipeline support"""
+    """List episodes, the latest first.
+
+    Example: agentcf episodes list --pipeline support
+    """
     from agentcf.episodes.episode import default_folder, load_episode
     from agentcf.report.episodes import describe_summaries
 
@@ -55,7 +58,10 @@ def show(
     full: Annotated[bool, typer.Option("--full", help="Do not shorten values.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show a run, call by call. Example: agentcf episodes show 3fa9c1d2"""
+    """Show a run, call by call.
+
+    Example: agentcf episodes show 3fa9c1d2
+    """
     from agentcf.episodes.episode import load_episode
     from agentcf.report.episodes import describe_episode
 
@@ -70,7 +76,10 @@ def show(
 
 @app.command()
 def diff(first: EpisodeArgument, second: EpisodeArgument, as_json: JsonFlag = False) -> None:
-    """Show where two runs first part. Example: agentcf episodes diff good.jsonl bad.jsonl"""
+    """Show where two runs first part.
+
+    Example: agentcf episodes diff good.jsonl bad.jsonl
+    """
     from agentcf.episodes.divergence import diff_episodes
     from agentcf.episodes.episode import load_episode
     from agentcf.report.episodes import describe_diff
@@ -87,19 +96,23 @@ def import_log(
     store: Annotated[str | None, typer.Option(help="Also index them in this store: a file or a URL.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make an episode of each conversation in a log. Example: agentcf episodes import chats.jsonl"""
+    """Make an episode of each conversation in a log.
+
+    Example: agentcf episodes import chats.jsonl
+    """
     from agentcf.episodes.episode import default_folder
     from agentcf.episodes.logs import import_episodes
     from agentcf.report.episodes import describe_summaries
 
     folder = folder or default_folder()
-    summaries = [episode.summary() for episode in import_episodes(log, folder=folder)]
-    if store:
-        from agentcf.store import Store
+    with working("Importing"):
+        summaries = [episode.summary() for episode in import_episodes(log, folder=folder)]
+        if store:
+            from agentcf.store import Store
 
-        index = Store(store)
-        for summary in summaries:
-            index.index_episode(summary)
+            with Store(store) as index:
+                for summary in summaries:
+                    index.index_episode(summary)
     if as_json:
         print(json.dumps(summaries, indent=2))
     else:

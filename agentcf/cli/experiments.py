@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.cli.store import StoreOption
 from agentcf.errors import DataError, QueryError
 
@@ -43,22 +43,26 @@ def threshold(
     observed: Annotated[Side | None, typer.Option(help="Outcomes were seen only on this side of --from.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show which logged cases another threshold would have fixed and broken."""
+    """Show which logged cases another threshold would have fixed and broken.
+
+    Example: agentcf threshold log.csv --score risk --outcome fraud --from 0.5 --to 0.7
+    """
     from agentcf.experiments import replay_threshold, sweep_threshold
     from agentcf.experiments.cells import read_cases
     from agentcf.report.thresholds import describe_redecision, describe_sweep, sweep_summary
 
-    cases = read_cases(table, [score, outcome, id])
-    options: dict[str, Any] = {"positive": positive, "feedback": feedback, "observed": observed and observed.value}
-    found: dict[str, Any] = {"version": 1, "from": old, "to": new}
-    texts = []
-    if new is not None:
-        result = replay_threshold(cases, score, outcome, old, new, id=id, **options)
-        found |= result.model_dump(mode="json") if as_json else {}
-        texts.append(describe_redecision(result, f"Moving the threshold from {old:g} to {new:g}"))
-    if sweep or new is None:
-        found["sweep"] = sweep_summary(sweep_threshold(cases, score, outcome, old, **options), old, steps)
-        texts.append(describe_sweep(found["sweep"], old))
+    with working("Replaying"):
+        cases = read_cases(table, [score, outcome, id])
+        options: dict[str, Any] = {"positive": positive, "feedback": feedback, "observed": observed and observed.value}
+        found: dict[str, Any] = {"version": 1, "from": old, "to": new}
+        texts = []
+        if new is not None:
+            result = replay_threshold(cases, score, outcome, old, new, id=id, **options)
+            found |= result.model_dump(mode="json") if as_json else {}
+            texts.append(describe_redecision(result, f"Moving the threshold from {old:g} to {new:g}"))
+        if sweep or new is None:
+            found["sweep"] = sweep_summary(sweep_threshold(cases, score, outcome, old, **options), old, steps)
+            texts.append(describe_sweep(found["sweep"], old))
     print(json.dumps(found) if as_json else "\n\n".join(texts))
 
 
@@ -78,7 +82,10 @@ def compare(
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="What was measured, if not success.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare two arms of an experiment item by item."""
+    """Compare two arms of an experiment item by item.
+
+    Example: agentcf compare trials.csv --arm prompt --item task --outcome passed --save rerank
+    """
     from agentcf import experiments
     from agentcf.report.experiments import describe_comparison
 
@@ -86,17 +93,18 @@ def compare(
         raise QueryError("Give one table with --arm COL, or two tables, a's and b's, without --arm, --a and --b.")
     if store and not save:
         raise QueryError("--store says where to keep the experiment. Name it too, with --save NAME.")
-    read = [experiments.read_arms(each, arm, item, outcome, seed=seed, config=config or ()) for each in tables]
-    first, second = _choose(read[0], a, b) if arm else (only for arms in read for only in arms.values())
-    if save:
-        from agentcf.store import Store
+    with working("Comparing"):
+        read = [experiments.read_arms(each, arm, item, outcome, seed=seed, config=config or ()) for each in tables]
+        first, second = _choose(read[0], a, b) if arm else (only for arms in read for only in arms.values())
+        if save:
+            from agentcf.store import Store
 
-        with Store(store) as opened:
-            result = experiments.compare(
-                first, second, level=level, store=opened, name=save, pipeline=pipeline, metric=metric
-            )
-    else:
-        result = experiments.compare(first, second, level=level)
+            with Store(store) as opened:
+                result = experiments.compare(
+                    first, second, level=level, store=opened, name=save, pipeline=pipeline, metric=metric
+                )
+        else:
+            result = experiments.compare(first, second, level=level)
     print(result.model_dump_json(indent=2) if as_json else describe_comparison(result))
 
 
@@ -136,7 +144,10 @@ def off_policy(
     level: Level = 0.95,
     as_json: JsonFlag = False,
 ) -> None:
-    """Estimate the mean reward of another policy from logged propensities."""
+    """Estimate the mean reward of another policy from logged propensities.
+
+    Example: agentcf off-policy log.csv --policy small=0.2 --policy large=0.8
+    """
     from agentcf.experiments import evaluate_policy
     from agentcf.experiments.cells import read_cases, required_labels
     from agentcf.experiments.off_policy import RECORDED
@@ -144,22 +155,23 @@ def off_policy(
 
     if sum(map(bool, (uniform, policy, target))) != 1:
         raise QueryError("Name one target policy: --uniform, --policy ACTION[=P] or --target COL.")
-    log = read_cases(table, [action, reward, propensity, target, *RECORDED, *(context or ())])
-    if uniform:
-        actions = dict.fromkeys(required_labels(log, action))
-        chances: dict[Any, float] = dict.fromkeys(actions, 1 / len(actions))
-    else:
-        chances = dict(map(_chance, policy or ()))
-    result = evaluate_policy(
-        log,
-        target or chances,
-        action=action,
-        reward=reward,
-        propensity=propensity,
-        context=context or (),
-        reward_range=reward_range,
-        level=level,
-    )
+    with working("Estimating"):
+        log = read_cases(table, [action, reward, propensity, target, *RECORDED, *(context or ())])
+        if uniform:
+            actions = dict.fromkeys(required_labels(log, action))
+            chances: dict[Any, float] = dict.fromkeys(actions, 1 / len(actions))
+        else:
+            chances = dict(map(_chance, policy or ()))
+        result = evaluate_policy(
+            log,
+            target or chances,
+            action=action,
+            reward=reward,
+            propensity=propensity,
+            context=context or (),
+            reward_range=reward_range,
+            level=level,
+        )
     print(result.model_dump_json(indent=2) if as_json else describe_policy(result))
 
 

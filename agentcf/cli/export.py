@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.language.files import load, to_causal, to_dot, to_json, to_mermaid
 
 
@@ -26,8 +26,12 @@ def export(
     to: Annotated[Format, typer.Option(case_sensitive=False, help="dot and mermaid keep only the graph.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Print a model as a DOT or Mermaid graph, in the notation, or as JSON."""
-    text = _WRITERS[to](load(file))
+    """Print a model as a DOT or Mermaid graph, in the notation, or as JSON.
+
+    Example: agentcf export rain.causal --to mermaid
+    """
+    with working("Converting"):
+        text = _WRITERS[to](load(file))
     if as_json:
         text = json.dumps({"format": to.value, "text": text}, indent=2, ensure_ascii=False) + "\n"
     # Bytes, so that the output is a UTF-8 file whatever the terminal's encoding.

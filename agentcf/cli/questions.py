@@ -1,16 +1,17 @@
 """The commands that put a typed question to a model file."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agentcf import engine
-from agentcf.cli.conventions import JsonFlag, show
+from agentcf.cli.conventions import JsonFlag, working, written
 from agentcf.engine.finding import Settings
 from agentcf.errors import QueryError
-from agentcf.language import load
+from agentcf.language import Answer, load
 from agentcf.language.expression import term
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_events
@@ -41,6 +42,12 @@ def _costs(options: list[str] | None) -> dict[str, float]:
     return costs
 
 
+def _answer(find: Callable[[], Answer], as_json: bool, question: str | None = None) -> None:
+    with working("Answering"):
+        text = written(find(), as_json, question)
+    print(text)
+
+
 def query(
     file: File,
     question: Question,
@@ -59,18 +66,21 @@ def query(
 
     Example: agentcf query rain.causal "P(slippery[wet=0] | rain, wet, slippery)"
     """
-    answer = engine.query(
-        load(file),
+    _answer(
+        lambda: engine.query(
+            load(file),
+            question,
+            data=data,
+            randomized=randomized or (),
+            costs=_costs(cost),
+            seed=seed,
+            samples=samples,
+            time_limit=time_limit,
+            memory_limit=int(memory_limit * 2**30) if math.isfinite(memory_limit) else 0,
+        ),
+        as_json,
         question,
-        data=data,
-        randomized=randomized or (),
-        costs=_costs(cost),
-        seed=seed,
-        samples=samples,
-        time_limit=time_limit,
-        memory_limit=int(memory_limit * 2**30) if math.isfinite(memory_limit) else 0,
     )
-    show(answer, as_json, question)
 
 
 def identify(file: File, question: Question, as_json: JsonFlag = False) -> None:
@@ -78,7 +88,8 @@ def identify(file: File, question: Question, as_json: JsonFlag = False) -> None:
 
     Example: agentcf identify smoking.causal "P(cancer | do(smokes=1))"
     """
-    found = engine.identify(load(file), question)
+    with working("Identifying"):
+        found = engine.identify(load(file), question)
     print(found.model_dump_json(indent=2) if as_json else describe_identification(found))
 
 
@@ -95,7 +106,7 @@ def causes(
     Example: agentcf causes bottle.causal shatters=1 --given "suzy=1, billy=1"
     """
     question = unparse(term("causes", read_events(effect), read_events(given)))
-    show(engine.query(load(file), question, seed=seed, time_limit=time_limit), as_json)
+    _answer(lambda: engine.query(load(file), question, seed=seed, time_limit=time_limit), as_json)
 
 
 def abduce(
@@ -108,7 +119,7 @@ def abduce(
 
     Example: agentcf abduce rain.causal "rain, slippery"
     """
-    show(engine.abduce(load(file), given, seed=seed), as_json)
+    _answer(lambda: engine.abduce(load(file), given, seed=seed), as_json)
 
 
 def knockout(
@@ -121,7 +132,7 @@ def knockout(
 
     Example: agentcf knockout rain.causal rain
     """
-    show(engine.knockout(load(file), variable, seed=seed), as_json)
+    _answer(lambda: engine.knockout(load(file), variable, seed=seed), as_json)
 
 
 def rank_interventions(
@@ -137,4 +148,6 @@ def rank_interventions(
 
     Example: agentcf rank-interventions rain.causal "not slippery" --cost rain=inf
     """
-    show(engine.rank_interventions(load(file), outcome, given, costs=_costs(cost), data=data, seed=seed), as_json)
+    _answer(
+        lambda: engine.rank_interventions(load(file), outcome, given, costs=_costs(cost), data=data, seed=seed), as_json
+    )

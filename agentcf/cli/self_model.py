@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from agentcf.cli.ask import check_new
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.cli.store import StoreOption
 from agentcf.errors import QueryError
 from agentcf.language import save
@@ -37,7 +37,7 @@ def self_model(
 
     if save_to:
         check_new(save_to)
-    with Store(store) as opened:
+    with Store(store) as opened, working("Fitting"):
         fitted = SelfModel(opened, pipeline, context=context or ())
     if not fitted._has_data:
         raise QueryError(

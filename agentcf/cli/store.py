@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.conventions import JsonFlag, working
 from agentcf.report.figures import columns, printable
 
 if TYPE_CHECKING:
@@ -50,7 +50,10 @@ def episodes(
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the indexed episodes. One with a parent is a replay."""
+    """List the indexed episodes. One with a parent is a replay.
+
+    Example: agentcf store episodes --pipeline support --limit 10
+    """
     with open_existing(store) as opened:
         rows = [entry.model_dump(mode="json") for entry in opened.episodes(pipeline, limit=limit)]
     _list(rows, ("id", "pipeline", "started", "status", "score", "path", "parent"), as_json)
@@ -63,7 +66,10 @@ def experiments(
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the saved experiments."""
+    """List the saved experiments.
+
+    Example: agentcf store experiments --name rerank
+    """
     with open_existing(store) as opened:
         rows = [entry.model_dump(mode="json", exclude={"a", "b"}) for entry in opened.experiments(name, limit=limit)]
     _list(rows, ("id", "name", "created", "tier"), as_json)
@@ -71,7 +77,10 @@ def experiments(
 
 @app.command()
 def budgets(store: StoreOption = None, as_json: JsonFlag = False) -> None:
-    """List the shared budgets."""
+    """List the shared budgets.
+
+    Example: agentcf store budgets --json
+    """
     with open_existing(store) as opened:
         rows = [entry.model_dump() for entry in opened.budgets()]
     _list(rows, ("name", "allowed", "spent", "reserved"), as_json)
@@ -81,17 +90,25 @@ def budgets(store: StoreOption = None, as_json: JsonFlag = False) -> None:
 def export_store(
     file: Annotated[Path, typer.Argument(help="A new file.")], store: StoreOption = None, as_json: JsonFlag = False
 ) -> None:
-    """Write every row as JSON Lines."""
-    with open_existing(store) as opened:
-        _count("Exported", opened.export_to(file), as_json)
+    """Write every row as JSON Lines.
+
+    Example: agentcf store export backup.jsonl
+    """
+    with open_existing(store) as opened, working("Exporting"):
+        counts = opened.export_to(file)
+    _count("Exported", counts, as_json)
 
 
 @app.command("import")
 def import_store(
     file: Annotated[Path, typer.Argument(help="An export.")], store: StoreOption = None, as_json: JsonFlag = False
 ) -> None:
-    """Add an export's rows: all of them, or on any fault none."""
+    """Add an export's rows: all of them, or on any fault none.
+
+    Example: agentcf store import backup.jsonl --store copy.db
+    """
     from agentcf.store import Store
 
-    with Store(store) as opened:
-        _count("Imported", opened.import_from(file), as_json)
+    with Store(store) as opened, working("Importing"):
+        counts = opened.import_from(file)
+    _count("Imported", counts, as_json)

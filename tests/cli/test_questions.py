@@ -5,24 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from agentcf.cli import main
-
 RAIN = str(Path(__file__).parents[2] / "examples" / "rain.causal")
 
 
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def invoke(*arguments):
-        monkeypatch.setattr(sys, "argv", ["agentcf", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return invoke
-
-
-def test_an_answer_leads_with_the_result(run):
-    code, out, _ = run("query", RAIN, "P(slippery[wet=0] | rain, wet, slippery)")
+def test_an_answer_leads_with_the_result(command):
+    code, out, _ = command("query", RAIN, "P(slippery[wet=0] | rain, wet, slippery)")
     assert (code, *out.splitlines()[:2]) == (
         0,
         "52.6%  identified, exact (counterfactual)",
@@ -41,23 +28,23 @@ def test_an_answer_leads_with_the_result(run):
         (("query", RAIN, "distribution(rain + wet)"), "distribution", "63.0%"),
     ],
 )
-def test_each_verb_prints_text_or_json(run, arguments, kind, shown):
-    assert shown in run(*arguments)[1]
-    assert json.loads(run(*arguments, "--json")[1])["result"]["kind"] == kind
+def test_each_verb_prints_text_or_json(command, arguments, kind, shown):
+    assert shown in command(*arguments)[1]
+    assert json.loads(command(*arguments, "--json")[1])["result"]["kind"] == kind
 
 
-def test_bounds_come_with_their_reason_and_identify_needs_no_numbers(run, tmp_path):
+def test_bounds_come_with_their_reason_and_identify_needs_no_numbers(command, tmp_path):
     (tmp_path / "m.causal").write_text("x -> m -> y\nx <-> y\nP(m | x) = 0.8\nP(m | not x) = 0.6")
-    out = run("query", tmp_path / "m.causal", "necessity(x, m)")[1]
+    out = command("query", tmp_path / "m.causal", "necessity(x, m)")[1]
     assert out.startswith("25.0% to 50.0%  bounded, sharp") and "Assuming monotonicity" in out
-    assert "front door   {m}" in run("identify", tmp_path / "m.causal", "P(y | do(x=1))")[1]
+    assert "front door   {m}" in command("identify", tmp_path / "m.causal", "P(y | do(x=1))")[1]
 
 
-def test_a_table_gives_an_estimate(run, tmp_path):
+def test_a_table_gives_an_estimate(command, tmp_path):
     (tmp_path / "m.causal").write_text("x -> y")
     (tmp_path / "rows.tsv").write_text("x\ty\n" + "1\t1\n1\t0\n0\t0\n1\t1\n1\t1\n" * 20)
     answer = json.loads(
-        run("query", tmp_path / "m.causal", "P(y | do(x=1))", "--data", tmp_path / "rows.tsv", "--json")[1]
+        command("query", tmp_path / "m.causal", "P(y | do(x=1))", "--data", tmp_path / "rows.tsv", "--json")[1]
     )
     assert (answer["value"], answer["exact"], answer["interval"]["kind"]) == (0.75, False, "confidence")
 
@@ -72,14 +59,14 @@ def test_a_table_gives_an_estimate(run, tmp_path):
         (("P(wet)", "--randomized", "rain"), "Give the table"),
     ],
 )
-def test_a_mistake_exits_with_2_and_a_message(run, arguments, message):
-    code, out, err = run("query", RAIN, *arguments, "--json")
+def test_a_mistake_exits_with_2_and_a_message(command, arguments, message):
+    code, out, err = command("query", RAIN, *arguments, "--json")
     assert (code, out) == (2, "") and message in err
 
 
-def test_text_in_a_model_cannot_steer_the_terminal(run, tmp_path):
+def test_text_in_a_model_cannot_steer_the_terminal(command, tmp_path):
     (tmp_path / "m.causal").write_text('p = categorical({"\x1b[2J\u202e": 1})', encoding="utf-8")
-    out = run("query", tmp_path / "m.causal", "distribution(p)")[1]
+    out = command("query", tmp_path / "m.causal", "distribution(p)")[1]
     assert "100.0%" in out and "\x1b" not in out and "\u202e" not in out
 
 
