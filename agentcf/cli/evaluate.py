@@ -73,6 +73,8 @@ def evaluate(
         report = rating([data] if data else [], llm, reviewed=bool(setting))
     else:
         run_suite = None if suite == "all" else find_suite(suite)
+        if budget and suite in ("attribution", "evolve"):
+            raise AgentCFError(f"The `{suite}` suite has no use for unfinished work. Use --limit in place of --budget.")
         out = out or saved.results_folder()
         saved.prepare(out)
         run = Run(

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
 
 from agentcf.errors import AgentCFError, DataError
+from agentcf.evals.arms import ARMS
 from agentcf.evals.overview import Overview, overview
 from agentcf.evals.saved import save
 from agentcf.evals.suites import NoArm, NoData, Run, find_suite
@@ -43,7 +44,7 @@ def run_all(run: Run, out: Path, say: Callable[[str], None]) -> Overview:
         raise AgentCFError("`all` saves a file for each suite. Give --out a folder.")
     plan = read_plan(run.data) if run.data else PLAN
     suites = {name: find_suite(name) for name in plan}
-    run.chosen_arms(["tools", "llm_only", "agent", "gold_model", *(arm for step in plan.values() for arm in step.arms)])
+    run.chosen_arms(list(dict.fromkeys([*ARMS, *(arm for step in plan.values() for arm in step.arms)])))
     results, skipped = [], {}
     for number, (name, step) in enumerate(plan.items(), 1):
         if run.token_budget and run.token_budget.spent:
@@ -53,6 +54,7 @@ def run_all(run: Run, out: Path, say: Callable[[str], None]) -> Overview:
         own = replace(
             run,
             data=step.data,
+            of_many=bool(run.arms),
             arms=run.arms or [arm for arm in step.arms if not (arm == "agent" and run.on_cluster)],
             limit=min(filter(None, (step.limit, run.limit)), default=None),
             settings={setting: str(value) for setting, value in step.set.items()},

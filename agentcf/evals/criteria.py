@@ -86,7 +86,8 @@ def judge(results: Sequence[Mapping[str, Any]], reviewed: bool = False) -> PassT
             passed=reviewed or None,
         ),
     )
-    resolved = sum(figures.finding(suite, "resolved") or 0 for suite in _LOGGED)
+    # On one store, both suites count the same experiments.
+    resolved = max(figures.finding(suite, "resolved") or 0 for suite in _LOGGED)
     return PassTable(llm=llm, criteria=criteria, rating=_rating({c.name: c.passed for c in criteria}, resolved))
 
 

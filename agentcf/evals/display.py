@@ -53,6 +53,8 @@ def _accuracy_rows(results: Results) -> Iterator[tuple[str, ...]]:
         if arm != "gold_model" or metrics.right < metrics.n:
             groups |= metrics.groups
         for group, each in groups.items():
+            if group.endswith(", identified") and groups.get(group.removesuffix(", identified")) == each:
+                continue
             counts = map(str, (each.n, each.right, each.wrong, each.wrong_without_warning, each.abstained))
             label = "".join(filter(str.isprintable, group))
             yield (arm, label, *counts, with_interval(each.accuracy, each.interval), f"{each.median_seconds:.1f} s")

@@ -8,10 +8,10 @@ from functools import partial
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.arms import ARMS, Arm, llm_only
-from agentcf.evals.arms.unaided import STYLES
+from agentcf.evals.arms.unaided import STYLES, Style
 from agentcf.evals.items import Item
 from agentcf.evals.metrics import Graded, arm_metrics, lift, tally
-from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.results import Finding, Metrics, Outcome, Results
 from agentcf.evals.runner import Job, Runner
 from agentcf.evals.suites import NoArm, Run
 from agentcf.llm.settings import read_settings
@@ -55,52 +55,74 @@ def measure(
     """Run the arms on a sample of the items. `findings` is given each arm's finished items and their outcomes."""
     known = ARMS | dict(arms or {})
     given = {name: int(value) for name, value in run.settings.items() if value.isdecimal()}
-    place = {item.id: at for at, item in enumerate(items)}
-    items = sample(items, run.limit, run.seed if shuffle else None)
-    work = {
-        name: sample(items, given.get(name)) for name in (run.chosen_arms(list(known)) if run.arms else default_arms)
-    }
+    chosen = sample(items, run.limit, run.seed if shuffle else None)
+    names = run.chosen_arms(list(known)) if run.arms else default_arms
+    work = {name: sample(chosen, given.get(name)) for name in names}
     if "gold_model" in work and known["gold_model"] is ARMS["gold_model"]:
         work["gold_model"] = [item for item in work["gold_model"] if item.model and item.query]
-        if not work["gold_model"] and run.arms:
+        if not work["gold_model"] and len(work) == 1:
             raise NoArm("The `gold_model` arm needs items with a `model` and a `query`. These have none.")
     if "agent" in work and run.on_cluster:
         raise AgentCFError("The `agent` arm runs in this process only. Leave out --scheduler.")
-    contested = sample(work.get("llm_only", []), given.get("styles")) if known["llm_only"] is llm_only else []
 
-    def jobs(name: str, item: Item) -> list[Job]:
-        if name != "llm_only" or not contested:
-            return [Job(name, item, known[name])]
-        return [Job(name, item, partial(llm_only, style=style), style) for style in STYLES] * (item in contested)
-
-    by_id = {item.id: item for item in items}
+    contest = _Contest(work.get("llm_only", []) if known["llm_only"] is llm_only else [], given.get("styles"))
+    jobs: list[Job] = []
+    for name, own in work.items():
+        styled = name == "llm_only" and known[name] is llm_only
+        jobs += contest.jobs() if styled else [Job(name, item, known[name]) for item in own]
+    if run.budget:
+        # The arms take turns, so that they have the same items to compare wherever the budget ends.
+        turn = {item.id: at for at, item in enumerate(chosen)}
+        jobs.sort(key=lambda job: turn[job.item.id])
     with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
         runner = Runner(provider, run.trace, read_settings().token_budget, run.token_budget)
-        first = [job for name, own in work.items() for item in own for job in jobs(name, item)]
-        if run.budget:
-            # The arms take turns, so that they have the same items to compare wherever the budget ends.
-            turn = {id: at for at, id in enumerate(by_id)}
-            first.sort(key=lambda job: turn[job.item.id])
-        outcomes = runner.run(first, executor, suite)
-        finished = {each.id for each in outcomes if each.style == STYLES[-1]}
-        styles = {
-            style: tally([(by_id[each.id], each) for each in outcomes if each.style == style and each.id in finished])
-            for style in (STYLES if finished else ())
-        }
-        winner = max(STYLES, key=lambda style: styles[style].right if styles else 0)
-        rest = work["llm_only"][len(contested) :] if contested and len(outcomes) == len(first) else []
-        outcomes = [each for each in outcomes if not each.style or (each.style == winner and each.id in finished)]
-        alone = partial(llm_only, style=winner)
-        outcomes += runner.run([Job("llm_only", item, alone, winner) for item in rest], executor, "llm_only")
-    outcomes.sort(key=lambda each: (list(work).index(each.arm), place[each.id]))
-    graded = {name: own for name in work if (own := [(by_id[each.id], each) for each in outcomes if each.arm == name])}
-    results = _summarise(suite, provider.name, graded, findings)
-    if styles:
-        results.arms["llm_only"] = results.arms["llm_only"].model_copy(update={"styles": styles, "style": winner})
+        attempted = runner.run(jobs, executor, suite)
+        outcomes = contest.decide(attempted)
+        if len(attempted) == len(jobs):
+            outcomes += runner.run(contest.winners_jobs(), executor, "llm_only")
+
+    done = {(each.arm, each.id): each for each in outcomes}
+    graded = {name: [(item, done[name, item.id]) for item in items if (name, item.id) in done] for name in work}
+    # The ceiling alone is no language model's result, and must not be saved over one.
+    llm = "no model" if list(work) == ["gold_model"] else provider.name
+    results = _summarise(suite, llm, {name: own for name, own in graded.items() if own}, findings)
+    if contest.scores:
+        chosen_style = {"styles": contest.scores, "style": contest.winner}
+        results.arms["llm_only"] = results.arms["llm_only"].model_copy(update=chosen_style)
     stopped = run.token_budget.spent if run.token_budget else None
     return results.model_copy(
         update={"seed": run.seed, "settings": given, "trace": str(run.trace.path), "stopped": stopped}
     )
+
+
+class _Contest:
+    """The styles of `llm_only` compete on its first items, and the winner does the rest. A tie goes to the cheaper."""
+
+    def __init__(self, items: Sequence[Item], size: int | None) -> None:
+        self._contested = sample(items, size)
+        self._rest = items[len(self._contested) :]
+        self.scores: dict[str, Metrics] = {}
+        self.winner = STYLES[0]
+
+    def jobs(self) -> list[Job]:
+        """An item's styles run back to back, while the embedded model still holds its question."""
+        return [self._job(item, style) for item in self._contested for style in STYLES]
+
+    def decide(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """The outcomes without the loser's. Only items that both styles finished count."""
+        done = {(each.style, each.id): each for each in outcomes if each.style}
+        finished = [item for item in self._contested if (STYLES[-1], item.id) in done]
+        if finished:
+            self.scores = {style: tally([(item, done[style, item.id]) for item in finished]) for style in STYLES}
+            self.winner = max(STYLES, key=lambda style: self.scores[style].right)
+        return [each for each in outcomes if not each.style] + [done[self.winner, item.id] for item in finished]
+
+    def winners_jobs(self) -> list[Job]:
+        return [self._job(item, self.winner) for item in self._rest]
+
+    @staticmethod
+    def _job(item: Item, style: Style) -> Job:
+        return Job("llm_only", item, partial(llm_only, style=style), style)
 
 
 def _summarise(suite: str, llm: str, graded: Mapping[str, Graded], findings: Findings | None) -> Results:

@@ -19,6 +19,8 @@ from agentcf.llm.errors import BadKey, LLMError, NoChoice, OverBudget, Refused, 
 from agentcf.llm.exchange import Provider, Reply
 
 COMPILING_ARMS = ("tools", "agent")
+MOST_REJECTED = 3
+"""So many items rejected in a row put the fault with the language model, and not with the items."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Runner:
         self._provider, self._trace, self._item_tokens, self._budget = provider, trace, item_tokens, budget
         self._replies = recorded_replies(trace.path)
         self._has_replied = False
+        self._rejected: set[str] = set()
 
     def run(self, jobs: Sequence[Job], executor: Executor, label: str) -> list[Outcome]:
         """The outcomes up to the first job that the budget cut short: those that finish after it are the cheap ones."""
@@ -46,8 +49,10 @@ class Runner:
         start = time.perf_counter()
         try:
             response = job.answer(client, item)
+            if client.waited:
+                self._rejected.clear()
         except Exception as error:
-            if self._ends_the_run(error):
+            if self._ends_the_run(error, item):
                 raise
             response = Response(status="abstained", reason=f"{type(error).__name__}: {error}", failed=True)
         own_time = time.perf_counter() - start - client.waited
@@ -76,11 +81,12 @@ class Runner:
             payoff=scores.payoff(item, response),
         )
 
-    def _ends_the_run(self, error: Exception) -> bool:
+    def _ends_the_run(self, error: Exception, item: Item) -> bool:
         """A model that cannot be reached says nothing about an item, and scoring it as a failure would mislead."""
         if not isinstance(error, LLMError) or isinstance(error, Refused | Truncated | NoChoice | OverBudget):
             return False
-        return isinstance(error, BadKey | Transient) or not self._has_replied
+        self._rejected.add(item.id)
+        return isinstance(error, BadKey | Transient) or not self._has_replied or len(self._rejected) >= MOST_REJECTED
 
 
 class _Watched(UserDict[str, Reply]):

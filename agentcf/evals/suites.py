@@ -57,12 +57,16 @@ class Run:
     """Tokens for the whole run. Remembered replies are free."""
     token_budget: RunBudget | None = None
     """What is left of them, which copies of the run share."""
+    of_many: bool = False
+    """The arms were named for many suites, so this one need not have them all."""
 
     def __post_init__(self) -> None:
         if self.budget and not self.token_budget:
             object.__setattr__(self, "token_budget", RunBudget(self.budget))
 
     def chosen_arms(self, known: Sequence[str]) -> list[str]:
+        if self.of_many and (own := [name for name in dict.fromkeys(self.arms) if name in known]):
+            return own
         if unknown := [name for name in self.arms if name not in known]:
             raise NoArm(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(known)}.")
         return list(dict.fromkeys(self.arms or known))

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import fields
-from functools import lru_cache
 from typing import Any
 
 from anthropic.types import Message
@@ -53,7 +52,6 @@ class AnthropicTools(AnthropicMessages):
         return reply.model_copy(update={"text": json.dumps({"role": "assistant", "content": blocks})})
 
 
-@lru_cache(maxsize=4)
 def tool_calling(provider: Provider) -> OpenAITools | AnthropicTools:
     """The same model, key and server, taking `ToolChat` requests."""
     if not isinstance(provider, OpenAIChat | AnthropicMessages):

@@ -94,6 +94,9 @@ def test_an_item_that_breaks_is_a_failure_and_the_run_goes_on(measured):
 def test_a_model_that_never_replies_ends_the_run_instead_of_scoring_zero(measured):
     with pytest.raises(LLMError, match="rejected"):
         measured(Counts(rejects="How"))
+    measured(llm_only="2")
+    with pytest.raises(LLMError, match="rejected"):
+        measured(Counts(rejects="How"), workers=1)
 
 
 def test_a_spent_budget_reports_what_was_finished_and_the_next_run_goes_on(measured):

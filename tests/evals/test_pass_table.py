@@ -106,6 +106,12 @@ def test_a_bad_settings_file_is_refused_before_anything_runs(command, plan, word
     assert (code, words in error) == (2, True)
 
 
+def test_an_arm_named_for_all_is_run_by_the_suites_that_have_it(command):
+    arguments = ("all", "--data", "plan/all.toml", "--arm", "gold_model")
+    assert "liveness: skipped. There is no arm" in command(*arguments, plan="[liveness]")[1]
+    assert "nothing to score" in command(*arguments, "--arm", "tools", plan="[liveness]")[1]
+
+
 def test_results_never_overwrite_another_kind_of_file(command):
     Path("mine.json").write_text("[1]")
     arguments = ("questions", "--data", "plan/items.jsonl", "--arm", "gold_model", "--out")

@@ -28,7 +28,8 @@ class _Deterministic(Router):
     """The tool has no such argument, so the operator's router sets it."""
 
     def ask(self, question: Any, **options: Any) -> Answer:
-        return super().ask(question, **options | {"deterministic": True})
+        options["deterministic"] = True
+        return super().ask(question, **options)
 
 
 def decide(client: LLM, posed: Posed) -> Response:
@@ -51,18 +52,18 @@ def _hosted(client: LLM, posed: Posed, toolset: Toolset, call: Calling) -> Respo
     from agentcf.llm.tool_calling import AnthropicTools, ToolChat, tool_calling
 
     provider = tool_calling(client.provider)
-    tools = toolset.anthropic() if isinstance(provider, AnthropicTools) else toolset.openai()
+    tools = tuple(toolset.anthropic() if isinstance(provider, AnthropicTools) else toolset.openai())
     system = render("agent", deterministic=posed.deterministic, form=posed.stated_form)
     messages = (Message(role="system", content=system), Message(role="user", content=posed.question))
     caller = LLM(provider, client.budget, client.trace, client.replies)
-    turns: list[Json] = []
+    turns: tuple[Json, ...] = ()
     try:
         for _ in range(MOST_TURNS):
             message = json.loads(caller.send(ToolChat(messages=messages, tools=tools, turns=turns)).text)
             calls = calls_in(message)
             if not calls:
                 return read_json_answer(_text(message), posed.form)
-            turns += [message, *messages_for(calls, [call(each.name, each.arguments) for each in calls])]
+            turns += (message, *messages_for(calls, [call(each.name, each.arguments) for each in calls]))
     finally:
         client.received += caller.received
         client.waited += caller.waited

@@ -28,7 +28,7 @@ def tally(graded: Graded) -> Metrics:
         abstained=grades["abstained"],
         wrong_without_warning=sum(each.grade == "wrong" and not each.response.warnings for each in outcomes),
         accuracy=accuracy.value,
-        interval=accuracy.interval,
+        interval=accuracy.interval or (0.0, 1.0),
         median_seconds=median(each.seconds for each in outcomes),
         tokens=sum(each.tokens for each in outcomes),
     )
