@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from agentcf.errors import DataError
 from agentcf.evals.measuring import settings
 from agentcf.evals.published.audit import audited
-from agentcf.evals.published.files import Release, distinct, download, named, read_json
+from agentcf.evals.published.files import Release, distinct, download, is_folder, named, read_json
 from agentcf.evals.published.questions import Question, Text, YesOrNo, prompt
 from agentcf.evals.published.scoring import score
 from agentcf.evals.results import Results
@@ -45,7 +45,7 @@ def read_counterbench(data: Path | None) -> list[Question]:
     """One file, or a folder with either or both."""
     if data is None:
         files = download(RELEASE)
-    elif not (files := named(data, *map(str.lower, RELEASE.files)) if data.is_dir() else [data]):
+    elif not (files := named(data, *map(str.lower, RELEASE.files)) if is_folder(data) else [data]):
         raise DataError(f"{data} holds no {' or '.join(RELEASE.files)}. Give the folder that does, or one file.")
     return audited([each for path in files for each in distinct(_questions(path))], files[0].parent)
 

@@ -46,8 +46,9 @@ class Results(Part):
 
 def run(run: Run) -> Results:
     run.chosen_arms(["tools"])
+    # `events` is a path and no count, but is named so that a misspelt setting is told of it.
     counts = {name: value for name, value in run.settings.items() if name != "events"}
-    days = replace(run, settings=counts).chosen_settings(days=14)["days"]
+    days = replace(run, settings=counts).chosen_settings(days=14, events=0)["days"]
     if not 1 <= days <= MOST_DAYS:
         raise AgentCFError(f"The setting `days` is {days}. Give 1 to {MOST_DAYS:,}, as in --set days=14.")
     events = listed_events(Path(run.settings["events"]).expanduser()) if "events" in run.settings else None

@@ -124,6 +124,8 @@ def test_a_file_in_another_layout_is_refused_by_its_place(tmp_path, name, rows, 
 def test_a_folder_without_the_files_is_refused(tmp_path, read):
     with pytest.raises(DataError, match="holds no"):
         read(tmp_path)
+    with pytest.raises(DataError, match="does not exist"):
+        read(tmp_path / "typo")
 
 
 def test_counterbench_clusters_by_id_within_a_file(tmp_path):

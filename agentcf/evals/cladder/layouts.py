@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from agentcf.errors import DataError
 from agentcf.evals.cladder.truth import Meta, Rung, Story, true_model_and_query
 from agentcf.evals.published.audit import audited
-from agentcf.evals.published.files import Release, distinct, download, named, read_json, read_rows
+from agentcf.evals.published.files import Release, distinct, download, is_folder, named, read_json, read_rows
 from agentcf.evals.published.questions import Question, Text, YesOrNo, prompt
 
 RELEASE = Release(
@@ -43,7 +43,7 @@ def read_cladder(data: Path | None, generated: bool = False) -> list[Question]:
         if generated:
             raise DataError(f"The generator's samples are not downloaded. Give the folder of {GENERATED} with --data.")
         files = download(RELEASE)
-    elif data.is_dir():
+    elif is_folder(data):
         files = ([] if generated else named(data, *RELEASED)) or named(data, GENERATED)
         if not files:
             wanted = GENERATED if generated else f"{', '.join(RELEASED)} or {GENERATED}"

@@ -53,6 +53,12 @@ def download(release: Release) -> list[Path]:
     return [folder / name for name in release.files]
 
 
+def is_folder(data: Path) -> bool:
+    if not data.exists():
+        raise DataError(f"{data} does not exist. Check the path, or leave --data out to download the release.")
+    return data.is_dir()
+
+
 def named(folder: Path, *patterns: str) -> list[Path]:
     """The files of a folder that match a pattern, in any letter case, in the patterns' order."""
     try:

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from agentcf.errors import DataError
 from agentcf.evals.measuring import measure
 from agentcf.evals.published.audit import AUDIT
 from agentcf.evals.published.questions import Question, sample
 from agentcf.evals.results import Finding, Results
-from agentcf.evals.suites import Run
+from agentcf.evals.suites import NoArm, Run
 
 
 def score(run: Run, suite: str, questions: Sequence[Question], why_no_gold: str) -> Results:
@@ -17,8 +16,8 @@ def score(run: Run, suite: str, questions: Sequence[Question], why_no_gold: str)
     notes = [_about_labels(chosen, any(each.audit for each in questions))]
     if not any(each.gold for each in chosen):
         absent = f"The arm gold_model is not available: {why_no_gold}."
-        if "gold_model" in run.arms:
-            raise DataError(absent)
+        if set(run.arms) == {"gold_model"}:
+            raise NoArm(absent)
         notes.append(Finding(name="gold_model", value=None, text=absent))
     results = measure(run, suite, [each.as_item() for each in chosen], shuffle=False)
     return results.model_copy(update={"findings": (*results.findings, *notes)})
