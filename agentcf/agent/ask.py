@@ -34,7 +34,7 @@ def ask(
     A question that cannot be compiled gives an abstention. A language model that cannot be reached is an error.
 
     Args:
-        question: The rules or rates, what happened, and what is asked.
+        question: The rules or rates, or a Python function; what happened; and what is asked.
         llm: `provider:model`. By default `AGENTCF_LLM`, then a provider whose key is set, then the embedded model.
         model: A causal model to ask about. Then only the query is compiled.
         deterministic: Read "A causes B" as `B = A`, and list that as an assumption.

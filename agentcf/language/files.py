@@ -12,12 +12,13 @@ from agentcf.language.formats.dagitty import read_dagitty
 from agentcf.language.formats.dot import read_dot
 from agentcf.language.formats.drawings import to_dot, to_mermaid
 from agentcf.language.formats.json_form import read_json
+from agentcf.language.functions import parse_function, read_python
 from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.model import VERSION, Model, parse, structure_of
 from agentcf.language.structure import place
 from agentcf.language.tokens import quote
 
-__all__ = ["load", "save", "to_causal", "to_dot", "to_json", "to_mermaid"]
+__all__ = ["load", "parse_function", "save", "to_causal", "to_dot", "to_json", "to_mermaid"]
 
 MAX_JSON_CHARACTERS = 10 * MAX_CHARACTERS
 """JSON spells out each statement's fields, and every model that can be saved must load again."""
@@ -29,11 +30,12 @@ _READERS: dict[str, Callable[[str, str], Model]] = {
     ".dot": read_dot,
     ".gv": read_dot,
     ".dagitty": read_dagitty,
+    ".py": read_python,
 }
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model from a `.causal`, `.json`, `.bif`, `.dot`, `.gv` or `.dagitty` file."""
+    """Read a model from a `.causal`, `.json`, `.bif`, `.dot`, `.gv`, `.dagitty` or `.py` file."""
     file = _as_path(path)
     if not os.path.isfile(file):
         cause = "is a folder or a stream, not a file" if os.path.exists(file) else "does not exist"

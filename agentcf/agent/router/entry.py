@@ -16,6 +16,7 @@ from agentcf.agent.router.pipelines import Replayable, Runnable, registered
 from agentcf.agent.router.question import Found, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.agent.router.routing import Routing, model_of
+from agentcf.compiler.programs.extraction import has_function
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Replay
@@ -117,7 +118,7 @@ class Router:
                 found = client.run(routing.english(asked, client.provider.completes, deterministic))
             except OverBudget as error:
                 found = _over_budget(routing, error)
-            found = _signed(found, client)
+            found = _signed(found, client, asked)
         return self._conclude(found, routing, asked, trigger, trials)
 
     async def ask_async(
@@ -138,7 +139,7 @@ class Router:
                 found = await client.run_async(routing.english(asked, client.provider.completes, deterministic))
             except OverBudget as error:
                 found = _over_budget(routing, error)
-        return await asyncio.to_thread(self._conclude, _signed(found, client), routing, asked, trigger, trials)
+        return await asyncio.to_thread(self._conclude, _signed(found, client, asked), routing, asked, trigger, trials)
 
     def log(self, answer: Answer, *, route: Route, question: str | None = None, trigger: str = "ad-hoc") -> Answer:
         """Tag an answer that was computed elsewhere with its route, and log it if there is a store."""
@@ -253,5 +254,7 @@ def _over_budget(routing: Routing, error: OverBudget) -> Found:
     return Found(Answer(status="abstained", reason=str(error)))
 
 
-def _signed(found: Found, client: LLM) -> Found:
+def _signed(found: Found, client: LLM, question: str) -> Found:
+    if not client.received and has_function(question):  # Code read all of it.
+        return found
     return replace(found, answer=found.answer.model_copy(update={"llm": client.provider.name}))

@@ -11,6 +11,8 @@ from agentcf.agent.router.english import formulate, unused_numbers
 from agentcf.agent.router.question import Found, Pass, Question, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.compiler.answering import answer_question, check_question
+from agentcf.compiler.programs.answering import answer_about_function
+from agentcf.compiler.programs.extraction import has_function
 from agentcf.engine import query
 from agentcf.engine.identification.identify import outcomes_in, set_in
 from agentcf.errors import AgentCFError, QueryError
@@ -64,6 +66,8 @@ class Routing:
         return self._by_models(ask) or self.abstention(str(asked))
 
     def english(self, text: str, small: bool, deterministic: bool) -> Dialogue[Found]:
+        if not self.pinned and isinstance(text, str) and has_function(text):
+            return (yield from self._on_a_function(text, small))
         check_question(text, small)
         try:
             about = next(iter(self.models)) if self.pinned else (yield from formulate(text, self.registry, small))
@@ -122,6 +126,13 @@ class Routing:
             or self._attempt("experiment", lambda: by_experiment(question, self.registry))
             or self._by_models(ask)
         )
+
+    def _on_a_function(self, text: str, small: bool) -> Dialogue[Found]:
+        """Code parses the function, so the model is the user's own."""
+        check_question(text, False)  # A small model is shown only the prose, whose length is checked then.
+        self._skip("The question is about the function in it.", "replay", "experiment", "llm")
+        answer = yield from answer_about_function(text, small)
+        return self._attempt("model", lambda: Found(answer)) or self.abstention()
 
     def _on_a_model(self, text: str, name: str, small: bool, deterministic: bool) -> Dialogue[Found | None]:
         self._skip(

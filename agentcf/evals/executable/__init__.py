@@ -30,7 +30,7 @@ def _findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> list[Findin
     findings = []
     for kind in dict.fromkeys(item.kind for item in items):
         own = [(item, each.response) for item, each in zip(items, outcomes, strict=True) if item.kind == kind]
-        mean = share([f1(*each) for each in own], [item.problem or item.id for item, _ in own])
+        mean = share([f1(*each) for each in own], [item.cluster for item, _ in own])
         text = f"F1 of the set of outputs, {kind}: {mean.value:.2f}"
         findings.append(Finding(name=f"f1_{kind}", value=mean.value, interval=mean.interval, text=text))
     return findings

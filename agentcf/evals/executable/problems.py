@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agentcf.evals.executable.programs import SHAPES, Block, output, source
 from agentcf.evals.executable.wordings import Wording
 from agentcf.evals.items import Item
+from agentcf.language.files import parse_function
 
 MOST_OUTPUTS = 4
 _NAMES = (("f", "x", "r"), ("score", "n", "k"), ("g", "a", "u"), ("step", "size", "noise"), ("calc", "v", "h"))
@@ -36,7 +37,9 @@ def pair(seed: int, index: int, wordings: Sequence[Wording]) -> tuple[Item, Item
     words = {"code": code, "f": f, "x": x, "r": r, "low": low, "high": hidden[-1]}
     words |= {"x0": x0, "y0": seen[r0], "r0": r0, "x1": x1}
 
-    def item(kind: str, rung: int, ending: str, outputs: set[int]) -> Item:
+    model = str(parse_function(code, ranges={x: (x0, x1)} | ({} if drawn else {r: hidden})))
+
+    def item(kind: str, rung: int, ending: str, outputs: set[int], query: str) -> Item:
         return Item.model_validate(
             {
                 "id": f"{seed}-{index}-{kind}",
@@ -45,6 +48,8 @@ def pair(seed: int, index: int, wordings: Sequence[Wording]) -> tuple[Item, Item
                 "status": "identified" if len(outputs) == 1 or drawn else "bounded",
                 "outputs": sorted(outputs),
                 "form": "outputs",
+                "model": model,
+                "query": f"distribution({query})",
                 "kind": kind,
                 "rung": rung,
                 "labels": {"shape": shape, "wording": str(worded + 1), "hidden": "draw" if drawn else "parameter"},
@@ -52,8 +57,14 @@ def pair(seed: int, index: int, wordings: Sequence[Wording]) -> tuple[Item, Item
         )
 
     return (
-        item("interventional", 2, wordings[worded].interventional, {changed[r0]}),
-        item("counterfactual", 3, wordings[worded].counterfactual, possible),
+        item("interventional", 2, wordings[worded].interventional, {changed[r0]}, f"result | do({x}={x1}), {r}={r0}"),
+        item(
+            "counterfactual",
+            3,
+            wordings[worded].counterfactual,
+            possible,
+            f"result[{x}={x1}] | {x}={x0}, result={seen[r0]}",
+        ),
     )
 
 

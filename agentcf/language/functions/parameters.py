@@ -1,0 +1,107 @@
+"""What a function's own source says about the values of a parameter."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from agentcf.language.answer import Value
+from agentcf.language.functions.expressions import Scope
+from agentcf.language.functions.operators import members, single
+from agentcf.language.functions.program import Program, defaults_of
+from agentcf.language.functions.ranges import Range, between, find_ranges, listed
+from agentcf.language.statements import value_of
+from agentcf.language.tokens import Fault
+
+OTHER = "other"
+"""Stands for every text that the function does not mention."""
+
+
+def range_of(parameter: str, program: Program, scope: Scope) -> Range | None:
+    """From its annotation, else an `assert`, else the docstring or a comment."""
+    annotation = program.parameters[parameter].annotation
+    stated = (annotation and _annotated(annotation, scope)) or _asserted(parameter, program, scope)
+    if stated := stated or remarked(program).get(parameter):
+        return stated
+    if parameter in defaults_of(program.function):
+        return None
+    if kind_of(parameter, program) == "bool":
+        return Range((0, 1))
+    texts = list(_compared_texts(parameter, program))
+    return listed([*texts, OTHER]) if texts or kind_of(parameter, program) == "str" else None
+
+
+def kind_of(parameter: str, program: Program) -> str:
+    """The name of its annotated type, if it has one."""
+    annotation = program.parameters[parameter].annotation if parameter in program.parameters else None
+    found = re.search(r"\b(?:int|float|bool|str)\b", ast.unparse(annotation)) if annotation else None
+    return found[0] if found else ""
+
+
+def remarked(program: Program) -> dict[str, Range]:
+    comments = re.findall(r"^[ \t]*(\w+(?=[^#\n(]*,\s*#))?[^#\n]*#(.*)", program.text, re.MULTILINE)
+    remarks = [*(ast.get_docstring(program.function) or "").splitlines(), *map(" ".join, comments)]
+    kinds = {name: kind_of(name, program) for name in program.parameters}
+    return {name: each.range for remark in remarks for each in find_ranges(remark, kinds) for name in each.names}
+
+
+def _annotated(node: ast.expr, scope: Scope) -> Range | None:
+    match node:
+        case ast.Subscript(value=form, slice=inner) if ast.unparse(form).endswith("Literal"):
+            return _listed(inner if isinstance(inner, ast.Tuple) else ast.List([inner]), scope)
+        case ast.Subscript(value=form, slice=ast.Tuple(elts=[_, *marks])) if ast.unparse(form).endswith("Annotated"):
+            return next(filter(None, (_annotated(each, scope) for each in marks)), None)
+        case ast.Call(func=ast.Name(id="range")) | ast.List() | ast.Set():
+            return _listed(node, scope)
+        case ast.Name(id=alias) if isinstance(meant := scope.program.scope.get(alias), ast.Subscript | ast.Call):
+            return _annotated(meant, scope)
+    return None
+
+
+def _listed(node: ast.expr, scope: Scope) -> Range:
+    term = scope.value(ast.List(node.elts) if isinstance(node, ast.Set) else node)
+    values = [single(each) for each in members(term)]
+    return listed([scope.lines.fixed(each, "a range") if each.op == "name" else value_of(each) for each in values])
+
+
+def _asserted(parameter: str, program: Program, scope: Scope) -> Range | None:
+    for statement in program.function.body:
+        if not isinstance(statement, ast.Assert | ast.Expr):
+            break
+        test = statement.test if isinstance(statement, ast.Assert) else None
+        for part in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]:
+            with suppress(Fault, ValueError):  # It reads other parameters, so it is only a check.
+                match part:
+                    case ast.Compare(ast.Name(id=name), [ast.In()], [values]) if name == parameter:
+                        return _listed(values, scope)
+                    case ast.Compare(low, [ast.Lt() | ast.LtE(), ast.Lt() | ast.LtE()] as signs, [middle, high]) if (
+                        ast.unparse(middle) == parameter and kind_of(parameter, program) == "int"
+                    ):
+                        first, last = (float(ast.unparse(each)) for each in (low, high))
+                        open_ends = [isinstance(sign, ast.Lt) for sign in signs]
+                        return between(first, last, "int", *open_ends)
+    return None
+
+
+def _compared_texts(parameter: str, program: Program) -> Iterator[Value]:
+    """The texts that a parameter is compared with, or that key a dict in which it is looked up."""
+    for node in ast.walk(program.function):
+        match node:
+            case ast.Compare(left=left, comparators=[right]):
+                sides = [left, right]
+            case ast.Subscript(value=table, slice=key) | ast.Call(ast.Attribute(table, "get"), [key, *_]):
+                sides = [table, key]
+            case _:
+                continue
+        if any(isinstance(side, ast.Name) and side.id == parameter for side in sides):
+            for side in sides:
+                other = _defined(side.id, program) if isinstance(side, ast.Name) and side.id != parameter else side
+                options = other.keys if isinstance(other, ast.Dict) else getattr(other, "elts", [other])
+                yield from (
+                    each.value for each in options if isinstance(each, ast.Constant) and type(each.value) is str
+                )
+
+
+def _defined(name: str, program: Program) -> object:
+    assigned = (node for node in ast.walk(program.function) if isinstance(node, ast.Assign))
+    return next((each.value for each in assigned if ast.unparse(each.targets[0]) == name), program.scope.get(name))
