@@ -161,7 +161,7 @@ def solve(
 
 
 def layout_of(columns: list[str] | None, question: str | None, options: list[str] | None) -> dict[str, Any]:
-    if stray := next((each for each in columns or () if "=" not in each), None):
+    if (stray := next((each for each in columns or () if "=" not in each), None)) is not None:
         raise DataError(f"--column takes FIELD=COLUMN, such as evidence=abstract, not `{stray}`.")
     return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
 

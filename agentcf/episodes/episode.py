@@ -156,7 +156,7 @@ class Episode:
 
     def save(self, path: str | os.PathLike[str]) -> "Episode":
         """Write the episode to a new file."""
-        target = Path(path).expanduser().absolute()
+        target = Path(os.path.expanduser(path)).absolute()
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.touch(mode=0o600, exist_ok=False)
@@ -199,7 +199,7 @@ def load_episode(source: EpisodeLike) -> Episode:
     """Read an episode from its file, or from the default folder by the start of its id."""
     if isinstance(source, Episode):
         return source
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     try:
         if not path.exists() and str(source).isalnum():
             matches = list(default_folder().glob(f"{source}*.jsonl"))

@@ -35,7 +35,9 @@ def import_episodes(
     """An episode for each conversation in a JSON or JSON Lines file, or a list. Given a `folder`, it saves them."""
     place, name = ("The log", "log") if isinstance(source, list | dict) else (str(source), Path(source).stem)
     logged = (
-        _plain(source, place) if isinstance(source, list | dict) else _plain(_read(Path(source).expanduser()), place)
+        _plain(source, place)
+        if isinstance(source, list | dict)
+        else _plain(_read(Path(os.path.expanduser(source))), place)
     )
     records = logged if isinstance(logged, list) and not (logged and _is_message(logged[0])) else [logged]
     if not records:
@@ -47,10 +49,11 @@ def import_episodes(
     ]
     if folder is None:
         return episodes
-    paths = [Path(folder).expanduser() / f"{episode.id}.jsonl" for episode in episodes]
+    paths = [Path(os.path.expanduser(folder)) / f"{episode.id}.jsonl" for episode in episodes]
     # Ids follow from the content, so importing a log again adds nothing.
     return [
-        load_episode(path) if path.exists() else each.save(path) for each, path in zip(episodes, paths, strict=True)
+        load_episode(path) if os.path.exists(path) else each.save(path)
+        for each, path in zip(episodes, paths, strict=True)
     ]
 
 

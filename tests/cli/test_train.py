@@ -50,6 +50,7 @@ def test_an_export_with_no_example_says_why_and_keeps_the_earlier_file(run, monk
         ("tune out", "--examples FILE"),
         ("tune out --examples cases.csv", "line 1: not an example"),
         ("tune out --reviewed cases.csv", "no column `draft`"),
+        ("export cases.csv out --column=", "FIELD=COLUMN"),
         ("tune out --examples examples.jsonl --learning-rate nan", "learning_rate"),
         ("tune out --examples examples.jsonl", r"the `train` extra.*pip install '\.\[train\]'"),
         ("grpo nowhere cases.csv out", "no finished adapter"),

@@ -139,3 +139,9 @@ def test_the_example_replays_its_recorded_episodes_with_no_model(hosted):
     assert "with limit = 1000 and paused = false" in printed
     assert "replays: []" in printed
     assert hosted.requests == []
+
+
+@pytest.mark.parametrize("read", [agentcf.load_episode, agentcf.import_episodes])
+def test_a_path_in_the_home_of_no_user_is_a_missing_file(read):
+    with pytest.raises(DataError, match="no-such-user"):
+        read("~no-such-user/log.jsonl")
