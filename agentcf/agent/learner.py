@@ -8,6 +8,7 @@ from agentcf.agent.influence import Beliefs
 from agentcf.agent.influence_recording import offering, removed_by
 from agentcf.agent.influence_replay import consulted_in
 from agentcf.agent.triggers import Triggers
+from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import shielded
 from agentcf.agent.triggers.inquiries import Watch
 from agentcf.beliefs.catalogue import MOST_CONSULTED
@@ -72,7 +73,11 @@ class Learner(Triggers):
 
     def _watch_for(self, episode: Episode) -> Watch:
         watch = super()._watch_for(episode)
+        if _is_outage(episode) and not watch.candidates:
+            raise Skipped("a model request failed, and reruns would only send more")
         if not (offered := consulted_in(episode)):
+            if not (watch.candidates or episode.config):
+                raise Skipped("the run was given no belief, and has no setting to change")
             return watch
         candidates = (*map(Beliefs.withhold, offered), *(watch.candidates or ()))
         return replace(watch, candidates=candidates, learn=partial(self._learn, episode, watch.passing))
@@ -99,6 +104,13 @@ class Learner(Triggers):
                 passed = not self._watches[episode.pipeline].failed(episode)
                 self.ledger.resolve(claim, passed, method=f"a later case, episode {episode.id[:8]}")
                 return
+
+
+def _is_outage(episode: Episode) -> bool:
+    """Whether the run raised on a model request. A wrapped client's refused request is a reply with that status."""
+    if not (episode.error and episode.calls and (last := episode.calls[-1]).kind == "llm"):
+        return False
+    return bool(last.error) or (isinstance(last.output, dict) and last.output.get("status") in range(400, 600))
 
 
 def _lesson(episode: Episode, fix: Replay) -> Memory:

@@ -1,10 +1,12 @@
 import asyncio
 import itertools
+from contextlib import suppress
 
+import openai
 import pytest
+from fake_providers import Provider
 
 import agentcf
-from agentcf.agent.learner import Learner
 from agentcf.evolve.proposal import check_proposal
 from agentcf.report.memory import describe_memory, describe_snapshot
 
@@ -12,7 +14,7 @@ STALE = "Sale refunds are refused."
 
 
 def learner_with(strength=0.5, **options):
-    learner = Learner(agentcf.Router(agentcf.Store()), **options)
+    learner = agentcf.Learner(agentcf.Router(agentcf.Store()), **options)
     learner.beliefs.add(STALE, strength, id="stale")
     learner.beliefs.add("Refunds go to the card.", id="card")
     return learner
@@ -76,6 +78,21 @@ def test_a_failure_that_trying_again_mends_blames_no_belief():
     assert learner.watch(lambda ticket: model(learner.consult(ticket)))("Sale refunds") is False
     assert learner.ledger.claims()[0].route == "abstain"
     assert (strengths(learner), learner.bank.snapshots()) == ([0.5, 0.5], [])
+
+
+@pytest.mark.parametrize(("reply", "ticket"), [(503, "Sale refunds"), ("refuse", "Where is my parcel?")])
+def test_an_outage_or_a_run_with_nothing_to_vary_is_not_rerun(caplog, reply, ticket):
+    learner, provider = learner_with(), Provider(lambda body: reply)
+    client = agentcf.wrap(provider.openai(max_retries=0))
+
+    @learner.watch
+    def agent(ticket):
+        messages = [{"role": "user", "content": "\n".join([ticket, *learner.consult(ticket)])}]
+        return client.chat.completions.create(model="m", messages=messages).choices[0].message.content == "pay"
+
+    with suppress(openai.InternalServerError):
+        agent(ticket)
+    assert (len(provider.requests), learner.ledger.audit().overall.skipped, caplog.text) == (1, 1, "")
 
 
 def test_an_episode_replays_as_it_was_after_the_learning_and_teaches_nothing_more():
