@@ -30,6 +30,8 @@ def ask(question):
         "When `f` was called with input x = 3, it produced y = 6. The other input is an integer between 0 and 9.\n"
         "If instead of x = 3 we had called it with x = 2, keeping everything else unchanged, what could y have been?",
         "Suppose x had been 2. In fact x was 3, r was 2, 5 or 6, and the function came back with 6. What then?",
+        "r is a non-negative integer below 10. f(3) = 6. f(2) = ?",
+        "With r >= 0 and r <= 9, no idea what r was, 3 gave 6. Same run but x=2, what could I get?",
         "r ranges over 0 through 9. We fed it 3 and 6 came out. Decrease x by 1: which outputs are possible?",
     ],
 )
@@ -67,6 +69,7 @@ def test_other_things_can_be_seen_changed_and_asked(prose, possible):
         ("Could it have returned 4 had x been 2?", "yes", 0.5),
         ("Had x been 2, would the output have been less than 5?", "yes", 1),
         ("What is the probability that it would have returned 3 with x = 2?", None, 0.5),
+        ("How likely is it that r was 6?", None, 0.5),
         ("What would the expected output have been with x = 2?", None, 3.5),
     ],
 )
@@ -91,6 +94,7 @@ def test_the_values_in_the_question_bound_a_loop_and_replace_a_default():
         "def save(rate, years=2):\n    total = 0\n    for _ in range(years):\n        total += rate\n    return total"
     )
     assert ask(f"{code}\nrate is an integer from 1 to 9. It returned 6. What if years had been 5?").value == 15
+    assert ask(f"{code}\nsave(3, 4) returned 12. What would save(5) have returned?").value == 10
 
 
 def test_a_call_that_may_raise_is_said_to():
@@ -123,6 +127,8 @@ def test_reading_a_range_as_whole_numbers_is_listed_as_a_guess():
         ("f(3) returned 6. Tuesday had 14 of them. What is f(2)?", "what 14 is the value of"),
         ("f(3) returned 6. What about x = 2, and what about x = 4?", "more than one new value"),
         ("f(3) returned 6. What x would make it return 8?", "not clear what is asked"),
+        ("f(3) returned 6. What if x and r had both been 2?", "what 2 is the value of"),
+        ("r is not between 0 and 3. f(3) returned 6. What is f(2)?", "not clear"),
         ("f(3, 1, 4) returned 6. What is f(2)?", "not a call of `f`"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from agentcf.compiler.answering import CERTAIN, answer_question, evaluate_draft
+from agentcf.compiler.answering import CERTAIN, answer_question, check_question, evaluate_draft
 from agentcf.compiler.draft import CannotCompile, Draft
 from agentcf.compiler.programs.reading import Asked, NotAboutValues, read_question
 from agentcf.compiler.programs.subject import Subject, subject_of
@@ -33,6 +33,7 @@ def answer_about_function(question: str, small: bool) -> Dialogue[Answer]:
     """A hosted model writes the query. Beside a `small` one, code does, unless the question is not about values."""
     try:
         subject = subject_of(question)
+        check_question(subject.prose.text, small)
         if small:
             with suppress(NotAboutValues):
                 return _read_by_code(subject)

@@ -1,13 +1,14 @@
 """From a question's values to its query: what was seen in the actual call, what is changed, and what is asked."""
 
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.programs.mentions import INPUT, Mention, mentions_in, unclear
+from agentcf.compiler.programs.mentions import HIDDEN, INPUT, Mention, Unclear, blanked, mentions_in
+from agentcf.compiler.programs.moods import asks_between, divided, is_afresh, is_in_question
 from agentcf.compiler.programs.subject import Subject
-from agentcf.compiler.programs.wording import asks_between, is_afresh, is_in_question, is_supposed
 from agentcf.language.answer import Value
 from agentcf.language.expression import literal, plain
 from agentcf.language.functions.parameters import remarked
@@ -15,6 +16,7 @@ from agentcf.language.functions.program import defaults_of
 from agentcf.language.functions.ranges import NUMBER, Range, any_name, listed
 from agentcf.language.functions.translation import RESULT
 from agentcf.language.printer import unparse
+from agentcf.language.tokens import quote
 
 _NOT_ABOUT_VALUES = re.compile(
     r"(?i)\b(?:why|caus\w+|affect\w*|depend\w*|differences?|how much|how many|largest|smallest|maximum|minimum)\b"
@@ -47,20 +49,33 @@ class Asked:
 
 
 def read_question(subject: Subject) -> Asked:
-    text = subject.prose.without(subject.prose.ranges, "in a range")
+    text = subject.prose.text
+    for each in subject.prose.ranges:
+        text = blanked(text, each.start, each.end, ";")
+    try:
+        return _read(text, subject)
+    except Unclear as why:
+        raise CannotCompile(
+            f"In {quote(subject.prose.sentence(why.at), 120)}, {why}. Name the variables, as in "
+            '"With x = 3 it returned 7. What could it have returned had x been 5?", or use a hosted language model.'
+        ) from None
+
+
+def _read(text: str, subject: Subject) -> Asked:
     mentions = mentions_in(text, subject.words)
     if not mentions or _NOT_ABOUT_VALUES.search(text):
         raise NotAboutValues("The question does not ask for a value. Say what was passed, and what is to be changed.")
-    mentions, ranges = _with_owners(mentions, subject, text)
-    events = [each for each in mentions if each.owner == RESULT and is_in_question(text, each.at)]
-    mentions = [each for each in mentions if each not in events]
-    seen = [each for each in mentions if each.owner == RESULT]
-    target = _target(text, subject)
+    mentions = _with_defaults(_with_owners(mentions, subject), subject)
+    ranges = _ranges(subject, {each.owner for each in mentions})
+    events = [each for each in mentions if is_in_question(text, each.at, each.owner)]
+    seen = [each for each in mentions if each.owner == RESULT and each not in events]
     if len({each.value for each in seen if each.sign == "="}) > 1:
-        raise unclear(text, seen[-1].at, "a second call is described, and only one can be read")
+        raise Unclear(seen[-1].at, "a second call is described, and only one can be read")
+    actual, changed = divided([each for each in mentions if each not in (*seen, *events)], seen, text)
+    target = _target(text, subject, bool(changed))
     if len(events) > 1 or (events and target != RESULT):
-        raise unclear(text, events[-1].at, "it is not clear what is asked")
-    actual, changed = _divided([each for each in mentions if each.owner != RESULT], seen, text)
+        raise Unclear(events[-1].at, "it is not clear what is asked")
+    target = events[0].owner if events else target
     hidden = [name for name in subject.words.variables if name not in {each.owner for each in changed}]
     draws = bool(re.search(r"\b(?:rand\w*|choices?|uniform|gauss)\(", subject.program.text))
     if afresh := bool(seen) and target == RESULT and is_afresh(text, any_name(hidden), draws):
@@ -69,89 +84,63 @@ def read_question(subject: Subject) -> Asked:
         changed = [each for each in actual if each.at > seen[-1].at and asks_between(text, each.at, len(text))]
         actual = [each for each in actual if each not in changed]
         if not changed:
-            raise unclear(text, len(text) - 1, "nothing is changed from the call that was seen")
-    known = {each.owner: each.value for each in actual if each.sign == "=" and each.value is not None}
-    known = {each.owner: preset for each in changed if (preset := subject.presets.get(each.owner)) is not None} | known
-    settings = {each.owner: _setting(each, known, text) for each in changed}
+            raise Unclear(len(text) - 1, "nothing is changed from the call that was seen")
+    known = {each.owner: subject.presets[each.owner] for each in changed if each.owner in subject.presets}
+    known |= {each.owner: each.value for each in actual if each.sign == "=" and each.value is not None}
+    settings = {each.owner: _setting(each, known) for each in changed}
     conditions = [f"{name}={_written(value)}" for name, value in known.items()]
-    conditions += [_condition(each) for each in (*actual, *seen) if each.sign != "=" or each.owner == RESULT]
+    conditions += [_condition(each) for each in (*actual, *seen)]
     conditions += _within({name: each for name, each in ranges.items() if name not in known}, subject)
     return Asked(
         target,
         {each.owner: _changed_to(each, settings[each.owner]) for each in changed},
         tuple(dict.fromkeys(conditions)),
         _domains(subject, ranges, known, settings, observed=bool(actual or seen)),
-        f"{events[0].sign} {_written(events[0].value)}" if events else None,
+        f"{events[0].sign} {_written(events[0].value)}".strip() if events else None,
         afresh,
     )
 
 
-def stated_ranges(subject: Subject, valued: Sequence[str] = ()) -> dict[str, Range]:
-    """A range that names no variable is that of the one parameter which nothing else settles."""
-    ranges = {name: each.range for each in subject.prose.ranges for name in each.names}
-    settled = {*ranges, *valued, *defaults_of(subject.program.function)}
-    for each in subject.prose.ranges:
-        if not each.names:
-            left = [name for name in subject.words.parameters if name not in settled]
-            if len(left) != 1:
-                raise unclear(subject.prose.text, each.start, "it is not clear whose range is given")
-            ranges[left[0]] = each.range
-            settled.add(left[0])
-    return ranges
-
-
-def _with_owners(mentions: list[Mention], subject: Subject, text: str) -> tuple[list[Mention], dict[str, Range]]:
-    """A value that is passed under no name goes to the one parameter that has neither a range nor a default."""
+def _with_owners(mentions: list[Mention], subject: Subject) -> list[Mention]:
+    """The input is the one parameter with neither a range nor a default. The hidden input is the one with a range."""
     hidden = {name for each in subject.prose.ranges for name in each.names} | remarked(subject.program).keys()
     parameters = subject.words.parameters
     visible = [name for name in parameters if name not in hidden | defaults_of(subject.program.function).keys()]
     named = [name for name in visible if any(each.owner == name for each in mentions)]
-    options = next((each for each in (visible, named, parameters) if len(each) == 1), ())
+    owners = {INPUT: next((each for each in (visible, named, parameters) if len(each) == 1), ()), HIDDEN: [*hidden]}
     for each in mentions:
-        if each.owner == INPUT and not options:
-            raise unclear(text, each.at, f"it is not clear which parameter is given {_written(each.value)}")
-    owned = [replace(each, owner=options[0]) if each.owner == INPUT else each for each in mentions]
-    return owned, stated_ranges(subject, [each.owner for each in owned])
+        if each.owner in owners and len(owners[each.owner]) != 1:
+            raise Unclear(each.at, f"it is not clear which variable is {each.owner}")
+    return [replace(each, owner=owners[each.owner][0]) if each.owner in owners else each for each in mentions]
 
 
-def _target(text: str, subject: Subject) -> str:
-    name = any_name([each for each in subject.words.variables if each not in subject.words.outputs])
-    asking = rf"(?i)\b(?:what|which|find|list|determine)(?: {_OF_A_VARIABLE}){{0,6}} ({name})(?! ?(?:=|of)? ?{NUMBER})"
-    found = re.findall(asking, text)
-    also_output = re.search(rf"{asking}[^\n]*\b(?:and|then)\b[^\n]*\b(?:what|which)\b", text)
-    return found[-1] if found and not also_output else RESULT
+def _with_defaults(mentions: list[Mention], subject: Subject) -> list[Mention]:
+    """An argument that one call passes, and another leaves out, has its default in the other."""
+    passed = {(each.at, each.owner) for each in mentions if each.in_call}
+    every = itertools.product({at for at, _ in passed}, {name for _, name in passed} & subject.presets.keys())
+    return [*mentions, *(Mention(name, subject.presets[name], at) for at, name in sorted({*every} - passed))]
 
 
-def _divided(mentions: list[Mention], seen: list[Mention], text: str) -> tuple[list[Mention], list[Mention]]:
-    """Those that describe the actual call, and those that change it."""
+def _ranges(subject: Subject, valued: set[str]) -> dict[str, Range]:
+    """A range that names no variable is that of the one parameter which nothing else settles."""
+    ranges = {name: each.range for each in subject.prose.ranges for name in each.names}
+    for each in subject.prose.ranges:
+        if not each.names:
+            settled = {*ranges, *valued, *defaults_of(subject.program.function)}
+            left = [name for name in subject.words.parameters if name not in settled]
+            if len(left) != 1:
+                raise Unclear(each.start, "it is not clear whose range is given")
+            ranges[left[0]] = each.range
+    return ranges
 
-    def remoteness(each: Mention) -> tuple[bool, bool, bool, int]:
-        start, end = sorted((each.at, seen[0].at if seen else each.at))
-        apart = asks_between(text, start, end) if seen else False
-        return each.role != "actual", apart, is_supposed(text, each.at), end - start
 
-    def is_change(each: Mention) -> bool:
-        leads_to_output = bool(seen) and each.at < seen[0].at and not asks_between(text, each.at, seen[0].at)
-        return each.role != "actual" and is_supposed(text, each.at) and not leads_to_output
-
-    actual = [each for each in mentions if each.sign not in ("=", "+", "*")]
-    if supposed := next(filter(is_change, actual), None):
-        raise unclear(text, supposed.at, f"`{supposed.owner}` is not given one new value")
-    changed = []
-    for owner in dict.fromkeys(each.owner for each in mentions):
-        own = [each for each in mentions if each.owner == owner and each not in actual]
-        new = [each for each in own if each.role == "changed"]
-        rest = sorted((each for each in own if each not in new), key=remoteness)
-        others = [each for each in rest if each.value != rest[0].value]
-        if rest and (others or new or not all(map(is_change, rest))):
-            actual.append(rest[0])
-            new += others
-        else:
-            new += rest
-        if len({(each.sign, each.value) for each in new}) > 1:
-            raise unclear(text, new[-1].at, f"`{owner}` is given more than one new value")
-        changed += new[:1]
-    return actual, changed
+def _target(text: str, subject: Subject, changes: bool) -> str:
+    """The variable that a question word points at. A change cannot reach a parameter, so none is then meant."""
+    words = subject.words
+    name = any_name({*words.variables} - {*words.outputs, *(words.parameters if changes else ())})
+    opening = r"(?<!know )(?<!idea )(?<!sure )(?<!see )(?<!saw )\b(?:what|which|find|list|determine)"
+    found = re.findall(rf"(?i){opening}(?: {_OF_A_VARIABLE}){{0,6}} ({name})(?! ?(?:=|of)? ?{NUMBER})", text)
+    return found[-1] if found else RESULT
 
 
 def _written(value: Value | None) -> str:
@@ -163,13 +152,13 @@ def _condition(mention: Mention) -> str:
     return f"{mention.owner}{sign}{_written(mention.value)}".strip()
 
 
-def _setting(change: Mention, known: Mapping[str, Value], text: str) -> Value | None:
+def _setting(change: Mention, known: Mapping[str, Value]) -> Value | None:
     """The new value, or None if it is relative to one that is not known."""
     old, amount = known.get(change.owner), change.value
     if change.sign == "=" or old is None:
         return amount if change.sign == "=" else None
     if isinstance(old, str) or not isinstance(amount, int | float):
-        raise unclear(text, change.at, "text is changed by an amount")
+        raise Unclear(change.at, "text is changed by an amount")
     return plain(round(old + amount if change.sign == "+" else old * amount, 12))
 
 

@@ -3,11 +3,12 @@
 import ast
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.programs.extraction import part
 from agentcf.compiler.programs.mentions import Vocabulary
-from agentcf.compiler.programs.wording import Prose, read_prose
+from agentcf.compiler.programs.prose import Prose, read_prose
 from agentcf.language.answer import Value
 from agentcf.language.functions.parameters import kind_of
 from agentcf.language.functions.program import (
@@ -30,7 +31,7 @@ class Subject:
     words: Vocabulary
     prose: Prose
 
-    @property
+    @cached_property
     def presets(self) -> dict[str, Value]:
         """The defaults and constants that are written as plain values."""
         nodes = {**self.program.scope, **dict.fromkeys(self.program.parameters), **defaults_of(self.program.function)}

@@ -25,7 +25,9 @@ _FORMS = re.compile(
     | (?P<listed>[{{\[]\s*{_ITEM}(?:\s*,\s*{_ITEM})*+\s*[}}\]]
         | (?:{_ITEM}\s*,\s*){{0,50}}{_ITEM},?\s+or\s+{_ITEM} | (?<=\bof\s){_ITEM}(?:,\s*(?:and\s)?{_ITEM}){{2,}}+)
     | between\s+{NUMBER}\s+(?:and|to)\s+{NUMBER}
-    | at\ least\s+{NUMBER},?\s+(?:and|but)\s+(?:at\ most|no\ more\ than)\s+{NUMBER}
+    | (?:(?:at\ least|>=|(?P<over>>|above|(?:greater|more)\ than))\s*{NUMBER},?\s+(?:and|but)\s+(?:\w+\s+)??(?:is\s)?
+        | (?P<sign>non-?negative|positive)\s+(?:int|integer|whole\ number)\s+)
+      (?:at\ most|no\ more\ than|up\ to|<=|(?P<under><|below|under|(?:less|smaller)\ than))\s*{NUMBER}
     | (?:from\s+)?{NUMBER}\s+(?:to|through|thru|up\ to(?:\ and\ including)?)\s+{NUMBER}
     | (?P<dashed>(?<![\w.])-?\d{{1,15}})(?:\s?(?:{_DOTS}=?|\u2013)\s?|-)(?P<last>-?\d{{1,15}})(?!\w|\.\d)""",
     re.VERBOSE | re.IGNORECASE,
@@ -38,6 +40,7 @@ _A_CHANGE = re.compile(
     r"(?i)\b(?:chang|switch|rais|lower|increas|decreas|reduc|bump|drop|mov|swap|edit|updat)(?:e|es|ed|s|ing|ped)?\b"
     r"(?:\W+\w+){0,3}\W*$"
 )
+_OUTSIDE = re.compile(r"(?i)(?:\bnot|n't|\bnever|\boutside|\bexcept|\bneither)(?: (?:in|be|of|within))* $")
 _NOT_AN_ARTICLE = "is|was|were|be|been|had|to|and|or|in|of|as|at|from|for|equals?|set|instead|can|could|lies|the|with"
 
 
@@ -102,7 +105,7 @@ def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange
     group = re.compile(rf"{free}(?:(?:\s*,\s*|,?\s+and\s+){free})*")
     for match in _FORMS.finditer(sentence):
         before, after = sentence[since : match.start()], sentence[match.end() :]
-        if _A_CHANGE.search(before) and re.search(r"\sto\s", match[0]):
+        if (_A_CHANGE.search(before) and re.search(r"\sto\s", match[0])) or _OUTSIDE.search(before):
             continue
         behind = re.match(rf"(?:\W+inclusive)?\W*(?:for|as|called|named)\s+({name})", after)
         owners = [match["name"] or (behind and behind[1]), *group.findall(before)[::-1], *group.findall(after)]
@@ -122,6 +125,8 @@ def _range(match: re.Match[str], kind: str, before: str, after: str) -> Range:
     low, high = numbers[0] if len(numbers) > 1 else 0.0, numbers[-1]
     if match["call"]:
         return between(low, high, "int", open_high=match["call"] != "randint")
+    if match["sign"]:
+        return between(low, high, "int", match["sign"].lower() == "positive", bool(match["under"]))
     if match["dotted"]:
         step = numbers[1] - low if len(numbers) > 2 else 1
         count = int((high - low) / step + 1e-9) + 1 if step else 0
@@ -129,5 +134,5 @@ def _range(match: re.Match[str], kind: str, before: str, after: str) -> Range:
     strict = bool(re.search(r"(?i)strictly\W*$", before) or re.match(r"(?i)\W*exclusive", after))
     if any("." in each for each in written) and kind != "int":
         kind = "float"
-    open_high = strict or match["below"] == "<" or match[0].endswith(")")
-    return between(low, high, kind, strict or match["above"] == "<", open_high)
+    open_high = strict or match["below"] == "<" or bool(match["under"]) or match[0].endswith(")")
+    return between(low, high, kind, strict or match["above"] == "<" or bool(match["over"]), open_high)
