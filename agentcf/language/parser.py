@@ -283,7 +283,7 @@ class Parser:
         if op != "quantile":
             return term(op, subjects, tuple(given), tuple(do))
         rest = given if given and len(subjects) == 1 else list(subjects)
-        level = rest.pop() if len(subjects) + len(given) > 1 else None
+        level = rest.pop() if subjects and len(subjects) + len(given) > 1 else None
         if level is None or level.op != "number" or not 0 < level.number < 1:
             raise Fault("a quantile needs a level between 0 and 1, as in `quantile(latency | cached, 0.95)`.")
         kept = subjects if rest is given else tuple(rest)

@@ -45,11 +45,12 @@ class Watch:
         except AgentCFError:
             result = "refused", "", ""
         except (Exception, Hang) as error:
-            result = "crash", f"{type(error).__name__} in {_place(error)}", traceback.format_exc(limit=-6)
+            outcome = "hang" if isinstance(error, Hang) else "crash"
+            result = outcome, f"{type(error).__name__} in {_place(error)}", traceback.format_exc(limit=-6)
         if executed:
             return "execution", *executed[0]
         # By the clock, since native code can outlast the signal or turn it into another error.
-        return ("hang", *result[1:]) if time.process_time() - start >= self.cpu_limit * 0.9 else result
+        return ("hang", *result[1:]) if time.process_time() - start >= self.cpu_limit else result
 
     def _audit(self, event, arguments):
         if self._executed is None:

@@ -133,6 +133,7 @@ def test_an_error_names_the_place_and_the_fix(text, message):
         ("P(y[x=2])", "cannot be set to `2`"),
         ("P(y | u)", "latent `u`"),
         ("quantile(y, 95)", "between 0 and 1"),
+        ("quantile( | not y, 0.1)", "as in `quantile"),
         ("P(y[x=bernoulli(0.5)])", ":="),
         ("necessity(x)", "treatment, outcome"),
     ],
