@@ -24,19 +24,21 @@ LLMOption = Annotated[
         help="openai, anthropic, ollama, compatible or embedded. By default one whose key is set, else embedded.",
     ),
 ]
+TraceOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Append the trace here, instead of under AGENTCF_HOME.")
+]
+DeterministicFlag = Annotated[bool, typer.Option("--deterministic", help='Read "A causes B" as B = A.')]
 
 
 def ask(
     question: Annotated[str, typer.Argument(help="The rules or rates, what happened, and what you want to know.")],
     llm: LLMOption = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask about this causal model.")] = None,
-    deterministic: Annotated[bool, typer.Option("--deterministic", help='Read "A causes B" as B = A.')] = False,
+    deterministic: DeterministicFlag = False,
     save_to: Annotated[
         Path | None, typer.Option("--save", metavar="FILE", help="Write the model to a new file, for editing.")
     ] = None,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Append the trace here, instead of under AGENTCF_HOME.")
-    ] = None,
+    trace: TraceOption = None,
     store: StoreOption = None,
     no_store: Annotated[bool, typer.Option("--no-store", help="Log no claim, and read no experiment.")] = False,
     as_json: JsonFlag = False,

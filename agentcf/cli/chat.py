@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import LLMOption
+from agentcf.cli.ask import DeterministicFlag, LLMOption, TraceOption
 from agentcf.cli.conventions import todays_trace
 from agentcf.cli.store import StoreOption
 from agentcf.errors import AgentCFError
@@ -21,11 +21,9 @@ def chat(
     resume: Annotated[
         str | None, typer.Option(metavar="FILE", help="Go on with a saved chat. `last` is the most recent one.")
     ] = None,
-    deterministic: Annotated[bool, typer.Option("--deterministic", help='Read "A causes B" as B = A.')] = False,
+    deterministic: DeterministicFlag = False,
     store: StoreOption = None,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Append the trace here, instead of under AGENTCF_HOME.")
-    ] = None,
+    trace: TraceOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each turn.")] = False,
 ) -> None:
     """Ask what-if questions and follow them up. The model is kept from turn to turn, and /help lists the commands.

@@ -1,5 +1,6 @@
 """The tree of commands."""
 
+import re
 from typing import Annotated, Any
 
 import typer
@@ -31,18 +32,19 @@ _EXAMPLE = "\n\nExample: "
 class _Root(TyperGroup):
     def __init__(self, **parts: Any) -> None:
         super().__init__(**parts)
-        _lay_out_examples(self)
+        _lay_out_help(self)
 
 
-def _lay_out_examples(command: Any) -> None:
+def _lay_out_help(command: Any) -> None:
     """A group shows its first command's example. No example is wrapped, so that it can be pasted."""
     members = list(getattr(command, "commands", {}).values())
     text = command.help or ""
     if members and _EXAMPLE not in text:
         text += "".join((members[0].help or "").partition(_EXAMPLE)[1:])
+    command.short_help = re.split(r"(?<=\.)\s", text)[0]  # By default it is cut off to fit one line.
     command.help = text.replace(_EXAMPLE, "\n\n\b\nExample: ")
     for member in members:
-        _lay_out_examples(member)
+        _lay_out_help(member)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,12 +2,12 @@
 
 import json
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agentcf.cli.conventions import JsonFlag, working
+from agentcf.cli.questions import File
 from agentcf.language.files import load, to_causal, to_dot, to_json, to_mermaid
 
 
@@ -22,7 +22,7 @@ _WRITERS = {Format.DOT: to_dot, Format.MERMAID: to_mermaid, Format.CAUSAL: to_ca
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="A model: .causal, .json, .bif, .dot, .gv or .dagitty.")],
+    file: File,
     to: Annotated[Format, typer.Option(case_sensitive=False, help="dot and mermaid keep only the graph.")],
     as_json: JsonFlag = False,
 ) -> None:

@@ -18,7 +18,9 @@ from agentcf.language.query import read_events
 from agentcf.language.tokens import quote
 from agentcf.report.terminal import describe_identification
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A model: .causal, .json, .bif, .dot or .dagitty.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A model: .causal, .json, .bif, .dot, .gv, .dagitty or .py.")
+]
 Question = Annotated[str, typer.Argument(metavar="QUERY", help="A query, such as 'P(y | do(x=1))'.")]
 Given = Annotated[str, typer.Option(help="What was observed in this case, such as 'rain, wet=0'.")]
 Data = Annotated[

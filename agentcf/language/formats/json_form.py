@@ -11,6 +11,7 @@ from agentcf.language.limits import MAX_STATEMENTS
 from agentcf.language.model import VERSION, Model
 from agentcf.language.structure import place
 from agentcf.language.tokens import Fault, quote, read_number
+from agentcf.quoting import printable
 
 _FIX = "`agentcf export FILE --to json` shows the form."
 
@@ -67,5 +68,5 @@ def _first_problem(error: ValidationError, source: str) -> str:
     field = f" in {quote(str(path[0]))}," if path else ""
     unknown = problem["type"] in ("extra_forbidden", "unexpected_keyword_argument")
     cause = "the key is unknown" if unknown else problem["msg"].removeprefix("Value error, ").rstrip(".")
-    printable = "".join(filter(str.isprintable, cause[:300]))
-    return f"{source}:{field} {printable[:1].lower()}{printable[1:]}. {_FIX}"
+    shown = printable(cause[:300].replace("\n", " "))
+    return f"{source}:{field} {shown[:1].lower()}{shown[1:]}. {_FIX}"
