@@ -187,5 +187,8 @@ def _domains(
     for name in dict.fromkeys([*subject.words.parameters, *subject.presets]):
         # An input's actual value is open if it is only ever changed. That matters only if something was observed.
         if name in known or (settings.get(name) is not None and not observed):
-            domains[name] = listed([each for each in (known.get(name), settings.get(name)) if each is not None])
+            values = [each for each in (known.get(name), settings.get(name)) if each is not None]
+            stated = domains.get(name)
+            fits = stated and {*values} <= {*(stated.values or ())}
+            domains[name] = replace(stated, assumed=False) if stated and fits else listed(values)
     return domains
