@@ -78,7 +78,8 @@ def report(
         if episodes:
             sections["Episodes"] = episodes_section((load_episode(episodes[0]), load_episode(episodes[1])))
         elif folder or not named:
-            sections["Episodes"] = recent_section(folder or default_folder(), None if folder else opened)
+            index = None if folder else opened
+            sections["Episodes"] = recent_section(folder or default_folder(), index, store_first=bool(store))
         if stored := bool(store or events or not named):
             sections["Calibration"] = calibration_section(opened)
             sections["Liveness"] = liveness_section(opened, listed_events(events) if events else None)

@@ -85,6 +85,13 @@ def test_the_episodes_chosen_are_those_that_end_differently_on_the_same_inputs(r
     assert "make the same calls and end alike" in report("--episodes", *ids[2:]).texts["episodes"]
 
 
+def test_values_in_an_episode_are_shown_without_their_stored_types(report):
+    settle(("a", 1))
+    settle(("a", 2))
+    text = report().texts["episodes"]
+    assert '["a", 2 ]' in text and "$type" not in text
+
+
 def test_a_difference_deep_in_a_long_text_is_found_and_marked():
     first, second = marked(*("same words " * 5000 + each + " and more" * 5000 for each in ("refund", "decline")))
     assert [next(text.strip() for text, differs in side if differs) for side in (first, second)] == [

@@ -13,8 +13,9 @@ from agentcf.report.html.ranges import bar
 
 
 def drawn(model, query, **options):
-    problem, expr = agentcf.query(agentcf.parse(model), query, **options).working.asked
-    found = worlds.worlds_of(problem, expr)
+    answer = agentcf.query(agentcf.parse(model), query, **options)
+    problem, expr = answer.working.asked
+    found = worlds.worlds_of(problem, expr, answer)
     return found, graphs.draw(full_graph(problem.structure), found)
 
 

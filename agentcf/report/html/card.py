@@ -26,7 +26,7 @@ def answer_card(answer: Answer, question: str | None = None) -> Markup:
     asked, worlds, drawing = _asked(answer), None, None
     query = answer.query or (unparse(asked[1]) if asked else None)
     if asked:
-        worlds = worlds_of(*asked)
+        worlds = worlds_of(*asked, answer)
         drawing = graphs.draw(full_graph(asked[0].structure), worlds) if worlds.variables else None
     words = outline(answer, query)
     sentences = dict.fromkeys(each.sentence for each in answer.readings if each.sentence)

@@ -12,10 +12,10 @@ from typing import Any
 from markupsafe import Markup
 from sqlalchemy import select
 
-from agentcf.episodes.changes import brief
 from agentcf.episodes.divergence import diff_episodes, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, load_episode
 from agentcf.errors import DataError
+from agentcf.events import Event
 from agentcf.report.episodes import describe_call
 from agentcf.report.html.rendering import render
 from agentcf.store import Store
@@ -25,21 +25,26 @@ from agentcf.store.store import database_of
 CANDIDATES = 40
 """How many of the newest episodes are read to find a pair."""
 MOST_STEPS = 30
-WIDTH = 300
-_BEFORE, _AFTER = 200, 800
+_WHOLE = 10**6
+_BEFORE, _AFTER = 150, 450
 """The characters that are shown on each side of the first that differs."""
 
 Pieces = list[tuple[str, bool]]
 """Runs of text, each with whether the other side lacks it."""
 
 
-def recent_section(folder: Path, store: Store | None) -> Markup:
-    """For the most telling pair among the newest episodes of a folder, and of those that a store indexes."""
-    paths = list(folder.glob("*.jsonl"))
+def recent_section(folder: Path, store: Store | None, *, store_first: bool) -> Markup:
+    """For the most telling pair among the newest episodes of a folder, and of those that a store indexes.
+
+    With `store_first`, the folder counts only if the store has no two.
+    """
+    paths: list[Path] = []
     if store:
         with database_of(store).reading() as connection:
             filed = select(index.c.path).where(index.c.path.is_not(None)).order_by(index.c.started.desc())
             paths += map(Path, connection.scalars(filed.limit(CANDIDATES)))
+    if not (store_first and len(paths) > 1):
+        paths += folder.glob("*.jsonl")
     episodes, faults = _newest(paths)
     pair = _telling_pair(episodes)
     chosen = f"These two were chosen from the newest {len(episodes)}. Name others with --episodes FIRST SECOND."
@@ -82,12 +87,9 @@ def episodes_section(pair: tuple[Episode, Episode] | None, notes: Sequence[str] 
         shared = sum(((left or right).step or 0) < parting.step for left, right in steps)
 
     def rows(chosen: Sequence[Any]) -> list[tuple[int, list[Pieces]]]:
-        return [
-            ((left or right).step, marked(*(describe_call(each, WIDTH) if each else "" for each in (left, right))))
-            for left, right in chosen
-        ]
+        return [((left or right).step, marked(_call(left), _call(right))) for left, right in chosen]
 
-    endings = (each.error or (brief(each._end.output, WIDTH) if each._end else "no ending") for each in pair)
+    endings = (each.error or (_text(_plain(each._end.output)) if each._end else "no ending") for each in pair)
     arguments = list(diff.arguments.items())
     return Markup(
         render(
@@ -95,8 +97,8 @@ def episodes_section(pair: tuple[Episode, Episode] | None, notes: Sequence[str] 
             pair=pair,
             notes=notes,
             parting=parting,
-            difference=parting and marked(_text(parting.first), _text(parting.second)),
-            arguments=[(name, marked(*map(_text, values))) for name, values in arguments[:MOST_STEPS]],
+            difference=parting and _compared(parting.first, parting.second),
+            arguments=[(name, _compared(*values)) for name, values in arguments[:MOST_STEPS]],
             more_arguments=max(0, len(arguments) - MOST_STEPS),
             shared=shared,
             before=rows(steps[max(0, shared - MOST_STEPS) : shared]),
@@ -122,6 +124,26 @@ def marked(first: str, second: str) -> list[Pieces]:
         [("".join(one[a:b]), kind != "equal") for kind, a, b, _, _ in changes if a < b],
         [("".join(other[a:b]), kind != "equal") for kind, _, _, a, b in changes if a < b],
     ]
+
+
+def _compared(first: Any, second: Any) -> list[Pieces]:
+    if _plain(first) != _plain(second):  # Otherwise only their types differ, which must then show.
+        first, second = _plain(first), _plain(second)
+    return marked(_text(first), _text(second))
+
+
+def _call(step: Event | None) -> str:
+    if step and step.kind != "llm":
+        step = step.model_copy(update={"input": _plain(step.input), "output": _plain(step.output)})
+    return describe_call(step, _WHOLE) if step else ""
+
+
+def _plain(stored: Any) -> Any:
+    """A stored value without the wrappers that name its Python types."""
+    if isinstance(stored, dict):
+        wrapped = "$type" in stored and "value" in stored
+        return _plain(stored["value"]) if wrapped else {name: _plain(each) for name, each in stored.items()}
+    return [_plain(each) for each in stored] if isinstance(stored, list) else stored
 
 
 def _text(stored: Any) -> str:

@@ -15,8 +15,8 @@ from agentcf.engine.graph import Graph
 from agentcf.language.expression import names_in
 from agentcf.report.html.worlds import Panel, Worlds
 
-HEIGHT = 54
-MARGIN = 14
+HEIGHT = 62
+MARGIN = 6
 WIDEST = 620
 """Past this, causes go to the left of their effects if that is narrower."""
 LONGEST_LABEL = 26
@@ -106,7 +106,7 @@ def _links(graph: Graph, worlds: Worlds) -> list[Link]:
 def _laid_out(widths: dict[str, float], links: list[Link], direction: str) -> Drawing:
     number = {name: str(at) for at, name in enumerate(widths)}
     with _GRAPHVIZ:
-        graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.3, ranksep=0.6)
+        graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.3, ranksep=0.55)
         graph.node_attr.update(shape="box", fixedsize="true", label="", height=HEIGHT / _POINTS_AN_INCH)
         for name, width in widths.items():
             graph.add_node(number[name], width=width / _POINTS_AN_INCH)

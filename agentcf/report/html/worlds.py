@@ -23,6 +23,8 @@ SECONDS = 5.0
 """Of processor time for all the values of one answer. Those that the query names come first."""
 SEARCH_SECONDS = 1.0
 SAMPLES = 20_000
+MEMORY = 2**24
+"""These three limit a variable that was not asked about. One that was keeps the answer's own limits."""
 _TIE = 1e-9
 _VERBS = {"set": "set", "replace": "replaced", "redraw": "redrawn"}
 
@@ -75,7 +77,8 @@ class Worlds(NamedTuple):
     notes: list[str]
 
 
-def worlds_of(problem: Problem, expr: Expr) -> Worlds:
+def worlds_of(problem: Problem, expr: Expr, whole: Answer) -> Worlds:
+    """`whole` is the answer to the query, which is often one of the values."""
     graph, every = full_graph(problem.structure), _panels(expr)
     panels = every[:MOST_WORLDS]
     chosen = _most_relevant(graph, panels)
@@ -90,7 +93,7 @@ def worlds_of(problem: Problem, expr: Expr) -> Worlds:
             key = (world.unchanged if same else world, variable)
             if key not in found:
                 in_time = time.thread_time() < deadline
-                found[key] = _state(problem, *key, variable in panel.asked) if in_time else NOT_COMPUTED
+                found[key] = _state(problem, *key, variable in panel.asked, {expr: whole}) if in_time else NOT_COMPUTED
             panel.states[variable] = found[key]
             if change := world.settings.get(variable):
                 panel.roles[variable] = _VERBS[change.op]
@@ -168,18 +171,21 @@ def _most_relevant(graph: Graph, panels: list[Panel]) -> list[str]:
     return list(dict.fromkeys(ranked))[:MOST_VARIABLES]
 
 
-def _state(problem: Problem, world: World, variable: str, is_asked: bool) -> State:
+def _state(problem: Problem, world: World, variable: str, is_asked: bool, known: dict[Expr, Answer]) -> State:
     structure, settings = problem.structure, problem.settings
     if structure.variables[variable].unbounded:
         return State("hidden")
     if not is_asked:
         settings = replace(
-            settings, samples=min(settings.samples, SAMPLES), time_limit=min(settings.time_limit, SEARCH_SECONDS)
+            settings,
+            samples=min(settings.samples, SAMPLES),
+            time_limit=min(settings.time_limit, SEARCH_SECONDS),
+            memory_limit=min(settings.memory_limit, MEMORY),
         )
 
     def ask(op: str) -> Answer:
         asked = term(op, (had(name(variable), *world.had),), world.given, world.do)
-        return answer(replace(problem, settings=settings, assumptions=[], warnings=[]), asked)
+        return known.get(asked) or answer(replace(problem, settings=settings, assumptions=[], warnings=[]), asked)
 
     # A setting such as `x=5` can take a variable that is otherwise true or false beyond 0 and 1.
     stays = all(constant(each.args[0]) in (0, 1) for each in world.settings.values() if each.args)
