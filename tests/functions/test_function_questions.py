@@ -129,6 +129,7 @@ def test_reading_a_range_as_whole_numbers_is_listed_as_a_guess():
         ("f(3) returned 6. What x would make it return 8?", "not clear what is asked"),
         ("f(3) returned 6. What if x and r had both been 2?", "what 2 is the value of"),
         ("r is not between 0 and 3. f(3) returned 6. What is f(2)?", "not clear"),
+        ("f(3) returned 6. What if x had been 4 or 5?", "what 5 is the value of"),
         ("f(3, 1, 4) returned 6. What is f(2)?", "not a call of `f`"),
     ],
 )

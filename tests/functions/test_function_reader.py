@@ -84,7 +84,7 @@ def test_loading_runs_nothing(tmp_path):
     ],
 )
 def test_a_parameter_takes_the_range_that_the_source_states(source, declared):
-    assert str(parse_function(source).statements[0]) == declared
+    assert str(parse_function(source).statements[0]).partition("  #")[0] == declared
 
 
 def test_each_part_of_a_returned_tuple_is_a_variable():

@@ -15,7 +15,6 @@ from agentcf.language import Answer, Model
 from agentcf.language.answer import Distribution, Reading
 from agentcf.language.functions.ranges import Range
 from agentcf.language.functions.translation import FAILS, translate
-from agentcf.language.model import structure_of
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
 from agentcf.language.statements import Domain, Mechanism
@@ -50,15 +49,16 @@ def _for_a_language_model(subject: Subject) -> tuple[Model, str]:
     declared = tuple(
         each for each in subject.prose.ranges if each.names and {*each.names} <= parameters and each.range.values
     )
-    ranges = {name: each.range for each in declared for name in each.names}
+    read: Mapping[str, Range] = {}
+    with suppress(CannotCompile):
+        read = read_question(subject).ranges
+    unnamed = [each.range for each in subject.prose.ranges if not each.names]
+    ranges = {name: each for name, each in read.items() if each in unnamed}
+    ranges |= {name: each.range for each in declared for name in each.names}
     try:
         model = translate(subject.program, ranges)
-    except ModelError as error:
-        try:  # A loop may be bounded by the values that the question passes.
-            ranges = {**read_question(subject).ranges}
-        except CannotCompile:
-            raise error from None
-        model = translate(subject.program, ranges)
+    except ModelError:  # A loop may be bounded by the values that the question passes.
+        model = translate(subject.program, {**ranges, **read})
     return model, subject.prose.without(declared, "in its declared range").replace("\n", "\n\n")
 
 
@@ -114,12 +114,12 @@ def _with_outputs(answer: Answer, model: Model) -> Answer:
     if asked.op == "E":
         return answer.model_copy(update={"result": query(model, unparse(asked._replace(op="distribution"))).result})
     if not isinstance(answer.result, Distribution):
-        if any(
-            structure_of(model).texts.get(each.text) for each in (asked.args[0].args[0], *asked.args[0].args[0].args)
-        ):
+        try:
+            mean = query(model, unparse(asked._replace(op="E")))
+        except QueryError:  # Text has no range.
             return answer
-        mean = query(model, unparse(asked._replace(op="E")))
-        return answer.model_copy(update={"bounds": mean.bounds, "sharp": mean.sharp, "status": mean.status})
+        span = {key: getattr(mean, key) for key in ("status", "bounds", "sharp", "reason")}
+        return answer.model_copy(update=span) if mean.bounds else answer
     possible = answer.result.possible
     numbers = [each for each in possible if not isinstance(each, str)]
     if len(possible) == 1:

@@ -6,7 +6,7 @@ import textwrap
 from typing import NamedTuple
 
 from agentcf.errors import ModelError
-from agentcf.language.functions.program import names_in, syntax_tree
+from agentcf.language.functions.program import names_used, syntax_tree
 
 _FUNCTION = re.compile(r"\bdef\s+\w+\s*\(|\b\w+\s*=\s*lambda\b[\w\s,=]*:")
 _STATEMENT = re.compile(r"\s*(?:import \w|from [\w.]+ import |@\w|(?:\w+, ?)*\w+\s*(?::[^=\n]{1,40})?=(?!=))")
@@ -47,9 +47,9 @@ def part(question: str) -> Parted:
     for at, end in reversed(others):
         written = textwrap.dedent("\n".join(lines[at:end]))
         tree = _tree(written)
-        if written.startswith("@") or (tree and (_imports(tree) or needed & {*names_in(tree, ast.Store)})):
+        if written.startswith("@") or (tree and (_imports(tree) or needed & {*names_used(tree, ast.Store)})):
             code[at:end], prose[at:end] = written.split("\n"), [""] * (end - at)
-            needed |= {*names_in(tree)} if tree else set()
+            needed |= {*names_used(tree)} if tree else set()
     return Parted("\n".join(code), "\n".join(prose))
 
 
@@ -92,5 +92,5 @@ def _free_names(code: str) -> set[str]:
     free: set[str] = set()
     for function in tree.body if (tree := _tree(code)) else ():
         parameters = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
-        free |= {*names_in(function)} - parameters - {*names_in(function, ast.Store)}
+        free |= {*names_used(function)} - parameters - {*names_used(function, ast.Store)}
     return free

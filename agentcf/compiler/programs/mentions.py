@@ -9,7 +9,7 @@ from typing import Literal
 from agentcf.compiler.draft import CannotCompile
 from agentcf.language.answer import Value
 from agentcf.language.expression import plain
-from agentcf.language.functions.ranges import NUMBER, QUOTED, any_name, value_of
+from agentcf.language.functions.ranges import NUMBER, QUOTED, any_name, read_value
 from agentcf.language.functions.translation import RESULT
 from agentcf.language.tokens import quote
 
@@ -137,7 +137,7 @@ def _arguments(call: re.Match[str], words: Vocabulary) -> Iterator[Mention]:
 def _value(written: str) -> Value:
     if not _VALUE.fullmatch(written.title()):
         raise ValueError(written)
-    return int(written.lower() == "true") if written.isalpha() else value_of(written)
+    return int(written.lower() == "true") if written.isalpha() else read_value(written)
 
 
 def _attached(

@@ -14,13 +14,13 @@ from agentcf.language.functions.parameters import kind_of
 from agentcf.language.functions.program import (
     Program,
     defaults_of,
-    names_in,
+    names_used,
     outermost,
     read_program,
     scope_of,
     syntax_tree,
 )
-from agentcf.language.functions.ranges import NUMBER, QUOTED, value_of
+from agentcf.language.functions.ranges import NUMBER, QUOTED, read_value
 from agentcf.language.functions.translation import RESULT
 from agentcf.language.tokens import Fault
 
@@ -36,7 +36,7 @@ class Subject:
         """The defaults and constants that are written as plain values."""
         nodes = {**self.program.scope, **dict.fromkeys(self.program.parameters), **defaults_of(self.program.function)}
         written = {name: ast.unparse(node) for name, node in nodes.items() if isinstance(node, ast.expr)}
-        return {name: value_of(text) for name, text in written.items() if re.fullmatch(f"{NUMBER}|{QUOTED}", text)}
+        return {name: read_value(text) for name, text in written.items() if re.fullmatch(f"{NUMBER}|{QUOTED}", text)}
 
 
 def subject_of(question: str) -> Subject:
@@ -59,7 +59,7 @@ def subject_of(question: str) -> Subject:
 
 def _vocabulary(program: Program) -> Vocabulary:
     constants = [name for name, each in program.scope.items() if isinstance(each, ast.expr)]
-    variables = list(dict.fromkeys([*program.parameters, *names_in(program.function, ast.Store), *constants]))
+    variables = list(dict.fromkeys([*program.parameters, *names_used(program.function, ast.Store), *constants]))
     returned = {ast.unparse(n.value) for n in ast.walk(program.function) if isinstance(n, ast.Return) and n.value}
     only = [name for name in returned if len(returned) == 1 and name in variables and name not in program.parameters]
     spare = [name for name in ("y",) if name not in variables]

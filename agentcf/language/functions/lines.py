@@ -13,7 +13,7 @@ from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.tokens import Fault
 
 MAX_LINES = 5_000
-MAX_STEPS = 50_000
+MAX_STEPS = 30_000
 LINE_SIZE = 40
 """An expression with more nodes gets a line of its own, so that repeating it costs little."""
 LARGE_INPUT = 1e6

@@ -50,7 +50,7 @@ def defaults_of(function: ast.FunctionDef) -> dict[str, ast.expr]:
     return {parameter.arg: default for parameter, default in pairs if default}
 
 
-def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> list[str]:
+def names_used(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> list[str]:
     return [each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)]
 
 
@@ -98,7 +98,7 @@ def outermost(functions: dict[str, ast.FunctionDef]) -> list[str]:
         for name, function in functions.items()
         if any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
     } or functions
-    called = {used for name, function in returning.items() for used in names_in(function) if used != name}
+    called = {used for name, function in returning.items() for used in names_used(function) if used != name}
     return [name for name in returning if name not in called] or list(returning)
 
 
@@ -173,7 +173,7 @@ def program_of(function: object) -> Program:
     while waiting:
         owner, node = waiting.pop()
         visible = {**owner.__globals__, **inspect.getclosurevars(owner).nonlocals}
-        for name in {*names_in(node)} & visible.keys() - scope.keys():
+        for name in {*names_used(node)} & visible.keys() - scope.keys():
             value = visible[name]
             if isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
                 scope[name] = helper = _definition(value)[0]

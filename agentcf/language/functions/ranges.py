@@ -37,10 +37,10 @@ _REAL = re.compile(r"(?i)\b(?:floats?|floating|real|continuous|decimal|fraction)
 _EVEN_CHANCES = re.compile(r"(?i)\b(?:uniform(?:ly)?|equally likely|equal (?:chance|probability)|fair|randint)\b")
 _UNEVEN = re.compile(r"(?i)(?:\bnot|\bnon|n't)\W+(?:\w+\W+){0,2}(?:uniform|equal|fair)")
 _A_CHANGE = re.compile(
-    r"(?i)\b(?:chang|switch|rais|lower|increas|decreas|reduc|bump|drop|mov|swap|edit|updat)(?:e|es|ed|s|ing|ped)?\b"
-    r"(?:\W+\w+){0,3}\W*$"
+    r"(?i)\b(?:(?:chang|switch|rais|lower|increas|decreas|reduc|bump|drop|mov|swap|edit|updat)(?:e|es|ed|s|ing|ped)?"
+    r"|went|gone|rose|risen|fell|fallen|grew|grown)\b(?:\W+\w+){0,3}\W*$"
 )
-_OUTSIDE = re.compile(r"(?i)(?:\bnot|n't|\bnever|\boutside|\bexcept|\bneither)(?: (?:in|be|of|within))* $")
+_NOT_A_FACT = re.compile(r"(?i)(?:n't|\b(?:not|never|outside|except|been|if \w+ were))(?: (?:in|be|of|within))* $")
 _NOT_AN_ARTICLE = "is|was|were|be|been|had|to|and|or|in|of|as|at|from|for|equals?|set|instead|can|could|lies|the|with"
 
 
@@ -86,7 +86,7 @@ def between(low: float, high: float, kind: str, open_low: bool = False, open_hig
     return replace(listed(range(first, math.floor(last) + 1)), assumed=not kind)
 
 
-def value_of(written: str) -> Value:
+def read_value(written: str) -> Value:
     return written[1:-1] if written[0] in "\"'" else plain(float(written))
 
 
@@ -105,7 +105,7 @@ def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange
     group = re.compile(rf"{free}(?:(?:\s*,\s*|,?\s+and\s+){free})*")
     for match in _FORMS.finditer(sentence):
         before, after = sentence[since : match.start()], sentence[match.end() :]
-        if (_A_CHANGE.search(before) and re.search(r"\sto\s", match[0])) or _OUTSIDE.search(before):
+        if (_A_CHANGE.search(before) and re.search(r"\sto\s", match[0])) or _NOT_A_FACT.search(before):
             continue
         behind = re.match(rf"(?:\W+inclusive)?\W*(?:for|as|called|named)\s+({name})", after)
         owners = [match["name"] or (behind and behind[1]), *group.findall(before)[::-1], *group.findall(after)]
@@ -119,7 +119,7 @@ def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange
 
 def _range(match: re.Match[str], kind: str, before: str, after: str) -> Range:
     if match["listed"]:
-        return listed([value_of(each) for each in re.findall(_ITEM, match[0])])
+        return listed([read_value(each) for each in re.findall(_ITEM, match[0])])
     written = [match["dashed"], match["last"]] if match["dashed"] else re.findall(NUMBER, match[0].replace("...", " "))
     numbers = [float(each) for each in written]
     low, high = numbers[0] if len(numbers) > 1 else 0.0, numbers[-1]

@@ -12,7 +12,7 @@ from agentcf.language.expression import Expr
 from agentcf.language.functions.expressions import Names, Scope, unread
 from agentcf.language.functions.lines import FALSE, TRUE, Lines, Path, Term
 from agentcf.language.functions.operators import binary
-from agentcf.language.functions.program import Program, defaults_of, names_in
+from agentcf.language.functions.program import Program, defaults_of, names_used
 from agentcf.language.tokens import Fault
 
 _WAYS_OUT: dict[type[ast.stmt], str] = {
@@ -92,7 +92,7 @@ def _assigned(node: ast.AST) -> Iterator[str]:
     """A comprehension's names are its own."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Name):
-            yield from names_in(child, ast.Store)
+            yield from names_used(child, ast.Store)
         elif not isinstance(child, ast.comprehension):
             yield from _assigned(child)
 

@@ -33,7 +33,8 @@ def translate(program: Program, ranges: Mapping[str, Range]) -> Model:
         where = place(program.source, lines.place)
         raise ModelError(f"{where}: the calls nest too deep. Use fewer functions.") from None
     call = f"{program.name}({', '.join(program.parameters)})"
-    notes = {
+    defaults = defaults_of(program.function).keys() - ranges.keys()
+    notes = {name: f"a default: for a call that passes it, write {RESULT}[{name}=...]" for name in defaults} | {
         RESULT: f"what {call} returns",
         FAILS: f"whether {call} raises or returns None, which leaves its result undefined",
         PAST_LIMITS: "whether a value lies beyond those that the loops and draws were written out for",
@@ -127,7 +128,7 @@ def _written(
         else:
             renamed = rewrite(expr, lambda part: name(names[part.text]) if part.op == "name" else None)
             text = f"{names[key]} = {unparse(renamed, asking=False)}"
-        note = f"  # {notes[names[key]]}" if names[key] in notes else ""
+        note = f"  # {notes[names[key]]}" if names[key] in notes and expr.op != "input" else ""
         yield lines.places[key], "assume " * (key in assumed) + text + note
 
 
