@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentcf.evals.executable.problems import pair
-from agentcf.evals.executable.wordings import WORDINGS
+from agentcf.evals.executable.wordings import HELD_OUT, WORDINGS
 from agentcf.evals.intervals import share
 from agentcf.evals.items import Item, Response
 from agentcf.evals.measuring import measure, settings
@@ -14,8 +14,8 @@ ITEMS = 60
 
 
 def run(run: Run) -> Results:
-    settings(run)
-    items = [item for index in range(((run.limit or ITEMS) + 1) // 2) for item in pair(run.seed, index, WORDINGS)]
+    wordings = HELD_OUT if settings(run, held_out=0)["held_out"] else WORDINGS
+    items = [item for index in range(((run.limit or ITEMS) + 1) // 2) for item in pair(run.seed, index, wordings)]
     return measure(run, "executable", items, findings=_findings, shuffle=False)
 
 
