@@ -232,3 +232,9 @@ def test_frame_values_keep_their_types():
 def test_what_is_not_a_table_is_refused(source, cause):
     with pytest.raises(DataError, match=cause):
         read_table(source)
+
+
+def test_a_parquet_file_with_a_garbled_name_is_refused(read, tmp_path):
+    duckdb.sql("select 1 as price").to_parquet(str(tmp_path / "t.parquet"))
+    with pytest.raises(DataError, match="damaged"):
+        read((tmp_path / "t.parquet").read_bytes().replace(b"price", b"pri\xffe"), name="t.parquet")

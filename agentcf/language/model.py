@@ -39,8 +39,12 @@ class Model(Part):
     @model_validator(mode="after")
     def _obeys_the_notation(self) -> Self:
         # Reading the text back holds statements from JSON to every rule that written ones obey.
-        if [str(statement) for statement in parse(str(self)).statements] != list(map(str, self.statements)):
+        read = parse(str(self)).statements
+        if list(map(str, read)) != list(map(str, self.statements)):
             raise ModelError("A statement holds a line break or a name that is not an identifier. Remove it.")
+        for line, (given, found) in enumerate(zip(self.statements, read, strict=True), 1):
+            if given.kind != found.kind:
+                raise ModelError(f"line {line}: its `kind` is `{given.kind}`, but it reads as `{found.kind}`. Mend it.")
         return self
 
     def __reduce__(self) -> tuple[Callable[[str], "Model"], tuple[str]]:

@@ -31,7 +31,7 @@ def read_parquet(path: Path, wanted: Sequence[str] | None) -> Table:
                 for key, at in locate(name, header, wanted).items()
             }
             return Table(name, one_row(database, "select count(*) from cells")[0], header, columns)
-        except duckdb.Error:
+        except (duckdb.Error, RuntimeError):  # The second comes of a name that is not UTF-8.
             raise DataError(f"{name} is not a Parquet file, or is damaged or encrypted. Export it again.") from None
 
 

@@ -92,6 +92,7 @@ REFUSED = [
     ("m.json", '{"statements": []}', "no statements"),
     ("m.json", as_json(kind="mechanism", variable="y"), "statement 2: in `expression`, field required"),
     ("m.json", as_json(kind="mechanism", variable="y", expression="z"), "statement 2: `z` is not defined"),
+    ("m.json", as_json(kind="fact", left="y", relation="=", right="1"), "statement 2: .* reads as `mechanism`"),
     ("m.json", as_json(kind="domain", variable="y", values=[float("nan")]), "NaN"),
     ("m.json", as_json(kind="domain", variable="y", values=[10**400]), "past the limit"),
     ("m.dot", "graph { a -- b }", "undirected"),
