@@ -206,3 +206,10 @@ def test_threads_can_share_a_model():
     with ThreadPoolExecutor(4) as pool:
         values = list(pool.map(lambda text: query(model, text).value, texts))
     assert values == pytest.approx([0, 0.5 / 0.95] * 20)
+
+
+def test_an_observed_real_input_is_as_good_as_finite():
+    model = parse("x in real\nr in {0, 1, 2, 3, 4, 5, 6}\ny = x * r % 7")
+    assert query(model, "E(y[x=5] | x=3, y=2)").value == 5 * 3 % 7  # Only r = 3 gives 3r % 7 = 2.
+    answer = query(parse("x in real\ny = x * binomial(4, 0.5) % 3"), "P(y = 0 | x=1.5)")
+    assert (answer.exact, answer.value) == (True, pytest.approx((1 + 6 + 1) / 16))

@@ -1,6 +1,7 @@
 """Exact inference on finite networks: dense elimination, or a sparse sweep where that is smaller."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from agentcf.engine.inference.factors import NotFinite, Tables
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
 from agentcf.engine.inference.sparse import sweep
 from agentcf.engine.inference.worlds import Case, Network
-from agentcf.engine.values import same
+from agentcf.engine.values import domain, same
 from agentcf.language.arithmetic import Array
 from agentcf.language.bulk import collector_paused
 
@@ -78,6 +79,9 @@ def joint(
     try:
         tables = tables_of(case.network)
     except NotFinite:
+        if _reals_are_observed(case):
+            with suppress(Unsuited):
+                return sweep(case, nodes, memory, normalise)
         raise
     except Unsuited:
         return sweep(case, nodes, memory, normalise)
@@ -104,6 +108,13 @@ def joint(
     for column, axis in enumerate(axes):
         rows[:, column] = np.array(tables.domains[axis])[indices[axis]]
     return rows, weights[cells]
+
+
+def _reals_are_observed(case: Case) -> bool:
+    """Once observed, a real input is as good as finite."""
+    network = case.network
+    real = {at for at in network.open if not domain(network.structure.variables[network.nodes[at].variable])}
+    return bool(real) and real <= case.observed.keys()
 
 
 def outcomes(case: Case, memory: int) -> list[Outcome]:
