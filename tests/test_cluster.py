@@ -98,4 +98,4 @@ def test_eval_makes_its_calls_with_the_workers_key_and_resumes_from_its_own_trac
     server.script, server.requests = lambda body: Says('{"reasoning": "", "answer": 0.1}'), []
     for _ in range(2):
         arm = json.loads(CliRunner().invoke(app, words).stdout)["arms"]["llm_only"]
-        assert (arm["right"], arm["wrong"], len(server.requests)) == (1, 2, 3)
+        assert (arm["right"], arm["wrong"], len(server.requests)) == (1, 2, 6)

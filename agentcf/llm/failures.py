@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+import httpx2
+
 from agentcf.llm.errors import BadKey, LLMError, RateLimited, TimedOut, Unavailable
 
 
@@ -22,6 +24,8 @@ def explained(sdk: ModuleType, name: str, key: str, key_variable: str) -> Iterat
         raise Unavailable(f"Cannot reach {name} at {host}. Check the address and the network.") from None
     except sdk.APIStatusError as error:
         raise _status_error(error, name, key, key_variable) from None
+    except httpx2.InvalidURL:
+        raise LLMError(f"The address of {name} cannot be read. Correct its base URL.") from None
     except (sdk.APIError, json.JSONDecodeError):
         raise malformed(name) from None
 

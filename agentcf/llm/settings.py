@@ -15,7 +15,7 @@ class Settings(BaseSettings):
     llm: str | None = None
     base_url: AnyHttpUrl | None = None
     api_key: SecretStr | None = None
-    timeout: PositiveFloat = Field(default=300, allow_inf_nan=False)
+    timeout: PositiveFloat = Field(default=300, le=1e6)
     token_budget: PositiveInt = 200_000
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("agentcf"))
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("agentcf"))
