@@ -7,6 +7,8 @@ import pytest
 from scripted_server import translation
 
 import agentcf
+from agentcf.compiler.programs.answering import RESTATED, answer_about_function
+from agentcf.llm.exchange import Reply
 
 CODE = "def f(x, r):\n    t = r % 4\n    return x + 1 if r > 2 * x else x * t"
 """f(3, r) is 6 for r = 2 and 6, and f(2, r) is then 4 and 3."""
@@ -89,6 +91,10 @@ def test_a_function_may_stand_inside_a_sentence():
     assert ask("I ran `g = lambda a, b: a - b` with a = 1 and got -4. What if a had been 7?").value == 2
 
 
+def test_prose_may_follow_the_closing_fence():
+    assert ask("```\ndef f(x):\n    return x + 1\n``` What is f(2)?").value == 3
+
+
 def test_the_values_in_the_question_bound_a_loop_and_replace_a_default():
     code = (
         "def save(rate, years=2):\n    total = 0\n    for _ in range(years):\n        total += rate\n    return total"
@@ -124,7 +130,6 @@ def test_reading_a_range_as_whole_numbers_is_listed_as_a_guess():
         ("r is prime. f(3) returned 6. What is f(2)?", "`prime` could not be read"),
         ("x + r was 9. f(3) returned 6. What is f(2)?", "arithmetic"),
         ("f(3) returned about 6. What is f(2)?", "comparison"),
-        ("f(3) returned 6. Tuesday had 14 of them. What is f(2)?", "what 14 is the value of"),
         ("f(3) returned 6. What about x = 2, and what about x = 4?", "more than one new value"),
         ("f(3) returned 6. What x would make it return 8?", "not clear what is asked"),
         ("f(3) returned 6. What if x and r had both been 2?", "what 2 is the value of"),
@@ -137,6 +142,26 @@ def test_what_is_unclear_or_impossible_is_not_guessed(prose, reason):
     answer = ask(f"{CODE}\nr is between 0 and 9. {prose}")
     assert answer.status == "abstained"
     assert reason in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("restatement", "possible"),
+    [
+        ("x = 3 returned 6; r is unknown; what if x = 2", (3, 4)),
+        ("x = 6 returned 2; r is unknown; what if x = 3", None),
+        ("x = 3 returned 6; r is unknown; what if x = 9", None),
+    ],
+)
+def test_a_restatement_counts_only_if_it_uses_the_questions_numbers_and_can_have_happened(restatement, possible):
+    dialogue = answer_about_function(f"{CODE}\nr is between 0 and 9. So 3 became 6. Where does 2 lead?", small=True)
+    assert "9" not in next(dialogue).grammar
+    with pytest.raises(StopIteration) as done:
+        dialogue.send(Reply(text=restatement))
+    answer = done.value.value
+    if possible:
+        assert (answer.result.possible, answer.warnings) == (possible, (RESTATED,))
+    else:
+        assert "it is not clear what 3 is the value of" in answer.reason
 
 
 def test_code_that_cannot_be_read_is_refused_at_its_line_of_the_question(tmp_path):

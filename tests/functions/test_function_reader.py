@@ -150,6 +150,7 @@ def test_what_cannot_be_read_is_refused_with_its_line_and_a_way_out(body, messag
     ("function", "options", "message"),
     [
         (len, {}, "Expected a function"),
+        ("def f(a\u017f): return 1", {}, "with a keyword"),
         ("shop.py", {}, "agentcf.load"),
         (SOURCE, {"name": "costs"}, "Did you mean `cost`"),
         (SOURCE, {"ranges": {"item": range(3)}}, "Did you mean `items`"),

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from agentcf.compiler.answering import CERTAIN, answer_question, check_question, evaluate_draft
 from agentcf.compiler.draft import CannotCompile, Draft
+from agentcf.compiler.programs.mentions import Unplaced
 from agentcf.compiler.programs.reading import Asked, NotAboutValues, read_question
+from agentcf.compiler.programs.restating import restated
 from agentcf.compiler.programs.subject import Subject, subject_of
 from agentcf.engine import query
 from agentcf.errors import ModelError, QueryError
@@ -23,19 +25,20 @@ from agentcf.llm.exchange import Dialogue
 
 SAME_CALL = "Whatever is not changed stays as it was in the call that was seen, hidden inputs and draws included."
 NEW_CALL = "The new call has hidden inputs of its own, so the output that was seen says nothing about it."
+RESTATED = "The embedded model restated the question. Check that the query says what you meant."
 _CHANCE = re.compile(r"(?i)\b(?:probability|chances?|how likely|odds|how often)\b")
 _MEAN = re.compile(r"(?i)\b(?:on average|(?:expected|average|mean) (?:value|output|result|return))\b[^\n]*\?")
 _POSSIBILITY = re.compile(r"(?im)(?:^|, )(?:could|can|might|is it possible)\b")
 
 
 def answer_about_function(question: str, small: bool) -> Dialogue[Answer]:
-    """A hosted model writes the query. Beside a `small` one, code does, unless the question is not about values."""
+    """A hosted model writes the query. Beside a `small` one, rules do, with its help where they fall short."""
     try:
         subject = subject_of(question)
         check_question(subject.prose.text, small)
         if small:
             with suppress(NotAboutValues):
-                return _read_by_code(subject)
+                return (yield from _by_rules_or_restated(subject))
         model, prose = _for_a_language_model(subject)
         answer = yield from answer_question(prose, model, small, deterministic=False)
         return _with_outputs(answer, model)
@@ -62,7 +65,19 @@ def _for_a_language_model(subject: Subject) -> tuple[Model, str]:
     return model, subject.prose.without(declared, "in its declared range").replace("\n", "\n\n")
 
 
-def _read_by_code(subject: Subject) -> Answer:
+def _by_rules_or_restated(subject: Subject) -> Dialogue[Answer]:
+    try:
+        return _by_rules(subject)
+    except Unplaced as why:
+        asks_more = _CHANCE.search(subject.prose.text) or _MEAN.search(subject.prose.text)
+        if not asks_more and (plainer := (yield from restated(subject))):
+            with suppress(CannotCompile, QueryError):  # An impossible call shows that the restatement is wrong.
+                answer = _by_rules(plainer)
+                return answer.model_copy(update={"warnings": (*answer.warnings, RESTATED)})
+        raise why
+
+
+def _by_rules(subject: Subject) -> Answer:
     asked, text = read_question(subject), subject.prose.text
     model = translate(subject.program, asked.ranges)
     asked, warnings = _if_it_returns(asked, model, subject)

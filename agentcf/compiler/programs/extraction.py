@@ -10,7 +10,7 @@ from agentcf.language.functions.program import names_used, syntax_tree
 
 _FUNCTION = re.compile(r"\bdef\s+\w+\s*\(|\b\w+\s*=\s*lambda\b[\w\s,=]*:")
 _STATEMENT = re.compile(r"\s*(?:import \w|from [\w.]+ import |@\w|(?:\w+, ?)*\w+\s*(?::[^=\n]{1,40})?=(?!=))")
-_MARKUP = re.compile(r"^\s*(?:(?:```|~~~)[\w+-]*(?=\s|$)|>>>|if __name__\b.*)|</?(?:code|pre)>")
+_MARKUP = re.compile(r"^\s*(?:(?:```|~~~)[\w+-]*(?:\s+|$)|>>>|if __name__\b.*)|</?(?:code|pre)>")
 _PROSE_STARTS = re.compile(r"`|[.?](?=\s|$)|[,;](?=\s+(?:and|where|with|then|so)\b)")
 MOST_CUTS = 12
 

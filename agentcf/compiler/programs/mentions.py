@@ -86,6 +86,10 @@ class Unclear(CannotCompile):
         self.at = at
 
 
+class Unplaced(Unclear):
+    """A plain value, in words that the rules do not know."""
+
+
 def mentions_in(text: str, words: Vocabulary) -> list[Mention]:
     text = _LABEL.sub(lambda label: " " * len(label[0]), text)
     found = list(_conditions_and_factors(text, words))
@@ -155,8 +159,9 @@ def _attached(
     owner, link = _named_before(gap, words)
     if owner != RESULT and (behind := _named_after(after, words, anchored=owner is not None)):
         owner, link, end = behind[0], "", end + behind[1]
-    if owner is None or len(link.split()) > MOST_WORDS or re.search(r"\b(?:both|each|all)\b", link):
-        raise Unclear(at, f"it is not clear what {match[0]} is the value of")
+    several = re.search(r"\b(?:both|each|all)\b", link) or (owner is None and gap.strip() in ("or", "and", ","))
+    if several or owner is None or len(link.split()) > MOST_WORDS:
+        raise (Unclear if several else Unplaced)(at, f"it is not clear what {match[0]} is the value of")
     computed = re.search(rf"[-+*/%^]\s*(?:{name}\W*(?:\w+\s+)?)?$", re.sub(rf"{_ARROW}|\s-\s", " ", gap))
     if computed or re.match(r"\s*(?:[+*/%^]|times\b|percent\b|or (?:more|less|so)\b)", after):
         raise Unclear(at, f"the arithmetic around {match[0]} could not be read")

@@ -55,9 +55,10 @@ def read_question(subject: Subject) -> Asked:
     try:
         return _read(text, subject)
     except Unclear as why:
-        raise CannotCompile(
+        raise type(why)(
+            why.at,
             f"In {quote(subject.prose.sentence(why.at), 120)}, {why}. Name the variables, as in "
-            '"With x = 3 it returned 7. What could it have returned had x been 5?", or use a hosted language model.'
+            '"With x = 3 it returned 7. What could it have returned had x been 5?", or use a hosted language model.',
         ) from None
 
 

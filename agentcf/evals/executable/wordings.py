@@ -64,4 +64,4 @@ HELD_OUT = (
         "Counterfactual: {x}={x1}, same {r}.\nTask: report the feasible return values.",
     ),
 )
-"""Written once those rules were finished, by their author. No rule has been changed to suit them."""
+"""Written by the rules' author once they were finished. No rule or prompt may be changed to suit these."""

@@ -81,11 +81,12 @@ def signature(function: ast.FunctionDef) -> inspect.Signature:
         (given.posonlyargs, given.args, given.kwonlyargs),
         strict=True,
     )
-    parameters = [kinds(p.arg, kind, default=defaults.get(p.arg, kinds.empty)) for kind, group in groups for p in group]
     try:
-        return inspect.Signature(parameters)
+        return inspect.Signature(
+            [kinds(p.arg, kind, default=defaults.get(p.arg, kinds.empty)) for kind, group in groups for p in group]
+        )
     except ValueError:
-        raise Fault(f"`{function.name}` names a parameter twice. Rename one.") from None
+        raise Fault(f"`{function.name}` names a parameter twice, or with a keyword. Rename it.") from None
 
 
 def _assigned(node: ast.AST) -> Iterator[str]:
