@@ -23,15 +23,16 @@ from agentcf.engine.working import changed_conditions, couplings, guesses, worki
 from agentcf.language.answer import Answer, Interval, Status, Verdict, Working
 from agentcf.language.arithmetic import COMPARE, constant
 from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term
-from agentcf.language.query import rung
+from agentcf.language.query import is_graph_question, rung
 
 TIE = 1e-9
 
 
 def answer(problem: Problem, expr: Expr) -> Answer:
     try:
-        if expr.op in GRAPH_QUESTIONS:
-            fields = _on_the_graph(problem, expr)
+        if is_graph_question(expr):
+            verdict = "yes" if _holds_on_the_graph(problem, expr) else "no"
+            fields: dict[str, Any] = {"status": "identified", "verdict": verdict, "method": "the graph alone"}
         elif expr.op in VERBS:
             fields = _verb(problem, expr)
         else:
@@ -125,7 +126,10 @@ def _verdict(sign: str, found: Finding, level: float) -> Verdict:
     return "unknown" if len(results) > 1 else "yes" if results.pop() else "no"
 
 
-def _on_the_graph(problem: Problem, expr: Expr) -> dict[str, Any]:
+def _holds_on_the_graph(problem: Problem, expr: Expr) -> bool:
+    if expr.op not in GRAPH_QUESTIONS:
+        parts = [_holds_on_the_graph(problem, part) for part in expr.args]
+        return {"and": all(parts), "or": any(parts), "not": not parts[0]}[expr.op]
     graph = full_graph(problem.structure)
     left, right, *rest = ({node.text for node in group.args} for group in expr.args)
     given = rest[0] if rest else set()
@@ -135,7 +139,7 @@ def _on_the_graph(problem: Problem, expr: Expr) -> dict[str, Any]:
         holds = adjusts(graph, left, right, given) if expr.op == "adjusts" else graph.separated(left, right, given)
     if hidden := sorted(each for each in given if problem.structure.variables[each].latent):
         problem.warnings.append(f"{', '.join(hidden)} cannot be observed, so this holds only in principle.")
-    return {"status": "identified", "verdict": "yes" if holds else "no", "method": "the graph alone"}
+    return holds
 
 
 def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:

@@ -62,9 +62,14 @@ def read_events(text: str) -> tuple[Expr, ...]:
     return found.args[0].args
 
 
+def is_graph_question(expr: Expr) -> bool:
+    """A verdict on the graph, or several joined by `and`, `or` and `not`."""
+    return expr.op in GRAPH_QUESTIONS or (expr.op in ("and", "or", "not") and all(map(is_graph_question, expr.args)))
+
+
 def check_query(expr: Expr, structure: Structure) -> None:
     try:
-        if expr.op in GRAPH_QUESTIONS:
+        if is_graph_question(expr):
             _check_graph_question(expr, structure)
         elif expr.op in VERBS:
             _check_term(expr, structure)
@@ -89,6 +94,10 @@ def check_quantity(expr: Expr, structure: Structure) -> None:
 
 
 def _check_graph_question(expr: Expr, structure: Structure) -> None:
+    if expr.op not in GRAPH_QUESTIONS:
+        for part in expr.args:
+            _check_graph_question(part, structure)
+        return
     wanted = (2,) if expr.op == "affects" else (2, 3)
     if len(expr.args) not in wanted or not all(group.args for group in expr.args[:2]):
         raise Fault(f"write `{GRAPH_QUESTIONS[expr.op]}`.")

@@ -4,7 +4,17 @@ import random
 import pytest
 from oracles.enumeration import actual_causes, events, random_toy
 
-from agentcf import ImpossibleEvidence, QueryError, abduce, causes, knockout, parse, query, rank_interventions
+from agentcf import (
+    ImpossibleEvidence,
+    QueryError,
+    abduce,
+    causes,
+    knockout,
+    parse,
+    parse_query,
+    query,
+    rank_interventions,
+)
 
 BOTTLE = """suzy = bernoulli(0.5)
 billy = bernoulli(0.5)
@@ -165,3 +175,22 @@ def test_a_knockout_on_bare_arrows_solves_nothing_unless_there_are_rates(monkeyp
     monkeypatch.setattr("agentcf.engine.problem.Problem.solve", None)
     impacts = knockout(parse("x -> y -> z"), "x").result.impacts
     assert [(each.variable, each.before) for each in impacts] == [("y", None), ("z", None)]
+
+
+@pytest.mark.parametrize(
+    ("question", "verdict"),
+    [
+        ("not affects(y, x)", "yes"),
+        ("adjusts(x, y, {z}) and not adjusts(x, y, {})", "yes"),
+        ("affects(x, y) and affects(y, z)", "no"),
+        ("affects(y, z) or not (separated(x, y) or affects(x, z))", "yes"),
+    ],
+)
+def test_verdicts_on_the_graph_combine(question, verdict):
+    assert query(parse("assume z -> x, y\nx -> y"), str(parse_query(question))).verdict == verdict
+
+
+@pytest.mark.parametrize("question", ["affects(x, y) and P(y) > 0", "not affects(x, why)", "affects(x, y) or x"])
+def test_a_verdict_on_the_graph_combines_only_with_its_like(question):
+    with pytest.raises(QueryError):
+        query(parse("x -> y"), question)

@@ -11,12 +11,13 @@ from agentcf.engine.inference.outcome import Impossible
 from agentcf.engine.linearity import split_means
 from agentcf.errors import QueryError
 from agentcf.language.answer import Identification
-from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, terms_in
+from agentcf.language.expression import VERBS, Expr, difference, terms_in
+from agentcf.language.query import is_graph_question
 from agentcf.language.structure import Structure
 
 
 def identification(structure: Structure, expr: Expr) -> Identification:
-    if expr.op in VERBS or expr.op in GRAPH_QUESTIONS:
+    if expr.op in VERBS or is_graph_question(expr):
         raise QueryError(f"`identify` takes P and E terms. Ask `{expr.op}(...)` with `query`.")
     expr = split_means(difference(*expr.args[:2]) if expr.op == "compare" else expr)
     terms = terms_in(expr)
