@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import httpx2
 from agentcf.cli.checkup.check import Check, broken_by, nearest_existing, why_unwritable
 from agentcf.language.tokens import did_you_mean
 from agentcf.llm.embedded import Embedded
-from agentcf.llm.errors import BadKey, LLMError, RateLimited, TimedOut, Transient
+from agentcf.llm.errors import BadKey, LLMError, RateLimited, TimedOut, Transient, Unavailable
 from agentcf.llm.exchange import Chat, Message, Provider
 from agentcf.llm.failures import explained, malformed
 from agentcf.llm.providers import KEY_VARIABLES, choose_provider
@@ -84,22 +85,18 @@ def _check_hosted(provider: Provider) -> Check:
 
 def _listed_models(provider: Any, kind: str) -> list[str]:
     options = {"api_key": provider.key, "timeout": WAIT_SECONDS, "max_retries": 0}
+    if kind == "anthropic":
+        sdk, key_variable, paging = import_module("anthropic"), KEY_VARIABLES[kind], {"limit": 1000}
+    else:
+        sdk, key_variable, paging = import_module("openai"), provider.key_variable, {}
     try:
-        if kind == "anthropic":
-            import anthropic
-
-            with explained(anthropic, provider.name, provider.key, KEY_VARIABLES[kind]):
-                return [str(each.id) for each in anthropic.Anthropic(**options).models.list(limit=1000).data]
-        import openai
-
-        with explained(openai, provider.name, provider.key, provider.key_variable):
-            return [
-                str(each.id) for each in openai.OpenAI(base_url=provider.base_url, **options).models.list().data or ()
-            ]
+        client = sdk.Anthropic(**options) if kind == "anthropic" else sdk.OpenAI(base_url=provider.base_url, **options)
+        with explained(sdk, provider.name, provider.key, key_variable):
+            return [str(each.id) for each in client.models.list(**paging).data or ()]
     except (AttributeError, TypeError):
         raise malformed(provider.name) from None
     except httpx2.InvalidURL:
-        raise Transient(f"The address of {provider.name} cannot be read. Correct {kind.upper()}_BASE_URL.") from None
+        raise Unavailable(f"The address of {provider.name} cannot be read. Correct {kind.upper()}_BASE_URL.") from None
 
 
 def _check_embedded(cache: Path, own_weights: Path | None) -> Check:
