@@ -91,6 +91,15 @@ def test_a_function_may_stand_inside_a_sentence():
     assert ask("I ran `g = lambda a, b: a - b` with a = 1 and got -4. What if a had been 7?").value == 2
 
 
+@pytest.mark.parametrize(
+    ("prose", "ranged"),
+    [("I passed 3 for x, and r can be", "r"), ("It uses x and r is", "r"), ("Both x and r are", "xr")],
+)
+def test_a_range_goes_only_to_the_names_that_it_is_said_of(prose, ranged):
+    model = ask(f"{CODE}\n{prose} from 0 to 4. What if x had been 2?").model
+    assert "".join(name for name in "xr" if f"{name} in {{0, 1, 2, 3, 4}}" in model) == ranged
+
+
 def test_prose_may_follow_the_closing_fence():
     assert ask("```\ndef f(x):\n    return x + 1\n``` What is f(2)?").value == 3
 

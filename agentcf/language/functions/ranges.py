@@ -72,7 +72,7 @@ def listed(values: object) -> Range:
         raise Fault(f"a range holds from 1 to {MAX_VALUES:,} values. Change its ends.")
     if all(isinstance(each, str) for each in found):
         return Range(tuple(dict.fromkeys(found)))
-    if not all(isinstance(each, Real) and abs(each) <= MAX_MAGNITUDE for each in found):
+    if not all(isinstance(each, Real) for each in found) or not all(abs(each) <= MAX_MAGNITUDE for each in found):
         raise Fault("a range holds finite numbers, or else texts. Use one kind.")
     return Range(tuple(dict.fromkeys(map(plain, found))))
 
@@ -101,8 +101,8 @@ def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange
     """`kinds` gives each name's type, or "" if that is not known."""
     name, since = any_name(kinds), 0
     # A name that is being given a value is not the one whose range follows.
-    free = rf"{name}(?!\s*(?:==?|is|was|of|been|set to)?\s*{NUMBER})"
-    group = re.compile(rf"{free}(?:(?:\s*,\s*|,?\s+and\s+){free})*")
+    free = rf"(?<!\d for )(?<!\d as ){name}(?!\s*(?:==?|is|was|of|been|set to)?\s*{NUMBER})"
+    group = re.compile(rf"{free}(?:(?:\s*,\s*|,?\s+and\s+){free}(?!\s+(?:is|was|lies|ranges|takes)\b))*")
     for match in _FORMS.finditer(sentence):
         before, after = sentence[since : match.start()], sentence[match.end() :]
         if (_A_CHANGE.search(before) and re.search(r"\sto\s", match[0])) or _NOT_A_FACT.search(before):
