@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure, settings
+from agentcf.evals.measuring import measure
 from agentcf.evals.results import Finding, Outcome, Results
 from agentcf.evals.suites import Run
+from agentcf.evals.twin_world import requested
 from agentcf.evals.twin_world.generator import tellings
 
 TRUTHS = ("identified", "bounded", "not_identified")
@@ -32,12 +33,11 @@ def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Fin
         own = [outcome for item, outcome in zip(items, outcomes, strict=True) if item.status == truth]
         if own:
             payoff = fmean(outcome.payoff or 0 for outcome in own)
-            said = Counter(outcome.response.status for outcome in own)
+            said = Counter[str](outcome.response.status for outcome in own)
             cells = ", ".join(f"{words} {said[status]}" for status, words in SAID.items())
             text = f"Payoff {payoff:+.2f} on {len(own)} {truth.replace('_', ' ')} ({cells})"
             yield Finding(name=f"payoff_{truth}", value=payoff, text=text)
 
 
 def run(run: Run) -> Results:
-    items = generate(run.limit or 60, run.seed, bool(settings(run, development=0)["development"]))
-    return measure(run, "abstention", items, findings=findings, shuffle=False)
+    return measure(run, "abstention", generate(*requested(run, 60)), findings=findings, shuffle=False)

@@ -13,7 +13,7 @@ from agentcf.evals.measuring import measure, settings
 from agentcf.evals.results import Finding, Outcome, Results
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import phrasebook
-from agentcf.evals.twin_world.oracle import Mechanism, Question, Route
+from agentcf.evals.twin_world.oracle import Mechanism, Question, Route, Survey
 from agentcf.evals.twin_world.telling import Telling, draw_names
 from agentcf.evals.twin_world.templates import STRUCTURES, Problem, draw_problem, is_table
 
@@ -39,7 +39,9 @@ SLIPPERY = Problem(
 
 
 def _discriminates(problem: Problem) -> bool:
-    """No one answer is close to two of the three values, and a flat yes or no fails at least one of the pair."""
+    """The mechanisms are given, no answer is close to two of the three values, and a flat yes or no fails one twin."""
+    if isinstance(problem.known, Survey) or any(map(is_table, problem.known)):
+        return False
     first, second, interventional = (problem.answer(question)[0] for question in (*problem.twins, problem.doing))
     apart = all(abs(a - b) > 2 * TOLERANCE for a, b in itertools.combinations((first, second, interventional), 2))
     return apart and any(2 * TOLERANCE < answer < 1 - 2 * TOLERANCE for answer in (first, second))
@@ -50,8 +52,7 @@ def _problems(rng: random.Random) -> Iterator[tuple[str, Problem]]:
     for template in itertools.cycle(TEMPLATES):
         while True:
             problem = draw_problem(rng.choice([each for each in STRUCTURES[template] if not each.held]), rng)
-            assert isinstance(problem.known, tuple)
-            if not any(map(is_table, problem.known)) and _discriminates(problem):
+            if _discriminates(problem):
                 yield template, problem
                 break
 
@@ -67,7 +68,7 @@ def generate(pairs: int = 6, seed: int = 0, development: bool = False) -> list[I
 
 
 def _close(said: float | None, other: float | None) -> bool:
-    return said is not None and other is not None and abs(said - other) <= TOLERANCE
+    return said is not None and other is not None and round(abs(said - other), 9) <= TOLERANCE
 
 
 def _same(one: Response, other: Response) -> bool:

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from agentcf.evals.intervals import change
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure, settings
+from agentcf.evals.measuring import measure
 from agentcf.evals.results import Finding, Outcome, Results
 from agentcf.evals.suites import Run
+from agentcf.evals.twin_world import requested
 from agentcf.evals.twin_world.generator import tellings
 from agentcf.evals.twin_world.telling import NAMINGS
 from agentcf.evals.twin_world.templates import STRUCTURES
@@ -41,5 +42,4 @@ def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Fin
 
 
 def run(run: Run) -> Results:
-    items = generate(run.limit or 60, run.seed, bool(settings(run, development=0)["development"]))
-    return measure(run, "priors", items, findings=findings, shuffle=False)
+    return measure(run, "priors", generate(*requested(run, 60)), findings=findings, shuffle=False)

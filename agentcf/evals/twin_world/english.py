@@ -108,6 +108,7 @@ class Wording:
     """Follows the supposition, as `{held}`."""
 
     def say(self, pattern: str, chance: float = 0, **parts: object) -> str:
+        """The pattern as sentences. `{p}` is the chance, and `{a}` the article that goes before it."""
         percent = round(chance * 100)
         count, total = (percent, 100) if percent % 10 else (percent // 10, 10)
         frequency = f"{count} {'time' if count == 1 else 'times'} out of {total}"

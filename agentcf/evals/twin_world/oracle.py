@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 Values = Mapping[str, bool]
 
@@ -40,7 +41,7 @@ class Question:
     """A variable that keeps its actual value, whatever `do` would make of it."""
 
     @property
-    def rung(self) -> int:
+    def rung(self) -> Literal[1, 2, 3]:
         return 1 if not self.do else 3 if self.evidence else 2
 
 
@@ -103,7 +104,10 @@ def bounds(survey: Survey, question: Question) -> tuple[float, float]:
     def shows(values: Values, do: Values) -> np.ndarray:
         cause = np.full(len(types), do["x"]) if do else x
         world = {"x": cause, "y": np.where(cause, y_with, y_without)}
-        return np.prod([np.ones(len(types)), *(world[name] == value for name, value in values.items())], axis=0)
+        agrees = np.ones(len(types))
+        for name, value in values.items():
+            agrees *= world[name] == value
+        return agrees
 
     def favourable(asked: Question) -> np.ndarray:
         return np.asarray(shows(asked.evidence, {}) * shows({asked.target: asked.value}, asked.do))
