@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from agentcf.store import Store
 
 WRITTEN = "A language model wrote the causal model, and nothing has checked it against the world."
-_NOTATION = re.compile(rf"[\s(-]*(?:{'|'.join([*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS])})\(")
+_NOTATION = re.compile(rf"(?:[\s(-]|not\b)*(?:{'|'.join([*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS])})\(")
 _PROSE = re.compile(r"\?|\.\s")
 
 

@@ -143,6 +143,12 @@ def test_the_model_that_covers_a_question_answers_it_beside_no_effect(store, que
     assert (answer.value, answer.baseline) == pytest.approx((value, baseline))
 
 
+@pytest.mark.parametrize(("text", "verdict"), [("not affects(x, y)", "no"), ("(not (affects(y, x)))", "yes")])
+def test_a_negated_verdict_is_notation_and_needs_no_language_model(text, verdict):
+    answer = Router(llm="openai:unreachable").ask(text, model=agentcf.parse("x -> y"))
+    assert (answer.route, answer.verdict, answer.llm) == ("model", verdict, None)
+
+
 def test_what_the_gate_refuses_is_an_abstention_with_the_engines_experiment():
     answer = Router(models={"lungs": HEDGE}).ask("P(cancer | do(smokes=1))")
     assert (answer.route, answer.status, answer.value) == ("abstain", "not_identified", None)
