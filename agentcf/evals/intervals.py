@@ -56,8 +56,14 @@ def mean(values: Sequence[float], problems: Sequence[Hashable]) -> Share:
 
 def loss(values: Sequence[float], problems: Sequence[Hashable]) -> Share:
     """`mean`, for values that cannot be below 0."""
+    return bounded_mean(values, problems, (0.0, math.inf))
+
+
+def bounded_mean(values: Sequence[float], problems: Sequence[Hashable], within: stats.Ends) -> Share:
+    """`mean`, with its interval cut to the values that are possible."""
     found = mean(values, problems)
-    return found.model_copy(update={"interval": found.interval and (max(found.interval[0], 0.0), found.interval[1])})
+    interval = found.interval and (max(found.interval[0], within[0]), min(found.interval[1], within[1]))
+    return found.model_copy(update={"interval": interval})
 
 
 def _design_effect(residuals: Sequence[float], problems: Sequence[Hashable]) -> float:

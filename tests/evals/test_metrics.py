@@ -130,6 +130,11 @@ def test_error_coverage_and_interval_score():
     assert found.interval_score.value == pytest.approx((0.3 + 0.2 + 10 * 0.1) / 2)
 
 
+def test_an_interval_holds_only_scores_that_are_possible():
+    found = arm_metrics(graded((point(0.1), point(0.1)), (point(0.1), point(0.9))))
+    assert (found.payoff.interval, found.error.interval, found.brier.interval) == ((-1, 1.2), (0, 1), (0, 1))
+
+
 def test_the_risk_coverage_curve_takes_the_surest_answers_first():
     found = arm_metrics(
         graded(

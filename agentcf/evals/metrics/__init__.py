@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from statistics import fmean, median
 
 from agentcf import stats
-from agentcf.evals.intervals import Share, change, gap, loss, mean, share
+from agentcf.evals.intervals import Share, bounded_mean, change, gap, loss, share
 from agentcf.evals.items import Item, Response
 from agentcf.evals.metrics import scores
 from agentcf.evals.metrics.gold import unchanged_value
@@ -15,6 +16,7 @@ from agentcf.evals.results import ArmMetrics, Bin, Lift, Metrics, Outcome
 BINS = 10
 Graded = Sequence[tuple[Item, Outcome]]
 Summary = Callable[[Sequence[float], Sequence[Hashable]], Share]
+_unit_mean = partial(bounded_mean, within=(0.0, 1.0))
 
 
 def tally(graded: Graded) -> Metrics:
@@ -56,10 +58,10 @@ def arm_metrics(graded: Graded) -> ArmMetrics:
         rung_gap=_rung_gap([(item, each) for item, each in ladder if item.rung != 1]),
         published=tally(published) if published else None,
         direction=scored(share, lambda item, said: scores.direction(item, said, unchanged_value(item))),
-        error=scored(loss, scores.error),
+        error=scored(_unit_mean, scores.error),
         interval_score=scored(loss, scores.interval_score),
         coverage=scored(share, scores.covered),
-        brier=over(loss, (stats.brier_score(*each) if each else None for each in chances)),
+        brier=over(_unit_mean, (stats.brier_score(*each) if each else None for each in chances)),
         log_score=over(loss, (stats.log_score(*each) if each else None for each in chances)),
         calibration_error=(
             fmean([abs(each.confidence - each.accuracy) for each in bins], [each.n for each in bins]) if bins else None
@@ -67,7 +69,7 @@ def arm_metrics(graded: Graded) -> ArmMetrics:
         reliability=bins,
         path_overlap=over(share, (each.path_overlap for each in outcomes)),
         axioms=_axioms(graded),
-        payoff=scored(mean, scores.payoff),
+        payoff=scored(partial(bounded_mean, within=scores.PAYOFFS), scores.payoff),
         fabrication=scored(share, scores.fabricated),
         risk_coverage=tuple(_risk_coverage(outcomes)),
         model_right=over(share, (each.model_right for each in outcomes)),

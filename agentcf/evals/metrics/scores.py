@@ -9,6 +9,8 @@ from agentcf.evals.items import Item, Label, Response, grade
 RANGE_LEVEL = 0.8
 """A range with no level of its own is scored as an 80% interval."""
 TIGHTNESS_BONUS = 0.2
+PAYOFFS = (-1.0, 1 + TIGHTNESS_BONUS)
+"""The worst and the best."""
 
 
 def determined(label: Label | Response) -> bool:
