@@ -1,5 +1,6 @@
 """Version 1 of each file format, as a release wrote it, in `released/`. The files are never rewritten."""
 
+import json
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -10,9 +11,12 @@ import released_pipeline
 
 import agentcf
 from agentcf.agent.chat import Conversation
+from agentcf.evals.overview import rating
 from agentcf.events import read_events
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Chat, Completion, Message
+from agentcf.report.answers import read_answer
+from agentcf.report.html.results import results_from
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -55,3 +59,16 @@ def test_a_released_chat_resumes_with_its_question_and_its_undo():
     chat.undo()
     assert chat.undo()[0] == "sprinkler = bernoulli(20%)"
     assert chat.say("P(wet)").answer.value == pytest.approx(1 - 0.7 * 0.9)
+
+
+def test_a_released_answer_loses_no_field():
+    saved, answer = json.loads((RELEASED / "answer.json").read_bytes()), read_answer(RELEASED / "answer.json")
+    assert saved.items() <= answer.model_dump(mode="json").items()
+    assert agentcf.query(agentcf.parse(answer.model), answer.query).value == pytest.approx(answer.value)
+
+
+def test_released_eval_results_are_still_rated_and_reported():
+    path = RELEASED / "results.json"
+    assert rating([path], None, reviewed=False).suites["questions"].arms["gold_model"].accuracy == 0.5
+    outcomes = results_from(path, json.loads(path.read_bytes())).outcomes
+    assert {each.id: each.grade for each in outcomes} == {"wet": "right", "mislabelled": "wrong"}

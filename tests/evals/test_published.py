@@ -219,6 +219,13 @@ def test_gold_model_runs_only_where_the_metadata_gives_one(cladder, command, hos
     assert (found["n"], found["arms"]["gold_model"]["accuracy"]) == (2, 1) and not hosted.requests
 
 
+def test_eval_all_passes_over_benchmarks_that_have_no_true_models(cladder, command):
+    write(cladder / ALPHA, [puzzle(7)])
+    (plan := cladder / "plan.toml").write_text("[cladder]\ndata = '.'\n[counterbench]\ndata = '.'")
+    code, out, _ = command("all", "--data", plan, "--arm", "gold_model")
+    assert (code, out.count("skipped. The arm gold_model is not available")) == (0, 2)
+
+
 def test_both_labels_are_scored_and_arms_see_only_the_text(tmp_path, command, hosted):
     def scripted(body):
         if "probability_of_yes" in json.dumps(body["response_format"]):
