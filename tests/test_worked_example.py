@@ -84,10 +84,8 @@ def test_the_example_says_so_when_the_model_does_not_act_the_story(run_example, 
 
 
 def set_up():
-    pages = (page.read_text("utf-8") for page in (ROOT / "README.md", ROOT / "docs/worked-example.md"))
-    (text,) = {
-        block for page in pages for block in re.findall(r"```python\n(.*?)```", page, re.S) if "# added" in block
-    }
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    (text,) = [block for block in blocks if "# added" in block]
     return text
 
 
