@@ -68,6 +68,13 @@ def test_an_answer_is_read_however_it_is_spelt(text, form, expected):
     assert {name: getattr(said, name) for name in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "ends"), [("[0, 0.5]", (0, 0.5)), ("[0,0.5]", (0, 0.5)), ("1,200, 1,500", (1200, 1500))]
+)
+def test_a_comma_after_a_whole_number_starts_a_range_unless_it_groups_thousands(text, ends):
+    assert read_json_answer(text, "number").bounds == ends
+
+
 def test_the_prompt_is_the_same_whether_or_not_the_item_is_determined():
     model = Small([Reply(text=" 0.1")] * 2)
     for item in (HAIL, Item(id="other", question=HAIL.question, status="not_identified", model="x -> y")):

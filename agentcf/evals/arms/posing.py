@@ -16,8 +16,8 @@ ROUNDING = 0.005
 _CLAUSE = r"(?i)(?:^|[,;:]\s*)(?:(?:and|but|so|then)\s+)?"
 _AMOUNT = re.compile(_CLAUSE + r"(?:(?:by|with|at)\s+)?(?:what|how)\b")
 _POLAR = re.compile(_CLAUSE + r"(?:would|will|is|are|was|does|do|did|can|could|must|has|have)\b")
-_NUMBER = r"-?(?:\d[\d,]*\.?\d*|\.\d+)(?:e-?\d+)?(?:\s*/\s*\d+\.?\d*|\s*%)?"
-_NUMBERS = re.compile(rf"[\[($]*({_NUMBER})(?:(?:\s*to\s*|\s+and\s+|,\s+|\s*-\s*)\$?({_NUMBER}))?")
+_NUMBER = r"-?(?:\d+(?:,\d{3})*\.?\d*|\.\d+)(?:e-?\d+)?(?:\s*/\s*\d+\.?\d*|\s*%)?"
+_NUMBERS = re.compile(rf"[\[($]*({_NUMBER})(?:(?:\s*to\s*|\s+and\s+|,\s*|\s*-\s*)\$?({_NUMBER}))?")
 
 _GBNF_NUMBER = '\nnumber ::= "-"? [0-9]{1,9} ("." [0-9]{1,4})? ("%" | "/" [1-9] [0-9]{0,4})?'
 # Without a full stop to end on, a model that has finished would be pushed into a range.
