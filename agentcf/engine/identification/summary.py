@@ -18,7 +18,8 @@ from agentcf.language.structure import Structure
 
 def identification(structure: Structure, expr: Expr) -> Identification:
     if expr.op in VERBS or is_graph_question(expr):
-        raise QueryError(f"`identify` takes P and E terms. Ask `{expr.op}(...)` with `query`.")
+        asked = "a combination of verdicts" if expr.op in ("and", "or", "not") else f"`{expr.op}(...)`"
+        raise QueryError(f"`identify` takes P and E terms. Ask {asked} with `query`.")
     expr = split_means(difference(*expr.args[:2]) if expr.op == "compare" else expr)
     terms = terms_in(expr)
     try:
