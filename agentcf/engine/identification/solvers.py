@@ -22,6 +22,13 @@ RAREST_CONDITION = 1e-6
 GAP = 1e-6
 MAX_CORNERS = 256
 MAX_POLYNOMIAL_SIZE = 200_000
+_QUIET = {
+    "propagating/obbt/dualfeastol": 1e-7,
+    "constraints/nonlinear/tightenlpfeastol": False,
+    "constraints/fixedvar/enabled": False,
+}
+"""Keep the LP's tolerances at 1e-7. SCIP retries a hard LP with a thousandth of them, and below 1e-10 its LP solver
+prints a complaint that `hideOutput` does not stop."""
 _ONE_SOLVE = threading.Lock()
 """SCIP runs without the interpreter's lock, so that a server's other threads go on. Its sub-solvers may not overlap."""
 
@@ -135,7 +142,7 @@ class _Scip:
         self.model = model = pyscipopt.Model()
         model.hideOutput()
         model.setParams({"numerics/feastol": 1e-7, "limits/absgap": GAP, "misc/catchctrlc": False})
-        model.setParam("propagating/obbt/dualfeastol", 1e-7)  # Any tighter, and its LP solver prints complaints.
+        model.setParams(_QUIET)
         types = [model.addVar(lb=0, ub=1) for _ in range(space.size)]
         for span in space.spans:
             model.addCons(self.sum(types[span]) == 1)
