@@ -1,10 +1,10 @@
 """From an English question to an `Answer`: compile it, have the engine evaluate it, and show the working."""
 
 from agentcf.compiler.draft import CannotCompile, Draft
-from agentcf.compiler.interleaved.reading import read_interleaved
-from agentcf.compiler.interleaved.vocabulary import variables_of
 from agentcf.compiler.sensitivity import sensitivities
 from agentcf.compiler.sentences import split_sentences
+from agentcf.compiler.stories.reading import read_question_text
+from agentcf.compiler.stories.vocabulary import variables_of
 from agentcf.compiler.structured import compile_structured
 from agentcf.engine import query
 from agentcf.errors import ModelError, QueryError
@@ -13,15 +13,15 @@ from agentcf.language.answer import Reading, Verdict
 from agentcf.llm.exchange import Dialogue
 
 MAX_CHARACTERS = 20_000
-MAX_CHARACTERS_INTERLEAVED = 3_000
-"""The examples, the question and its lines must all fit the small model's context."""
+MAX_CHARACTERS_SMALL = 3_000
+"""Every phrase is held against every variable, and a longer story is better kept in a model file."""
 CERTAIN = 1e-9
 
 
-def check_question(question: str, interleaved: bool) -> None:
+def check_question(question: str, small: bool) -> None:
     if not isinstance(question, str) or not split_sentences(question[:MAX_CHARACTERS]):
         raise QueryError('The question is empty or is not text. Ask it in English: "... Would ... have happened?"')
-    limit = MAX_CHARACTERS_INTERLEAVED if interleaved else MAX_CHARACTERS
+    limit = MAX_CHARACTERS_SMALL if small else MAX_CHARACTERS
     if len(question) > limit:
         raise QueryError(
             f"The question has {len(question):,} characters, past this language model's limit of {limit:,}. "
@@ -29,15 +29,15 @@ def check_question(question: str, interleaved: bool) -> None:
         )
 
 
-def answer_question(question: str, given: Model | None, interleaved: bool, deterministic: bool) -> Dialogue[Answer]:
+def answer_question(question: str, given: Model | None, small: bool, deterministic: bool) -> Dialogue[Answer]:
     """With `given`, only the query is compiled."""
-    check_question(question, interleaved)
+    check_question(question, small)
     sentences = split_sentences(question)
     try:
-        if not interleaved:
+        if not small:
             return (yield from compile_structured(sentences, given, deterministic, lambda d: evaluate_draft(d, given)))
         known = variables_of(given, question) if given else None
-        draft = yield from read_interleaved(sentences, known, deterministic)
+        draft = yield from read_question_text(sentences, known, deterministic)
     except (CannotCompile, ModelError, QueryError) as error:
         return Answer(status="abstained", reason=str(error))
     try:

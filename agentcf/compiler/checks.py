@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from agentcf.compiler.interleaved.cues import INDEPENDENT
+from agentcf.compiler.english.cues import INDEPENDENT
 from agentcf.compiler.numerals import Number, find_numbers
 from agentcf.language import Model
 from agentcf.language.expression import DISTRIBUTIONS, Expr, names_in, walk

@@ -20,8 +20,8 @@ _NUMBER = re.compile(
     rf"""(?<![\w.])(?:
       (?P<percent>{_PLAIN})[ ]?(?:%|per[ ]?cent\b)
     | (?P<count>{_PLAIN})
-      (?:/|(?:[ ][a-z]+)?[- ](?:out[ ]of|in)[- ](?:every[ ]|the[ ])?|[ ]of[ ](?:every[ ]|the[ ])?(?=\d))
-      (?P<total>{_PLAIN})(?![\d.]*[ ]?%)
+      (?:/|(?:[ ][a-z][a-z-]*){{0,3}}?[- ](?:out[ ]of|in)[- ](?:every[ ]|the[ ])?|[ ]of[ ](?:every[ ]|the[ ])?(?=\d))
+      (?P<total>{_PLAIN})(?![\d.]*[ ]?(?:%|per[ ]?cent))
     | (?P<shares>{_SPELT}|a)[- ](?P<part>{"|".join(_PARTS)})s?\b
     | (?P<half>half|halved?|fifty-fifty|50-50|fair[ ]coin|coin[ ](?:flip|toss)|even[ ](?:odds|chance))\b
     | (?P<factor>twice|thrice|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing))\b

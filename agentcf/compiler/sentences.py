@@ -6,9 +6,10 @@ import unicodedata
 _PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-"})
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 # A line break ends a sentence only before a blank line or an equation, since prose is often wrapped.
+# A capital on a question word shows that a full stop was left out.
 _END = re.compile(
     r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[ap]\.m\.)(?<=[.?!])\s+"
-    r"|\n\s*\n|\n(?=\w+ ?= )"
+    r"|\n\s*\n|\n(?=\w+ ?= )|(?<=[a-z]) (?=(?:Would|What is|How likely) \w)"
 )
 
 

@@ -1,7 +1,4 @@
-"""A conversation's state. Scripted replies test what code does with them; one test replays the real embedded model.
-
-To record that again: rm traces/chat.jsonl; agentcf chat --llm embedded --trace traces/chat.jsonl < examples/chat.txt
-"""
+"""A conversation's state, with the small model's reader and with a scripted hosted model."""
 
 import json
 from dataclasses import dataclass, field
@@ -13,7 +10,7 @@ from scripted_server import Fails, Says
 import agentcf
 from agentcf.agent.chat import Conversation
 from agentcf.agent.router import Router
-from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Reply
 from agentcf.llm.weights import MODEL
 
@@ -34,7 +31,7 @@ class Scripted:
     completes: bool = True
 
     def send(self, request):
-        assert self.lines, f"Nothing is scripted or recorded for: {request.text[-200:]}"
+        assert self.lines, f"Nothing is scripted for: {request.text[-200:]}"
         if isinstance(line := self.lines.pop(0), BaseException):
             raise line
         return Reply(text=line)
@@ -50,79 +47,76 @@ def lines(chat):
     return [each.line for each in chat.context.lines]
 
 
-def test_the_recorded_chat_answers_a_question_and_two_follow_ups():
-    chat = Conversation(Router(llm=LLM(Scripted(), replies=recorded_replies(ROOT / "traces" / "chat.jsonl"))))
+def test_the_example_chat_answers_a_question_and_two_follow_ups():
+    chat = Conversation(Router(llm=LLM(Scripted())))
     values = [chat.say(line).answer.value for line in (ROOT / "examples" / "chat.txt").read_text().splitlines()]
     # Without one cause the grass is wet just when the other was at work: its prior over the chance of wet grass.
     assert values == pytest.approx([0.3 / (1 - 0.7 * 0.9), 0.1 / (1 - 0.7 * 0.9), 0.2 / (1 - 0.7 * 0.8)])
 
 
 @pytest.mark.parametrize(
-    ("asked", "said", "reply", "query"),
+    ("asked", "said", "query"),
     [
-        (ASKED, "and if it hadn't rained?", "suppose: rain", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "ok, what would have happened without the rain", "suppose: not rain", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "No, I meant if it had not rained", "suppose: not rain", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "Suppose it hadn't rained either.", "suppose: not rain", "P(slip[sprinkler=0, rain=0] | wet, slip)"),
-        (ASKED, "How about the rain?", "suppose: rain", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "Would the grass have been wet?", "ask: wet", "P(wet[sprinkler=0] | wet, slip)"),
-        (ASKED, "and the wet grass?", "ask: wet", "P(wet[sprinkler=0] | wet, slip)"),
-        (ASKED, "what if we knew it rained?", "seen: rain", "P(slip[sprinkler=0] | wet, slip, rain)"),
-        (ASKED, "No, nobody slipped.", "seen: slip", "P(slip[sprinkler=0] | wet, not slip)"),
-        (ASKED, "We don't know whether it was wet.", None, "P(slip[sprinkler=0] | slip)"),
-        (ASKED, "How likely is it that it rained?", "ask: rain", "P(rain | wet, slip)"),
-        (ASKED, "How likely is rain in general?", "ask: rain", "P(rain)"),
-        (ASKED, "Does rain raise the chance of a slip?", "ask: rain -> slip", "P(slip[rain=1]) > P(slip[rain=0])"),
-        ("P(rain | wet)", "and given the sprinkler is on?", "seen: sprinkler", "P(rain | wet, sprinkler)"),
-        ("P(rain | wet)", "what about the sprinkler?", "ask: sprinkler", "P(sprinkler | wet)"),
-        ("P(slip | do(rain=1))", "and if the sprinkler is on?", "suppose: sprinkler", "P(slip | do(sprinkler=1))"),
-        ("P(slip | do(rain=1))", "It rained today.", "seen: rain", "P(slip[rain=1] | rain)"),
-        ("affects(rain, slip)", "and the sprinkler?", "ask: sprinkler", "affects(sprinkler, slip)"),
+        (ASKED, "and if it hadn't rained?", "P(slip[rain=0] | wet, slip)"),
+        (ASKED, "ok, what would have happened without the rain", "P(slip[rain=0] | wet, slip)"),
+        (ASKED, "No, I meant if it had not rained", "P(slip[rain=0] | wet, slip)"),
+        (ASKED, "Suppose it hadn't rained either.", "P(slip[sprinkler=0, rain=0] | wet, slip)"),
+        (ASKED, "How about the rain?", "P(slip[rain=0] | wet, slip)"),
+        (ASKED, "Would the grass have been wet?", "P(wet[sprinkler=0] | wet, slip)"),
+        (ASKED, "and the wet grass?", "P(wet[sprinkler=0] | wet, slip)"),
+        (ASKED, "what if we knew it rained?", "P(slip[sprinkler=0] | wet, slip, rain)"),
+        (ASKED, "No, nobody slipped.", "P(slip[sprinkler=0] | wet, not slip)"),
+        (ASKED, "We don't know whether it was wet.", "P(slip[sprinkler=0] | slip)"),
+        (ASKED, "How likely is it that it rained?", "P(rain | wet, slip)"),
+        (ASKED, "How likely is rain in general?", "P(rain)"),
+        (ASKED, "Does rain raise the chance of a slip?", "P(slip[rain=1]) > P(slip[rain=0])"),
+        ("P(rain | wet)", "and given the sprinkler is on?", "P(rain | wet, sprinkler)"),
+        ("P(rain | wet)", "what about the sprinkler?", "P(sprinkler | wet)"),
+        ("P(slip | do(rain=1))", "and if the sprinkler is on?", "P(slip | do(sprinkler=1))"),
+        ("P(slip | do(rain=1))", "It rained today.", "P(slip[rain=1] | rain)"),
+        ("affects(rain, slip)", "and the sprinkler?", "affects(sprinkler, slip)"),
         (
             "P(slip[rain=1]) - P(slip[rain=0])",
             "and with the sprinkler?",
-            "suppose: sprinkler",
             "P(slip[sprinkler=1]) - P(slip[sprinkler=0])",
         ),
     ],
 )
-def test_a_follow_up_changes_one_part_of_the_question(asked, said, reply, query):
-    chat = lawn(reply, asked=asked)
+def test_a_follow_up_changes_one_part_of_the_question(asked, said, query):
+    chat = lawn(asked=asked)
     turn = chat.say(said)
     assert (turn.answer.query, turn.after.lines) == (query, turn.before.lines)
 
 
 @pytest.mark.parametrize(
-    ("said", "replies", "line"),
+    ("said", "line"),
     [
-        ("no, the sprinkler runs 20% of the time", [], "sprinkler = bernoulli(20%)"),
-        ("It rains one day in four.", [], "rain = bernoulli(1/4)"),
-        ("Sorry, 60%, not 30%.", [], "rain = bernoulli(60%)"),
-        ("what if it rained 60% of the time?", [], "rain = bernoulli(60%)"),
-        ("Actually people slip 70% of the time if the grass is wet.", [], "slip ~ bernoulli(70% if wet else 5%)"),
-        ("The sprinkler is off 70% of the time.", ["P(sprinkler)"], "sprinkler = bernoulli(1 - 70%)"),
+        ("no, the sprinkler runs 20% of the time", "sprinkler = bernoulli(20%)"),
+        ("It rains one day in four.", "rain = bernoulli(1/4)"),
+        ("Sorry, 60%, not 30%.", "rain = bernoulli(60%)"),
+        ("what if it rained 60% of the time?", "rain = bernoulli(60%)"),
+        ("Actually people slip 70% of the time if the grass is wet.", "slip ~ bernoulli(70% if wet else 5%)"),
+        ("The sprinkler is off 70% of the time.", "sprinkler = bernoulli(1 - 70%)"),
         (
             "No, if the grass is dry people slip 1% of the time.",
-            ["P(slip | not wet)"],
             "slip ~ bernoulli(80% if wet else 1%)",
         ),
-        ("No, the grass is wet only if it rains.", ["wet = rain"], "wet = rain"),
+        ("No, the grass is wet only if it rains.", "wet = rain"),
         (
             "No, when it rains the grass is wet 90% of the time.",
-            ["P(wet | rain)"],
             "assume wet = rain and bernoulli(90%) or sprinkler",
         ),
     ],
 )
-def test_a_correction_replaces_its_line_and_answers_again(said, replies, line):
-    chat = lawn(*replies)
+def test_a_correction_replaces_its_line_and_answers_again(said, line):
+    chat = lawn()
     turn = chat.say(said)
     changed = [new.line for old, new in zip(turn.before.lines, turn.after.lines, strict=True) if old != new]
     assert (changed, turn.answer.query) == ([line], ASKED)
 
 
 def test_another_cause_is_added_and_a_bare_number_corrects_the_latest_line():
-    chat = lawn("wet = pipe_bursts", "P(pipe_bursts)", asked="P(wet)")
+    chat = lawn(asked="P(wet)")
     chat.say("The grass is also wet if the pipe bursts.")
     chat.say("The pipe bursts 5% of the time.")
     assert chat.say("make that 50%").answer.value == pytest.approx(1 - 0.7 * 0.9 * 0.5)
@@ -130,29 +124,33 @@ def test_another_cause_is_added_and_a_bare_number_corrects_the_latest_line():
 
 def test_a_corrected_amount_in_the_case_leaves_a_like_coefficient_alone():
     model = "weight in real\nfee = 3 + 2 * weight  # The fee is 3 plus 2 times the weight."
-    chat = lawn("seen: weight = 6", model=model, asked="E(fee[weight=weight + 1] | weight=2)")
+    chat = lawn(model=model, asked="E(fee[weight=weight + 1] | weight=2)")
     assert chat.say("No, the weight was 6, not 2.").answer.value == 3 + 2 * 7
 
 
 def test_a_first_word_that_could_open_a_correction_stays_in_its_sentence():
-    chat = lawn("P(wait_long)")
+    chat = lawn()
     chat.say("Wait is long 20% of the time.")
     assert chat.context.lines[-1].sentence == "Wait is long 20% of the time."
 
 
 def test_a_story_told_over_several_turns_becomes_one_model():
-    replies = ["P(hint)", "P(finish | hint)", "P(finish | not hint)", "ask: finish"]
-    chat = Conversation(Router(llm=LLM(Scripted(replies))))
+    chat = Conversation(Router(llm=LLM(Scripted())))
     for said in ("A hint appears 40% of the time.", "With a hint 60% finish.", "Without a hint 30% finish."):
         assert chat.say(said).answer is None
     assert chat.say("How likely is one to finish?").answer.value == pytest.approx(0.4 * 0.6 + 0.6 * 0.3)
 
 
 def test_an_unrelated_story_starts_anew_and_can_be_undone():
-    chat = lawn("P(jam)", "stall = jam", "ask: stall")
+    chat = lawn()
     before = chat.context
     turn = chat.say("A jam occurs 20% of the time. The belt stalls if there is a jam. How likely is a stall?")
-    assert (turn.is_new_story, turn.answer.query, turn.answer.value, len(lines(chat))) == (True, "P(stall)", 0.2, 2)
+    assert (turn.is_new_story, turn.answer.query, turn.answer.value, len(lines(chat))) == (
+        True,
+        "P(belt_stalls)",
+        0.2,
+        2,
+    )
     chat.undo()
     assert chat.context == before
 
@@ -179,10 +177,10 @@ def test_a_turn_that_cannot_be_read_says_why_and_changes_nothing(said, reason):
 
 
 def test_a_turn_cancelled_halfway_changes_nothing():
-    chat = lawn("mud = wet", KeyboardInterrupt(), "suppose: not rain")
+    chat = lawn(KeyboardInterrupt())
     steps = chat.steps
     with pytest.raises(KeyboardInterrupt):
-        chat.say("No, it rains 90% of the time. There is mud if the grass is wet. Would there have been mud?")
+        chat.say("No, it rains 90% of the time. There is mud if the grass is wet. Would there have been any sludge?")
     assert chat.steps is steps
     assert chat.say("and without rain?").answer.query == "P(slip[rain=0] | wet, slip)"
 
@@ -248,7 +246,7 @@ def test_a_provider_that_fails_or_declines_changes_nothing(hosted, step):
 
 def test_answers_are_logged_as_claims_by_who_wrote_the_model(tmp_path):
     with agentcf.Store(tmp_path / "store.db") as store:
-        chat = Conversation(Router(store, llm=LLM(Scripted(["wet = rain"]))), agentcf.parse(LAWN))
+        chat = Conversation(Router(store, llm=LLM(Scripted())), agentcf.parse(LAWN))
         answers = [chat.say(each).answer for each in ("P(wet)", "No, the grass is wet only if it rains.")]
     assert [(each.route, each.assumption_laden) for each in answers] == [("model", False), ("llm", True)]
     assert len({each.claim for each in answers} - {None}) == 2

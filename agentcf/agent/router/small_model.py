@@ -8,7 +8,7 @@ from typing import Any
 from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Pass, WhatIf, changes_of
 from agentcf.agent.router.registry import LAST
 from agentcf.agent.router.subjects import Subject
-from agentcf.compiler.interleaved.lexicon import stem
+from agentcf.compiler.english.lexicon import stem
 from agentcf.compiler.numerals import find_numbers
 from agentcf.compiler.sentences import split_sentences
 from agentcf.language.expression import plain

@@ -34,8 +34,8 @@ class Wording(Part):
 
     glosses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     opposites: dict[str, str] = {}  # noqa: RUF012
+    """Words, joined by underscores, with the variable that they deny."""
     populations: tuple[str, ...] = ()
-    transcript: str = ""
 
 
 class Context(Part):

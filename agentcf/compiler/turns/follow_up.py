@@ -6,14 +6,16 @@ from dataclasses import replace
 import networkx as nx
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.case import Case, read_settings, read_target
-from agentcf.compiler.interleaved.meaning import candidates, clauses_of
-from agentcf.compiler.interleaved.notation import Mention, Terms, mentions, read_terms, written
-from agentcf.compiler.interleaved.passages import Passage
-from agentcf.compiler.interleaved.queries import written_evidence, written_setting
-from agentcf.compiler.interleaved.reading import check_settings, checked_query, read_question
-from agentcf.compiler.interleaved.story import Story
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.passages import Passage
+from agentcf.compiler.english.phrases import clauses_of
+from agentcf.compiler.stories.case import Case, read_settings
+from agentcf.compiler.stories.notation import Mention, Terms, mentions, read_terms, written
+from agentcf.compiler.stories.queries import written_evidence, written_setting
+from agentcf.compiler.stories.reading import check_settings, checked_query, read_question
+from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.target import read_target
+from agentcf.compiler.stories.variables import spoken_of
 from agentcf.compiler.turns import queries
 from agentcf.compiler.turns.context import Context, Question, updated
 from agentcf.compiler.turns.wording import ADDS, IN_GENERAL, OBSERVES, SAME_OUTCOME, Said
@@ -31,6 +33,7 @@ def read_follow_up(
 ) -> Dialogue[tuple[Context, Terms, bool]]:
     """The context with the new case and question, the target if the turn names one, and whether it asks."""
     last = context.question
+    case.follows_a_supposition = bool(last and queries.supposed_in(last.expression))
     bare = {each.text for each in said if each.is_bare}
     adds = any(each.adds for each in said)
     if last:
@@ -39,7 +42,7 @@ def read_follow_up(
     asked = [each for each in passages if each.role == "ask"]
     for each in asked:
         refers = each.has(cues.SUBJUNCTIVE) or each.numbers or each.has(_NEEDS_NO_NAME)
-        if context.lines and not refers and not _spoken_of(each.text, story):
+        if context.lines and not refers and not spoken_of(each.text, story.variables.values()):
             raise CannotCompile(f'"{each.text}" names no variable. Use the model\'s own words: /show lists them.')
 
     if last and not any(each.sentence not in bare for each in asked):
@@ -123,7 +126,7 @@ def _elliptical(
         changes = read_query(f"P(x | do({', '.join(map(written_setting, case.supposed))}))").args[2].args
         query = queries.with_settings(query, changes, adds)
     for passage in (each for each in passages if each.role == "ask"):
-        target = yield from read_target(passage, passage.text, story, pair=False)
+        target = yield from read_target(passage, passage.text, story, case, pair=False)
         query = _about_another(query, target, story, known)
     if news and (is_told or is_counterfactual):
         context = context.observing(updated(context.events, news))
@@ -139,12 +142,12 @@ def _with_role(passage: Passage, query: Expr, story: Story) -> Passage:
     settings = queries.supposed_in(query)
     if not passage.sentence.endswith("?") and passage.role != "suppose":
         return passage
-    if len(settings) == 1 and passage.numbers and not _spoken_of(passage.text, story):
+    if len(settings) == 1 and passage.numbers and not spoken_of(passage.text, story.variables.values()):
         passage = replace(passage, text=f"{passage.text.rstrip('?.')} {settings[0].text.replace('_', ' ')}")
     if passage.role == "seen":
         return replace(passage, role="suppose") if settings and not passage.has(OBSERVES) else passage
     if passage.role == "ask" and (target := queries.target_of(query)):
-        names = _spoken_of(passage.text, story)
+        names = spoken_of(passage.text, story.variables.values())
         graph = nx.DiGraph(story.edges())
         graph.add_nodes_from([*names_in(target), *(each.text for each in settings)])
         causes = {cause for name in names_in(target) for cause in nx.ancestors(graph, name)}
@@ -176,7 +179,7 @@ def _about_another(query: Expr, target: Terms, story: Story, known: tuple[Expr, 
         graph = nx.DiGraph(story.edges())
         if not any(each in graph and name in nx.descendants(graph, each) for each in names_in(effect)):
             return queries.with_cause(query, event)
-    return queries.with_target(query, event, len(target) == 1 and name in story.amounts() | story.operands())
+    return queries.with_target(query, event, len(target) == 1 and name in story.amounts())
 
 
 def _repeats_the_question(passage: Passage, story: Story) -> bool:
@@ -193,17 +196,12 @@ def _plain(passage: Passage) -> Passage:
     )
 
 
-def _spoken_of(text: str, story: Story) -> set[str]:
-    stems = [stem for each in story.variables.values() for stem in each.stems]
-    return {each.name for clause in clauses_of(text, stems) for each in candidates(clause, story.variables.values())}
-
-
 def _events(seen: list[Terms]) -> tuple[Expr, ...]:
     return read_events(written_evidence(seen)) if seen else ()
 
 
 def _terms(event: Expr, story: Story) -> Terms:
     terms = read_terms(unparse(event))
-    if terms[1:] in (("=", "0"), ("=", "1")) and str(terms[0]) not in story.amounts() | story.operands():
+    if terms[1:] in (("=", "0"), ("=", "1")) and str(terms[0]) not in story.amounts():
         return (Mention(str(terms[0]), negated=terms[2] == "0"),)
     return terms

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.lexicon import NEGATORS, akin, words_of
-from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_named
-from agentcf.compiler.interleaved.passages import statement_passages
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.lexicon import NEGATORS, akin, words_of
+from agentcf.compiler.english.passages import statement_passages
+from agentcf.compiler.english.phrases import clauses_of
 from agentcf.compiler.numerals import Number, find_numbers
 from agentcf.compiler.sentences import split_sentences
+from agentcf.compiler.stories.variables import Variable, spoken_of
 from agentcf.compiler.turns.context import Context
 from agentcf.compiler.turns.wording import Said
 from agentcf.language.answer import Reading
@@ -89,7 +90,7 @@ def _restates(words: str, passage: str, variables: Sequence[Variable], loosely: 
     theirs = _stems(passage)
     if not all(any(akin(each, other) for other in theirs) for each in _stems(words)):
         return False
-    named, alike = _named(words, variables), _named(passage, variables)
+    named, alike = (spoken_of(each, variables, surely=True) for each in (words, passage))
     is_same = _turns(words) == _turns(passage) and named in (alike, set())
     return is_same or loosely
 
@@ -98,11 +99,7 @@ def _stems(text: str) -> set[str]:
     return {each for clause in clauses_of(text) for each in clause.stems if not each.isdigit()} - {"bernoulli"}
 
 
-def _named(text: str, variables: Sequence[Variable]) -> set[str]:
-    return {each.name for clause in clauses_of(text) for each in clearly_named(clause, variables)}
-
-
 def _turns(text: str) -> tuple[list[tuple[str, ...]], bool]:
     """What the text denies, and whether it speaks of the remaining cases."""
-    denied = [each.after_negators for each in clauses_of(text) if each.after_negators]
+    denied = [(word.stem,) for each in clauses_of(text) for word in each.words if word.negations]
     return denied or [("",)] * bool(NEGATORS & {*words_of(text)}), bool(cues.OTHERWISE.search(text))

@@ -8,6 +8,6 @@ from agentcf.compiler.turns.small import read_small
 from agentcf.llm.exchange import Dialogue
 
 
-def read_turn(text: str, context: Context, interleaved: bool, deterministic: bool) -> Dialogue[Understood]:
-    check_question(text, interleaved)
-    return (read_small if interleaved else read_hosted)(split_sentences(text), context, deterministic)
+def read_turn(text: str, context: Context, small: bool, deterministic: bool) -> Dialogue[Understood]:
+    check_question(text, small)
+    return (read_small if small else read_hosted)(split_sentences(text), context, deterministic)

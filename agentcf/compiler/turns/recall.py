@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.notation import (
+from agentcf.compiler.english import cues
+from agentcf.compiler.stories.notation import (
     OTHERWISE,
     Link,
     Mention,

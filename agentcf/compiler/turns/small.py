@@ -3,29 +3,30 @@
 from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.case import Case
-from agentcf.compiler.interleaved.lexicon import akin
-from agentcf.compiler.interleaved.meaning import Variable, clauses_of, clearly_named, name_stems, same_thing, shared
-from agentcf.compiler.interleaved.notation import OTHERWISE, Link, Rate, Rule, Terms, is_number
-from agentcf.compiler.interleaved.passages import Passage, is_question
-from agentcf.compiler.interleaved.reading import UNCONFOUNDED, introduction, read_story, write_lines
-from agentcf.compiler.interleaved.story import Story
-from agentcf.compiler.interleaved.vocabulary import variables_of
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.passages import Passage
+from agentcf.compiler.english.phrases import clauses_of, phrase_of
+from agentcf.compiler.english.questions import is_question
+from agentcf.compiler.numerals import find_numbers
+from agentcf.compiler.stories.case import Case
+from agentcf.compiler.stories.notation import OTHERWISE, Link, Rate, Rule, Terms, is_number
+from agentcf.compiler.stories.reading import UNCONFOUNDED, names_in_query, read_story, write_lines
+from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.variables import Variable, candidates, spoken_of
+from agentcf.compiler.stories.vocabulary import variables_of
 from agentcf.compiler.turns.context import Context, Understood, Wording, updated
 from agentcf.compiler.turns.follow_up import read_follow_up
 from agentcf.compiler.turns.lines import merged, statement_of, subject_of
 from agentcf.compiler.turns.numbers import corrected, without_old_number
 from agentcf.compiler.turns.queries import supposed_in, with_evidence
 from agentcf.compiler.turns.recall import Told, effect_of, recall, standing, with_rate
-from agentcf.compiler.turns.wording import CONTRARY, FORGETS, GOES_ON, Said, unwrap
+from agentcf.compiler.turns.wording import CONTRARY, FORGETS, Said, unwrap
 from agentcf.language.answer import Reading
 from agentcf.language.expression import names_in
 from agentcf.language.statements import Conditional, Confounded, Latent, Mechanism
 from agentcf.llm.exchange import Dialogue
 
-LONGEST_TRANSCRIPT = 3_000
-"""Past this, the earlier lines give way to a list of names, so that the prompt still fits the model's context."""
+_RULE_CUES = (cues.CONDITION, cues.CAUSES, cues.INFLUENCES, cues.DEPENDS, cues.REQUIRES, cues.ARITHMETIC)
 
 
 def read_small(sentences: list[str], context: Context, deterministic: bool) -> Dialogue[Understood]:
@@ -52,18 +53,16 @@ def read_small(sentences: list[str], context: Context, deterministic: bool) -> D
     story.statements = [each for each in recalled if not _may_be_restated(each, rest, story)]
     shown = list(story.statements)
     texts = [each.text for each in rest]
-    story.unspoken = _unspoken(texts, story)
     questions = list(filter(is_question, texts))
     imagined = any((CONTRARY if context.question else cues.SUBJUNCTIVE).search(each) for each in questions)
     case = Case()
-    passages = yield from read_story(texts, questions, story, case, imagined, False, deterministic)
-    transcript = story.transcript
+    passages = yield from read_story(texts, questions, story, imagined, False, deterministic)
     new = [each for each in story.statements if not any(each is other for other in shown)]
     story.statements = [*recalled, *new]
 
     after, target, asks = yield from read_follow_up(passages, rest, story, case, context, imagined)
     query = after.question.query if after.question and asks and not context.lines else ""
-    lines = _rewritten(context, new, rest, story, case, target, query, deterministic)
+    lines = _rewritten(context, new, rest, story, case, target, query)
     is_unconfounded = any(rate.given and rate.sentence for rate in story.rates) and not story.links
     if is_unconfounded and after.question and supposed_in(after.question.expression):
         story.assumptions.append(UNCONFOUNDED)
@@ -73,9 +72,13 @@ def read_small(sentences: list[str], context: Context, deterministic: bool) -> D
         assumptions=tuple(each for each in assumptions if each != UNCONFOUNDED or not story.links),
         wording=Wording(
             glosses=context.wording.glosses | {name: each.gloss for name, each in story.variables.items()},
-            opposites=story.opposites,
+            opposites={
+                "_".join(word.text for word in said.words): name
+                for name, each in story.variables.items()
+                for said in each.phrases
+                if said.negated
+            },
             populations=tuple(sorted(story.populations)),
-            transcript=transcript,
         ),
     )
     return Understood(after, asks, is_new, tuple(story.warnings))
@@ -85,22 +88,21 @@ def _variables(context: Context, text: str) -> list[Variable]:
     if not context.lines:
         return []
     known = variables_of(context.model, f"{text}, {context.question.query if context.question else ''}")
-    names = {each.name for each in known}
-    known += [Variable(name) for name, other in context.wording.opposites.items() if other in names]
-    return [replace(each, gloss=context.wording.glosses.get(each.name, ())) for each in known]
+    variables = [replace(each, gloss=context.wording.glosses.get(each.name, ())) for each in known]
+    opposites = [(name, ~phrase_of(said)) for said, name in context.wording.opposites.items()]
+    return [
+        replace(each, said_as=(*each.phrases, *(said for name, said in opposites if name == each.name)))
+        for each in variables
+    ]
 
 
 def _story(context: Context, variables: list[Variable]) -> Story:
-    wording = context.wording
-    story = Story({each.name: each for each in variables}, dict(wording.opposites), {*wording.populations})
+    story = Story({each.name: each for each in variables}, populations={*context.wording.populations})
     for reading in context.lines:
         statement = statement_of(reading)
         if (told := recall(reading)) is None and isinstance(statement, Mechanism | Conditional):
             told = [Link(cause, statement.variable, False, "") for cause in names_in(statement.expression)]
         story.statements += [each for each in told or () if effect_of(each) in story.variables]
-    story.transcript = wording.transcript if len(wording.transcript) < LONGEST_TRANSCRIPT else ""
-    if any(name not in story.transcript for name in story.variables.keys() - story.opposites.keys()):
-        story.transcript += introduction(story)
     return story
 
 
@@ -110,24 +112,20 @@ def _is_another_story(said: list[Said], context: Context, variables: list[Variab
     rules = [each for each in telling if Passage(each, each).numbers or _is_rule(each)]
     if not context.question or not rules or (len(rules) < 2 and len(telling) == len(said)):
         return False
-    spoken = [{stem for clause in clauses_of(each.text) for stem in clause.stems} for each in said]
-    named = [
-        variable
-        for variable in variables
-        if any(all(any(akin(own, word) for word in words) for own in name_stems(variable.name)) for words in spoken)
-    ]
+    found = [each for told in said for clause in clauses_of(told.text) for each in candidates(clause, variables)]
+    named = any(each.match.is_whole and each.match.is_literal for each in found)
     return not named and not any(each.corrects or each.adds for each in said[:1])
 
 
 def _is_rule(sentence: str) -> bool:
-    return any(each.search(sentence) for each in (cues.CONDITION, cues.BRINGS_ABOUT, cues.COMES_FROM, cues.ARITHMETIC))
+    return any(each.search(sentence) for each in _RULE_CUES)
 
 
 def _without_evidence(said: Said, context: Context, variables: list[Variable]) -> Context | None:
     """For "forget that it rained", the case and the question without that observation."""
     if not (found := FORGETS.search(said.text)) or Passage(said.text, said.text).chance:
         return None
-    names = {each.name for clause in clauses_of(said.text[found.end() :]) for each in clearly_named(clause, variables)}
+    names = spoken_of(said.text[found.end() :], variables, surely=True)
     after = context.observing(updated(context.events, (), names))
     if question := context.question:
         revised = with_evidence(question.expression, (), names)
@@ -135,27 +133,15 @@ def _without_evidence(said: Said, context: Context, variables: list[Variable]) -
     return after if after != context else None
 
 
-def _unspoken(sentences: list[str], story: Story) -> frozenset[str]:
-    """A small model is apt to reach for a familiar name where a new thing is meant."""
-    if any(cues.REFERS_BACK.search(each) for each in sentences):
-        return frozenset()
-    stems = [stem for each in story.variables.values() for stem in each.stems]
-    clauses = [clause for each in sentences for clause in clauses_of(each, stems)]
-    spoken = {name for name, each in story.variables.items() if any(shared(clause, each.stems) for clause in clauses)}
-    if story.last_effect and any(GOES_ON.search(each) for each in sentences):
-        spoken.add(story.last_effect.name)
-    return frozenset(story.variables.keys() - spoken)
-
-
 def _may_be_restated(told: Told, said: list[Said], story: Story) -> bool:
     if isinstance(told, Rule):
         return len(told.body) == 1 and is_number(told.body[0])
     if isinstance(told, Link):
         return False
-    stems = story.variables[told.event.name].stems
-    clauses = [clause for each in said for clause in clauses_of(each.text) if clause.has_number]
+    variable = story.variables[told.event.name]
+    clauses = [clause for each in said for clause in clauses_of(each.text) if find_numbers(clause.text)]
     is_named = not told.given and any(
-        shared(clause, stems) == {*clause.stems} or same_thing(frozenset(clause.stems), stems) for clause in clauses
+        each.match.is_exact or each.match.is_part for clause in clauses for each in candidates(clause, [variable])
     )
     return is_named or any(each.corrects for each in said)
 
@@ -168,7 +154,6 @@ def _rewritten(
     case: Case,
     target: Terms,
     query: str,
-    deterministic: bool,
 ) -> tuple[Reading, ...]:
     """The model, with the lines written again for each variable that the turn says something new about."""
     lines, removed = context.lines, list[Reading]()
@@ -200,7 +185,7 @@ def _rewritten(
     touched |= story.variables.keys() - earlier
     written = [
         reading
-        for reading in write_lines(part, case, target, query, deterministic, earlier)
+        for reading in write_lines(part, case, names_in_query(case, target), query)
         if isinstance(statement := statement_of(reading), Confounded)
         or (statement.variables[0] if isinstance(statement, Latent) else subject_of(statement)) in touched
     ]

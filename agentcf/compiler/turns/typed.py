@@ -9,14 +9,14 @@ from agentcf.compiler.turns.lines import merged, statement_of, subject_of
 from agentcf.compiler.turns.queries import evidence_in, with_evidence
 from agentcf.errors import ModelError, QueryError
 from agentcf.language.answer import Reading
-from agentcf.language.expression import GRAPH_QUESTIONS, TERMS, VERBS, Expr, names_in, walk
+from agentcf.language.expression import TERMS, VERBS, Expr, names_in, walk
 from agentcf.language.printer import unparse
-from agentcf.language.query import read_query, rung
+from agentcf.language.query import is_graph_question, read_query, rung
 from agentcf.language.statements import Arrows, Conditional, Confounded, Fact, Latent, Mechanism, Steps, read_statement
 from agentcf.language.tokens import Fault
 
 _NOTATION = re.compile(
-    r"#|version \d+$|latent \w+(?:, ?\w+)*$|(?:assume )?(?:for \w+ in \d+ ?\.\.|\w+\(|\w+ in (?:\{|real\b)"
+    r"#|version \d+$|latent \w+(?:, ?\w+)*$|(?:assume )?(?:for \w+ in \d+ ?\.\.|(?:not )?\w+\(|\w+ in (?:\{|real\b)"
     r"|\w+(?: ?, ?\w+)* ?(?:=|~|<?->))"
 )
 _PROSE = re.compile(r"[.?!] +[^\W\d]|\w\.$")
@@ -39,7 +39,7 @@ def read_typed(text: str, context: Context) -> Understood:
         try:
             new += [reading_of(statement)] if (statement := read_statement(line)) else []
         except Fault as fault:
-            if not re.match(r"\w+\(", line) or _states_a_fact(line):
+            if not re.match(r"(?:not )?\w+\(", line) or _states_a_fact(line):
                 raise ModelError(f"`{line[:200]}`: {fault}") from None
             queries.append(read_query(line.removesuffix("?")))
     if len(queries) > 1:
@@ -50,7 +50,7 @@ def read_typed(text: str, context: Context) -> Understood:
     context = context.having(lines=(*inputs, *lines))
     for query in queries:
         context = context.having(question=Question(query=unparse(query)))
-        if query.op in VERBS or (query.op not in GRAPH_QUESTIONS and rung(query) == 3):
+        if query.op in VERBS or (not is_graph_question(query) and rung(query) == 3):
             context = context.observing(evidence_in(query) or context.events)
     return Understood(context, asks=bool(queries), warnings=warnings)
 

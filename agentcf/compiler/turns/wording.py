@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.cues import cue
-from agentcf.compiler.interleaved.passages import Passage, is_question
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.cues import cue
+from agentcf.compiler.english.passages import Passage, split_opening_clause
+from agentcf.compiler.english.questions import is_question
 
 _END = r"(?: *[,:;.!\u2013\u2014]+(?!\d) *| +- +| *$)"
 _FILLER = re.compile(
@@ -40,7 +41,6 @@ FORGETS = cue(
     r"forget|ignore|disregard|never mind|(?:do|did)(?:n't| not) (?:\w+ )?know|not (?:sure|known)|no idea|unknown|unsure"
     r"|without knowing|had(?:n't| not) (?:known|seen|observed)"
 )
-GOES_ON = cue(rf"^(?:it|he|she|they|that|this|without)|{cues.OTHERWISE.pattern}")
 OBSERVES = cue(
     r"^(?:given|knowing|among)|(?:we|i|you)(?:'d| had| have| also| then)* "
     rf"(?:knew|known|found out|were told|{cues.SEEING.pattern})|turn(?:s|ed) out"
@@ -97,4 +97,5 @@ def _gives_a_rate(text: str) -> bool:
     """Whether it is like "what if it rained 60% of the time?", and not like "what if it cost 20% more?"."""
     is_amount = cues.INCREASED.search(text) or cues.DECREASED.search(text) or cues.SCALED.search(text)
     is_rate = cues.CHANCE.search(text) or (not is_amount and re.search(r"% of\b", text))
-    return bool(Passage(text, text).chance and is_rate and "," not in text)
+    opens = "," in text or text.lower().startswith("if ")
+    return bool(Passage(text, text).chance and is_rate and not (opens and split_opening_clause(text)))

@@ -131,10 +131,10 @@ def test_the_small_model_picks_the_change_and_the_wording_settles_the_rest(route
     ],
 )
 def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(router, story, lines):
-    provider = Small(list(lines))
-    with pytest.raises(IndexError):  # The script ends where the compiler's first request comes.
-        Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(story)
-    assert [each.text.startswith("Known:") for each in provider.requests] == [True] * len(lines) + [False]
+    provider = Small([*lines, "skip", "skip"])
+    answer = Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(story)
+    assert answer.route == "llm"
+    assert sum(each.text.startswith("Known:") for each in provider.requests) == len(lines)
 
 
 def test_whatever_an_embedded_model_writes_within_the_grammar_is_a_valid_question(router, tiny_gguf):

@@ -2,60 +2,55 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved import cues
-from agentcf.compiler.interleaved.notation import OTHERWISE, Rate, Rule, Terms, gives_amount, mentions, written
-from agentcf.compiler.interleaved.story import Story
+from agentcf.compiler.english import cues
+from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, Terms, gives_amount, mentions, written
+from agentcf.compiler.stories.story import Story
 from agentcf.engine import query
 from agentcf.language import parse
 from agentcf.language.answer import Reading
 
 
-def assemble(story: Story, truths: set[str], in_query: set[str]) -> tuple[Reading, ...]:
-    """`truths` are the names that the question treats as true or false."""
+def assemble(story: Story, in_query: set[str]) -> tuple[Reading, ...]:
     edges = story.edges()
     confounded = {name for link in story.links if link.hidden for name in (link.cause, link.effect)}
-    linked = {name for link in story.links for name in (link.cause, link.effect)}
-    lines: list[Reading] = []
-    for name in story.variables:
+    inputs: list[str] = []
+    chosen = {name for members in story.choices.values() for name in members}
+    measured = {each.name for rate in story.rates for each in mentions((rate.event, *rate.given))}
+    measured |= {each.name for joint in story.joints for each in mentions(joint.event + joint.given)}
+    lines = [line for name, members in story.choices.items() for line in _choice(name, members, story)]
+    for name in (each for each in story.variables if each not in chosen):
         parents = [cause for cause, effect in edges if effect == name]
         rules = [rule for rule in story.rules if rule.effect.name == name]
         rates = [rate for rate in story.rates if rate.event.name == name]
-        children = [effect for cause, effect in edges if cause == name]
-        if rules and not rates and {*parents} == {each.name for rule in rules for each in mentions(rule.body)}:
+        if rules and not rates:
             lines.append(_mechanism(name, rules))
         elif rules or rates or parents:
-            whole = None if name in confounded else _whole_distribution(name, parents, rules, rates)
+            whole = None if name in confounded else _whole_distribution(name, parents, rules, rates, story)
             lines += [whole] if whole else _facts(name, parents, rules, rates, story)
-        elif name in linked:
-            hidden = any(cues.HIDDEN.search(link.sentence) for link in story.links if link.cause == name)
-            conditioned = any(name == each.name for rate in story.rates for each in mentions(rate.given))
-            if hidden and len(children) > 1 and name not in in_query and not conditioned:
-                lines.append(Reading(line=f"latent {name}"))
-        elif children:
-            lines.append(Reading(line=f"{name} in {'real' if name in story.operands() - truths else '{0, 1}'}"))
+        elif name in story.unobserved - in_query - measured and not story.rules:
+            lines.append(Reading(line=f"latent {name}"))
+        else:
+            inputs.append(name)
+    in_arrows = confounded.union(*(re.findall(r"\w+", each.line) for each in lines if " -> " in each.line))
+    lines += [
+        Reading(line=f"{name} in {'real' if name in story.amounts() else '{0, 1}'}")
+        for name in inputs
+        if name not in in_arrows or name in story.amounts()
+    ]
+    for joint in story.joints:
+        condition = f" | {written(joint.given)}" if joint.given else ""
+        lines.append(Reading(line=f"P({written(joint.event)}{condition}) = {joint.chance}", sentence=joint.sentence))
     lines += [Reading(line=f"{e.cause} <-> {e.effect}", sentence=e.sentence) for e in story.links if e.hidden]
     return tuple(lines)
 
 
-def drop_populations(story: Story, in_query: set[str]) -> None:
-    """In "30% of patients smoke", being a patient is no variable: the text never varies it."""
-    varied = story.defined() | in_query | {name for link in story.links for name in (link.cause, link.effect)}
-    varied |= {each.name for rule in story.rules for each in mentions(rule.body)}
-    varied |= {each.name for rate in story.rates for each in mentions(rate.given) if each.negated or "or" in rate.given}
-    contrasted = {rate.event.name for rate in story.rates if rate.given == OTHERWISE}
-    for index, rate in enumerate(story.statements):
-        if not isinstance(rate, Rate) or rate.event.name in contrasted or cues.CONDITION.search(rate.sentence):
-            continue
-        siblings = [other for other in story.rates if other.event.name == rate.event.name]
-        everywhere = set.intersection(*({each.name for each in mentions(other.given)} for other in siblings))
-        words = "|".join(re.escape(name.split("_")[0][:5]) for name in everywhere - varied)
-        if words and re.search(rf"(?i)\b(?:of|an?|the|each|any|every)(?: \w+)? (?:{words})", rate.sentence):
-            story.assumptions += [f"`{name}` holds in every case." for name in sorted(everywhere - varied)]
-            kept = [each for each in mentions(rate.given) if each.name not in everywhere - varied]
-            story.statements[index] = replace(rate, given=tuple(t for each in kept for t in ("and", each))[1:])
+def _choice(name: str, members: list[str], story: Story) -> Iterator[Reading]:
+    rates = [rate for rate in story.rates if rate.event.name in members and not rate.given]
+    shares = ", ".join(f'"{rate.event.name}": {rate.chance}' for rate in rates)
+    yield Reading(line=f"{name} = categorical({{{shares}}})", sentence=_sentences(rates))
+    yield from (Reading(line=f'{member} = {name} == "{member}"') for member in members)
 
 
 def _mechanism(name: str, rules: list[Rule]) -> Reading:
@@ -69,10 +64,13 @@ def _mechanism(name: str, rules: list[Rule]) -> Reading:
     parts += [_negation(rule.body) for rule in rules if rule.effect.negated]
     parts = list(dict.fromkeys(parts))
     body = " and ".join(f"({part})" if " or " in part and len(parts) > 1 else part for part in parts)
-    return Reading(line=f"{name} = {body}", sentence=_sentences(rules))
+    assumed = "assume " * any(rule.is_assumed for rule in rules)
+    return Reading(line=f"{assumed}{name} = {body}", sentence=_sentences(rules))
 
 
-def _whole_distribution(name: str, parents: list[str], rules: list[Rule], rates: list[Rate]) -> Reading | None:
+def _whole_distribution(
+    name: str, parents: list[str], rules: list[Rule], rates: list[Rate], story: Story
+) -> Reading | None:
     """One line, if the text gives the variable's chance for every setting of its parents."""
     sentence = _sentences([*rules, *rates])
     conditions = [rate.given for rate in rates] + [rule.body for rule in rules]
@@ -93,21 +91,34 @@ def _whole_distribution(name: str, parents: list[str], rules: list[Rule], rates:
     several = len(rules) + sum(rate.chance != "0" and rate.given != OTHERWISE for rate in rates) > 1
     leaks = any(rate.given == OTHERWISE and rate.chance != "0" for rate in rates)
     independent = cues.INDEPENDENT.search(sentence) and separate and distinct_causes and several and not leaks
-    if positive and (added or independent):
+    are_ways = all(rate.is_way or rate.chance == "0" for rate in rates) and not _overlap(rates)
+    if positive and (added or independent or are_ways):
         # The text names separate ways for it to happen, each with its own chance: that is a mechanism.
+        # That they work independently is a guess, unless the text says so.
         ways = [_expression(rule.body) for rule in rules]
         ways += [
-            " and ".join([*map(str, mentions(rate.given)), f"bernoulli({rate.chance})"])
-            for rate in rates
-            if rate.chance != "0"
+            " and ".join([*_factors(rate.given), f"bernoulli({rate.chance})"]) for rate in rates if rate.chance != "0"
         ]
-        return Reading(line=f"{name} = {' or '.join(ways)}", sentence=sentence)
+        is_assumed = are_ways and several and not cues.INDEPENDENT.search(story.text)
+        return Reading(line=f"{'assume ' * is_assumed}{name} = {' or '.join(ways)}", sentence=sentence)
 
     rows = _rows(rules, rates)
-    if not _partition([condition for condition, _ in rows], parents):
+    if not _partition([condition for condition, _ in rows], parents, story):
         return None
     table = "".join(f"{chance} if {condition} else " for condition, chance in rows[:-1]) + rows[-1][1]
     return Reading(line=f"{name} ~ bernoulli({table})", sentence=sentence)
+
+
+def _overlap(rates: list[Rate]) -> bool:
+    """Whether two rates are about one cause, as the rows of a table are."""
+    causes = [each.name for rate in rates for each in mentions(rate.given)]
+    return len({*causes}) < len(causes)
+
+
+def _factors(condition: Terms) -> list[str]:
+    return (
+        [] if condition in ((), OTHERWISE) else [f"({written(condition)})" if "or" in condition else written(condition)]
+    )
 
 
 def _facts(name: str, parents: list[str], rules: list[Rule], rates: list[Rate], story: Story) -> Iterator[Reading]:
@@ -119,11 +130,7 @@ def _facts(name: str, parents: list[str], rules: list[Rule], rates: list[Rate], 
         yield Reading(line=f"{name} in {{0, 1}}")
     statements: list[Rule | Rate] = [*rules, *rates]
     for statement, (condition, chance) in zip(statements, _rows(rules, rates), strict=True):
-        if (
-            isinstance(statement, Rate)
-            and cues.EXPERIMENT.search(statement.sentence)
-            and " " not in condition.removeprefix("not ")
-        ):
+        if isinstance(statement, Rate) and statement.is_forced and " " not in condition.removeprefix("not "):
             condition = condition and f"do({condition.removeprefix('not ')}={int(not condition.startswith('not '))})"
         yield Reading(line=f"P({name}{f' | {condition}' if condition else ''}) = {chance}", sentence=statement.sentence)
 
@@ -147,11 +154,13 @@ def _rows(rules: list[Rule], rates: list[Rate]) -> list[tuple[str, str]]:
     return rows + [(rest if rate.given == OTHERWISE else written(rate.given), _chance(rate)) for rate in rates]
 
 
-def _partition(conditions: list[str], parents: list[str]) -> bool:
+def _partition(conditions: list[str], parents: list[str], story: Story) -> bool:
     """Whether exactly one of the conditions holds, whatever the parents are."""
     if not all(conditions):
         return False
-    coins = parse("\n".join(f"{parent} = bernoulli(0.5)" for parent in parents))
+    chosen = {name for members in story.choices.values() for name in members}
+    lines = [each.line for name, members in story.choices.items() for each in _choice(name, members, story)]
+    coins = parse("\n".join([*lines, *(f"{parent} = bernoulli(0.5)" for parent in parents if parent not in chosen)]))
     chance = query(coins, f"P({' + '.join(f'(1 if {condition} else 0)' for condition in conditions)} != 1)").value
     return chance == 0
 

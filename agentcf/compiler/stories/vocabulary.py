@@ -1,7 +1,8 @@
 """The variables of a model that the user gave, in the terms of the small model's reader."""
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.interleaved.meaning import Variable, clauses_of, fit, shared
+from agentcf.compiler.english.phrases import clauses_of
+from agentcf.compiler.stories.variables import Variable, candidates
 from agentcf.language import Model
 from agentcf.language.expression import Expr
 from agentcf.language.model import structure_of
@@ -23,11 +24,11 @@ def variables_of(model: Model, question: str) -> list[Variable]:
             variables.append(Variable(name, numeric=name in amounts and not texts, values=texts))
     if len(variables) <= MOST_VARIABLES:
         return variables
-    clauses = clauses_of(question)
-    named = [each for each in variables if any(shared(clause, each.stems) for clause in clauses)]
-    if not named:
+    found = [each for clause in clauses_of(question) for each in candidates(clause, variables)]
+    if not found:
         raise CannotCompile("The question names none of the model's variables. Use the model's own words.")
-    return sorted(named, key=lambda each: max(fit(clause, each) for clause in clauses))[-MOST_VARIABLES:]
+    nearest = dict.fromkeys(each.variable for each in sorted(found, key=lambda each: -each.rank))
+    return list(nearest)[:MOST_VARIABLES]
 
 
 def _is_truth(formula: Expr, amounts: set[str]) -> bool:

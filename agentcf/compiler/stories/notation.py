@@ -1,11 +1,12 @@
-"""The short notation that the small model writes, as values."""
+"""What a story says, as flat runs of variables, numbers and operators."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from agentcf.compiler.interleaved.lexicon import word_set
+from agentcf.compiler.english.lexicon import word_set
 
-KEYWORDS = word_set("and or not if else otherwise chance normal seen suppose ask skip P")
+KEYWORDS = word_set("and or not if else otherwise chance skip P")
 ARITHMETIC = word_set("+ - * /")
 COMPARISONS = word_set("> < >= <= == !=")
 _TOKEN = re.compile(r'"[^"]*"|<->|->|[<>=!]=|(?<![\w)%] )-?\d[\d./]*%?|\d[\d./]*%?|\w+|\S')
@@ -34,6 +35,20 @@ class Rate:
     given: Terms
     chance: str
     sentence: str
+    is_way: bool = field(default=False, compare=False)
+    """Whether it is the chance that the condition brings the event about, whatever else does."""
+    is_forced: bool = field(default=False, compare=False)
+    """Whether the condition was imposed, as in an experiment."""
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The chance that several things hold at once."""
+
+    event: Terms
+    given: Terms
+    chance: str
+    sentence: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,7 @@ class Rule:
     effect: Mention
     body: Terms
     sentence: str
+    is_assumed: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -72,7 +88,7 @@ def written(terms: Terms) -> str:
         f"({term})" if isinstance(term, Mention) and term.negated and is_operand(terms, index) else str(term)
         for index, term in enumerate(terms)
     ]
-    return re.sub(r"(?<=\() | (?=[),:])|(?<=\bP) (?=\()|(?<=\bchance) |(?<=\bnormal) ", "", " ".join(parts))
+    return re.sub(r"(?<=\() | (?=[),:])|(?<=\bP) (?=\()|(?<=\bchance) ", "", " ".join(parts))
 
 
 def mentions(terms: Terms) -> list[Mention]:
@@ -104,3 +120,7 @@ def split(terms: Terms, separator: str) -> list[Terms]:
         else:
             parts[-1] += (term,)
     return parts
+
+
+def joined(parts: Iterable[Terms], operator: str) -> Terms:
+    return tuple(term for part in parts for term in (operator, *part))[1:]

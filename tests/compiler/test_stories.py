@@ -1,4 +1,4 @@
-"""The method for small models. Scripted lines test what code does with them, a small model's usual slips included."""
+"""The compiler for small models, from a question to its answer. Scripted replies stand in for the model's choices."""
 
 import json
 from dataclasses import dataclass
@@ -40,10 +40,9 @@ def model_lines(answer):
     return [reading.line for reading in answer.readings[:-1]]
 
 
-def test_a_dropped_not_is_restored_from_the_words():
+def test_negations_and_opposites_settle_each_sign():
     answer = read(
         "The vat overflows if the drain is not open. The drain was open. Had it been closed, would the vat overflow?",
-        *("vat_overflows = drain_open", "seen: not drain_open", "suppose: drain_open", "ask: not vat_overflows"),
     )
     assert "vat_overflows = not drain_open" in model_lines(answer)
     assert (answer.query, answer.verdict) == ("P(vat_overflows[drain_open=0] | drain_open)", "yes")
@@ -54,7 +53,6 @@ def test_an_opposite_does_not_become_a_new_variable():
     answer = read(
         "The link is down 10% of the time. The relay is down 20% of the time. "
         "Calls connect when the link and the relay are both up. How likely is it that calls connect?",
-        *("P(link_down)", "P(relay_down)", "connect = link_up and relay_up", "ask: connect"),
     )
     assert answer.value == pytest.approx(0.9 * 0.8)
 
@@ -62,30 +60,25 @@ def test_an_opposite_does_not_become_a_new_variable():
 def test_like_things_with_different_labels_stay_apart():
     answer = read(
         "Valve A sticks 10% of the time. Valve B sticks 30% of the time. How likely is it that valve B sticks?",
-        *("P(sticks)", "P(sticks)", "ask: valve_b_sticks"),
     )
     assert model_lines(answer) == ["valve_a_sticks = bernoulli(10%)", "valve_b_sticks = bernoulli(30%)"]
 
 
 @pytest.mark.parametrize(
-    ("premise", "line", "query", "value"),
+    ("premise", "query", "value"),
     [
-        ("If the bell rings,", "seen: bell", "P(noon | bell)", 1),
-        ("If we make the bell ring,", "suppose: bell", "P(noon | do(bell=1))", 0.25),
+        ("If the bell rings,", "P(noon | bell_rings)", 1),
+        ("If we make the bell ring,", "P(noon | do(bell_rings=1))", 0.25),
     ],
 )
-def test_a_plain_if_is_seeing_and_an_act_is_doing(premise, line, query, value):
-    provider = Scripted(["P(noon)", "bell = noon", line, "ask: noon"])
-    text = f"It is noon 25% of the time. The bell rings if it is noon. {premise} how likely is it to be noon?"
-    answer = ask_with(LLM(provider), text)
+def test_a_plain_if_is_seeing_and_an_act_is_doing(premise, query, value):
+    answer = read(f"It is noon 25% of the time. The bell rings if it is noon. {premise} how likely is it to be noon?")
     assert (answer.query, answer.value) == (query, pytest.approx(value))
-    assert ("suppose" in provider.requests[2].grammar) == line.startswith("suppose")
 
 
 def test_rates_stay_rates_so_the_counterfactual_is_bounded():
     answer = read(
         "With a hint, 60% finish, and without one 30%. Al had a hint and finished. Would he finish without a hint?",
-        *("P(finish | hint)", "P(finish | not hint)", "seen: hint, finish", "ask: finish", "suppose: not hint"),
     )
     assert model_lines(answer) == ["finish ~ bernoulli(60% if hint else 30%)", "hint in {0, 1}"]
     assert (answer.bounds, answer.verdict) == (pytest.approx((0, 0.5)), "unknown")
@@ -95,7 +88,6 @@ def test_rates_stay_rates_so_the_counterfactual_is_bounded():
 def test_a_missing_rate_is_not_filled_in():
     answer = read(
         "Half of the ropes are frayed. If a rope is frayed, it snaps 40% of the time. How likely is it to snap?",
-        *("P(frayed)", "P(snaps | frayed)", "ask: snaps"),
     )
     assert answer.bounds == pytest.approx((0.2, 0.7))
 
@@ -104,7 +96,6 @@ def test_what_is_said_to_be_unknown_is_not_taken_as_false():
     answer = read(
         "The dam bursts if it floods or quakes. It flooded, but we don't know whether there was a quake. "
         "Would the dam burst without the flood?",
-        *("dam_bursts = floods or quakes", "seen: floods", "ask: dam_bursts", "suppose: not floods"),
     )
     assert (answer.status, answer.verdict) == ("not_identified", "unknown")
 
@@ -122,36 +113,18 @@ def test_a_remark_that_adds_nothing_gets_no_line(remark):
     answer = read(
         f"The fare is 2 times the miles plus a tip. {remark} The miles were 3 and the fare was 7. "
         "What would the fare be if the miles were 5?",
-        *("fare = 2 * miles + tip", "seen: miles = 3, fare = 7", "ask: fare", "suppose: miles = 5"),
     )
     assert (answer.value, answer.warnings) == (pytest.approx(11), ())
 
 
-def test_a_line_that_drops_a_number_is_tried_again_and_then_warned_of():
-    text = "The fee is 3 plus 2 times the weight. The weight was 4. What would the fee be if the weight were doubled?"
-    rest = ("seen: weight = 4", "ask: fee", "suppose: weight = weight * 2")
-    mended = read(text, "fee = 2 * weight", "fee = 3 + 2 * weight", *rest)
-    assert (mended.value, mended.warnings) == (19, ())
-    assert "leaves out the number 3" in read(text, *["fee = 2 * weight"] * 3, *rest).warnings[0]
-
-
 def test_equations_are_copied_and_not_translated():
-    answer = read(
-        "Y = 2x - U. We saw x = 3 and Y = 5. What would Y be if x were 4?",
-        "seen:",
-        "seen: x = 3, y = 5",
-        "ask: y",
-        "suppose: x = 4",
-    )
-    assert answer.value == pytest.approx(7)
+    assert read("Y = 2x - U. We saw x = 3 and Y = 5. What would Y be if x were 4?").value == pytest.approx(7)
 
 
-@pytest.mark.parametrize(
-    ("deterministic", "line", "verdict"), [(False, "rust -> squeak", "unknown"), (True, "squeak = rust", "no")]
-)
-def test_causes_is_a_rule_only_on_request(deterministic, line, verdict):
+@pytest.mark.parametrize(("deterministic", "verdict"), [(False, "unknown"), (True, "no")])
+def test_causes_is_a_rule_only_on_request(deterministic, verdict):
     text = "Rust causes a squeak. There was rust and a squeak. Would there be a squeak without rust?"
-    answer = read(text, line, "seen: rust, squeak", "ask: squeak", "suppose: not rust", deterministic=deterministic)
+    answer = read(text, deterministic=deterministic)
     assert (answer.verdict, answer.assumption_laden) == (verdict, deterministic)
 
 
@@ -159,62 +132,53 @@ GATE = "jam = bernoulli(0.1)\nsurge = bernoulli(0.2)\nstall = jam or surge"
 
 
 @pytest.mark.parametrize(
-    ("question", "lines", "query"),
+    ("question", "query"),
     [
-        ("There was a jam. Why did it stall?", ["seen: jam", "ask: stall"], "causes(stall=1 | jam)"),
-        ("Was the stall due to the jam?", ["ask: stall -> jam"], "cause(jam=1, stall=1)"),
-        ("What is the chance that a jam caused the stall?", ["ask: jam -> stall"], "cause(jam=1, stall=1)"),
-        ("What best explains the stall?", ["ask: stall"], "abduce(stall)"),
-        ("What is downstream of the surge?", ["ask: surge"], "knockout(surge)"),
-        ("What is the best way to prevent a stall?", ["ask: not stall"], "rank_interventions(not stall)"),
-        ("Does a stall affect the jam?", ["ask: jam -> stall"], "affects(stall, jam)"),
-        ("Does a jam raise the chance of a stall?", ["ask: jam -> stall"], "P(stall[jam=1]) > P(stall[jam=0])"),
-        ("What is the effect of a jam on a stall?", ["ask: jam -> stall"], "P(stall[jam=1]) - P(stall[jam=0])"),
-        ("Is the chance of a stall above 25%?", ["ask: stall"], "P(stall) > 25%"),
-        ("Was the jam necessary for the stall?", ["ask: jam -> stall"], "P(not stall[jam=0] | jam, stall)"),
-        ("How likely is it that a mill that stalled had a jam?", ["ask: jam -> stall"], "P(jam | stall)"),
+        ("There was a jam. Why did it stall?", "causes(stall=1 | jam)"),
+        ("Was the stall due to the jam?", "cause(jam=1, stall=1)"),
+        ("What is the chance that a jam caused the stall?", "cause(jam=1, stall=1)"),
+        ("What best explains the stall?", "abduce(stall)"),
+        ("What is downstream of the surge?", "knockout(surge)"),
+        ("What is the best way to prevent a stall?", "rank_interventions(not stall)"),
+        ("Does a stall affect the jam?", "affects(stall, jam)"),
+        ("Does a jam raise the chance of a stall?", "P(stall[jam=1]) > P(stall[jam=0])"),
+        ("What is the effect of a jam on a stall?", "P(stall[jam=1]) - P(stall[jam=0])"),
+        ("Is the chance of a stall above 25%?", "P(stall) > 25%"),
+        ("Was the jam necessary for the stall?", "P(not stall[jam=0] | jam, stall)"),
+        ("How likely is it that a mill that stalled had a jam?", "P(jam | stall)"),
     ],
 )
-def test_each_kind_of_question_reaches_its_query(question, lines, query):
-    answer = read(question, *lines, model=agentcf.parse(GATE))
+def test_each_kind_of_question_reaches_its_query(question, query):
+    answer = read(question, model=agentcf.parse(GATE))
     assert (answer.query, answer.status) == (query, "identified")
 
 
 def test_an_outcome_named_like_a_comparison_is_still_an_outcome():
     text = "She improves if she rests. She did not rest. Would she improve if she rested?"
-    answer = read(text, "improves = rests", "seen: not rests", "ask: improves", "suppose: rests")
+    answer = read(text)
     assert answer.query == "P(improves[rests=1] | not rests)"
 
 
 def test_a_given_model_may_have_text_values():
     model = agentcf.parse('plan in {"free", "pro"}\nquota = 50 if plan == "pro" else 5')
-    assert (
-        read("What would the quota be if the plan were pro?", "ask: quota", 'suppose: plan = "pro"', model=model).value
-        == 50
-    )
+    assert read("What would the quota be if the plan were pro?", model=model).value == 50
 
 
 @pytest.mark.parametrize(
-    ("question", "lines", "words"),
+    ("question", "words"),
     [
-        ("Would the outage have happened without the retry?", [], "does not say how anything comes about"),
-        ("It is 1% and " * 200 + "so? Why?", [], "500 characters"),
-        ("It stalls if it jams. What colour is the jam?", ["stalls = jams", "ask: jams"], "not a probability"),
-        ("It stalls if it jams. Did it jam? Did it stall?", ["stalls = jams"], "one thing at a time"),
+        ("Would the outage have happened without the retry?", "does not say how anything comes about"),
+        ("It is 1% and " * 200 + "so? Why?", "500 characters"),
+        ("It stalls if it jams. What colour is the jam?", "not a probability"),
+        ("It stalls if it jams. Did it jam? Did it stall?", "one thing at a time"),
         (
             "It stalls if it jams. It had a jam but did not stall. Would it stall without the jam?",
-            ["stalls = jams", "seen: jams, not stalls", "ask: stalls", "suppose: not jams"],
             "impossible",
-        ),
-        (
-            "Of the orders, 50% are books, 30% are toys and 20% are tools. How likely are books or toys?",
-            ["P(books)", "P(toys)", "P(tools)"],
-            "one choice among several",
         ),
     ],
 )
-def test_what_cannot_be_compiled_abstains_and_says_why(question, lines, words):
-    answer = read(question, *lines)
+def test_what_cannot_be_compiled_abstains_and_says_why(question, words):
+    answer = read(question)
     assert (answer.status, answer.value) == ("abstained", None)
     assert words in answer.reason
 

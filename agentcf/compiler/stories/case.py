@@ -1,0 +1,196 @@
+"""Read what was observed and what is supposed."""
+
+import re
+from dataclasses import dataclass, field
+
+import networkx as nx
+
+from agentcf.compiler.draft import CannotCompile
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.lexicon import NEGATORS, words_of
+from agentcf.compiler.english.logic import Count, Threshold, bound_in, read_logic
+from agentcf.compiler.english.passages import Passage, tells_of_the_past
+from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.stories.amounts import values_in
+from agentcf.compiler.stories.judgement import is_denial, nearest
+from agentcf.compiler.stories.linking import counted, link, referred_to
+from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
+from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.variables import Candidate
+from agentcf.llm.exchange import Dialogue, terminal
+
+_TRUTH_VALUE = re.compile(r"(?:\b(?:is|was|been|to|were|be)|=) ?([01])\b(?![.,]\d|%)")
+_LEAD_IN = re.compile(
+    r"(?i)^(?:instead of|rather than|as opposed to)\b|\b(?:instead|no matter \w+|regardless(?: of [^,]*)?"
+    r"|nothing else changed|no reason given|based on (?:this|that) \w+|further)\b"
+)
+
+
+@dataclass
+class Case:
+    """Each setting is a mention, alone or followed by a comparison and a value."""
+
+    seen: list[Terms] = field(default_factory=list)
+    supposed: list[Terms] = field(default_factory=list)
+    seen_after_acting: list[Terms] = field(default_factory=list)
+    replaced: list[Terms] = field(default_factory=list)
+    """What a supposition says that it stands in for."""
+    held: list[str] = field(default_factory=list)
+    through: list[str] = field(default_factory=list)
+    follows_a_supposition: bool = False
+    """Whether an earlier turn of a chat supposed something, so that this one need not."""
+    sentences: list[str] = field(default_factory=list)
+
+    def value_of(self, name: str) -> Mention | None:
+        return next(
+            (each for terms in self.seen if len(terms) == 1 for each in mentions(terms) if each.name == name), None
+        )
+
+
+def read_settings(passage: Passage, story: Story, case: Case) -> Dialogue[None]:
+    if passage.role in ("held", "through"):
+        names = [each.variable.name for phrase in _phrases(passage.text) for each in story.named_in(phrase)]
+        (case.held if passage.role == "held" else case.through).extend(names)
+        return
+    settings = yield from _settings(passage, story, case)
+    if not settings and passage.role == "suppose":
+        settings = yield from _unnamed_supposition(passage, story, case)
+    if not settings:
+        is_premise = passage.has(cues.CONDITION) or passage.text.lower().startswith("given")
+        if is_premise and passage.sentence.endswith("?") and not phrase_of(passage.text).is_empty:
+            raise _names_nothing(passage)
+        if passage.role == "seen" and not phrase_of(passage.text).is_empty:
+            story.warn(f'"{passage.text}" was not used.')
+        return
+    if passage.role == "actual":
+        case.replaced += settings
+    elif passage.role == "suppose":
+        case.supposed += settings
+    else:
+        for setting in settings:
+            if passage.sentence.endswith("?") and _goes_against_the_case(setting, case):
+                case.supposed.append(setting)
+            else:
+                _observe(setting, case)
+        case.seen_after_acting += settings if case.supposed else []
+    case.sentences.append(passage.sentence)
+
+
+def signed(candidate: Candidate, fact: Mention | None = None) -> Dialogue[Mention]:
+    """Whether the phrase affirms or denies its variable. A `fact` is what it must go against, if the words are unclear."""
+    match, name = candidate.match, candidate.variable.name
+    guessed = None if match.denied is not None and (candidate.is_sure or match.has_key) else match.phrase.text
+    if fact and guessed:
+        return Mention(name, not fact.negated, guessed)
+    negated = match.denied if match.denied is not None else (yield from is_denial(match.phrase, match.earlier))
+    return Mention(name, negated, guessed)
+
+
+def _phrases(text: str) -> list[Phrase]:
+    return [each for each in read_logic(text) if isinstance(each, Phrase)]
+
+
+def _goes_against_the_case(setting: Terms, case: Case) -> bool:
+    """A premise of a question that denies what was seen can only be supposed."""
+    fact = case.value_of(mentions(setting)[0].name)
+    return bool(fact and not fact.guessed_from and setting == (~fact,))
+
+
+def _observe(setting: Terms, case: Case) -> None:
+    """Of two readings of one variable, a sure one outranks a guess."""
+    new = mentions(setting)[0]
+    old = case.value_of(new.name) if len(setting) == 1 else None
+    if old and old.guessed_from and not new.guessed_from:
+        case.seen.remove((old,))
+    elif old and (new.guessed_from or old == new):
+        return
+    case.seen.append(setting)
+
+
+def _settings(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
+    settled = [mentions(each)[0].name for each in case.seen]
+    is_told = _is_told(passage) or not bound_in(passage.text)
+    values = (values_in(passage, story, settled) + text_values(passage, story)) * is_told
+    taken = {mentions(each)[0].name for each in values}
+    text = _LEAD_IN.sub("", cues.NOT_KNOWN.sub("", passage.text))
+    text = _TRUTH_VALUE.sub(lambda found: " is" if found[1] == "1" else " is not", text) if not values else text
+    wording = read_logic(re.sub(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b", "", text))
+    found: list[Terms] = []
+    for leaf in wording:
+        if isinstance(leaf, Count) and (_is_told(passage) or leaf.number in (0, None)):
+            members = [link(each, story) for each in leaf.members] or referred_to(leaf, story)
+            terms = counted(leaf, members) if members else ()
+            found += [(each,) for each in mentions(terms)] if "(" not in terms else [terms]
+            leaf = leaf if members else leaf.phrase
+        if isinstance(leaf, Phrase | Threshold):
+            phrase = leaf.phrase if isinstance(leaf, Threshold) else leaf
+            found += yield from _truths(phrase, passage, story, case, taken)
+    if "or" in wording and len(found) > 1:
+        if passage.role != "seen" or "and" in wording:
+            raise CannotCompile(f'"{passage.text}" leaves open which of them holds. Say which.')
+        found = [("(", *joined(found, "or"), ")")]
+    return values + found
+
+
+def _truths(phrase: Phrase, passage: Passage, story: Story, case: Case, taken: set[str]) -> Dialogue[list[Terms]]:
+    is_told = _is_told(passage)
+    found: list[Terms] = []
+    for each in story.named_in(phrase) if phrase.words else ():
+        variable, match = each.variable, each.match
+        if variable.name in taken or variable.values or (phrase.is_empty and not match.is_exact):
+            continue
+        if variable.numeric:
+            is_none = NEGATORS & {*words_of(phrase.text)} and each.is_sure
+            found += [(Mention(variable.name), "=", "0")] * bool(is_none)
+        elif (each.is_sure and (is_told or len(match.rest) < 2)) or (is_told and each.evidence >= 1):
+            fact = case.value_of(variable.name) if passage.role == "suppose" else None
+            found.append(((yield from signed(each, fact)),))
+    return found
+
+
+def _is_told(passage: Passage) -> bool:
+    """Whether it is plainly about the case in hand."""
+    sentence = passage.sentence
+    if passage.role != "seen" or sentence.endswith("?"):
+        return True
+    return bool(
+        cues.ONE_CASE.search(sentence)
+        or cues.SEEING.search(sentence)
+        or tells_of_the_past(passage.text)
+        or re.search(r"\bjust\b", sentence)
+    )
+
+
+def text_values(passage: Passage, story: Story) -> list[Terms]:
+    return [
+        (Mention(variable.name), "=", terminal(value))
+        for variable in story.variables.values()
+        for value in variable.values
+        if re.search(rf"(?i)(?<!\w){re.escape(value)}(?!\w)", passage.text)
+    ]
+
+
+def _unnamed_supposition(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
+    """ "Without it", or words that the story has not used, must change one of its causes."""
+    phrase = phrase_of(_LEAD_IN.sub("", passage.text))
+    graph = story.graph()
+    causes = [each for each in story.variables.values() if graph.out_degree(each.name) and not each.numeric]
+    observed = [each for each in causes if case.value_of(each.name)]
+    is_contrary = re.search(r"(?i)\b(?:had|without|were)\b", passage.text)
+    if phrase.is_empty:
+        if not (is_contrary and observed) or case.supposed:
+            return []
+        last = [each for terms in case.seen for each in mentions(terms) if each.name in {v.name for v in observed}][-1]
+        return [(Mention(last.name, not last.negated, None if len(observed) == 1 else passage.text),)]
+    if case.supposed:
+        return []
+    if not causes or not nx.is_directed_acyclic_graph(graph):
+        raise _names_nothing(passage)
+    variable = yield from nearest(phrase, causes)
+    fact = case.value_of(variable.name)
+    negated = not fact.negated if fact else (yield from is_denial(phrase, variable.phrases[0]))
+    return [(Mention(variable.name, negated, passage.text),)]
+
+
+def _names_nothing(passage: Passage) -> CannotCompile:
+    return CannotCompile(f'"{passage.text}" names no variable. Use the same words as in the sentences before.')

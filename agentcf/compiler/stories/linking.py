@@ -1,0 +1,163 @@
+"""While a story is told, decide whether a phrase is a variable that is known already, or a new one."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from agentcf.compiler.draft import CannotCompile
+from agentcf.compiler.english.lexicon import LABELS, denies, is_state, stem
+from agentcf.compiler.english.logic import Count, Threshold, Wording
+from agentcf.compiler.english.phrases import Phrase, Word, phrase_of
+from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
+from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.variables import Candidate
+
+_THING = r"(?:an? |the )?[\w-]+(?: [\w-]+)?"
+_PAIR = re.compile(rf"(?i)\b(?:two|2|both)\b[^.]*?[,:] ({_THING}) and ({_THING})[,.]")
+
+
+def known_as(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Mention | None:
+    """The variable that the phrase surely is. Those `apart` from it count only if the words are the very same."""
+    for each in story.candidates(phrase):
+        match = each.match
+        is_identical = not (match.rest or match.missed) and (match.is_literal or len(match.pairs) > 1)
+        has_new_label = any(word.is_label for word in match.rest)
+        is_near = (match.is_part and match.is_literal) or (
+            match.is_whole and (len(match.pairs) > 1 or each.variable.name in story.given)
+        )
+        fits = is_identical or (each.variable.name not in apart and (match.is_exact or is_near) and not has_new_label)
+        if fits and match.denied is not None:
+            return Mention(each.variable.name, match.denied)
+    return None
+
+
+def link(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Mention:
+    if known := known_as(phrase, story, apart):
+        return known
+    if not phrase.words:
+        raise CannotCompile(f'"{phrase.text}" does not say which thing is meant. Name it.')
+    return story.introduce(phrase)
+
+
+def link_all(wording: Wording, story: Story, apart: Collection[str] = ()) -> Terms:
+    """A condition, with each of its phrases as a variable."""
+    terms: list[Mention | str] = []
+    for each in wording:
+        if isinstance(each, str):
+            terms.append(each)
+        elif isinstance(each, Count):
+            terms += counted(each, [link(member, story) for member in each.members] or _members(each, story, apart))
+        elif isinstance(each, Threshold):
+            terms += bounded(each, story)
+        else:
+            used = [*apart, *(mention.name for mention in mentions(tuple(terms)))]
+            parts = [(mention,) for mention in _link_parts(each, story, used)]
+            terms += joined(parts, "and")
+    return tuple(terms)
+
+
+def _link_parts(phrase: Phrase, story: Story, apart: Collection[str]) -> list[Mention]:
+    """ "Members with a coupon" is two variables, if both are known."""
+    if phrase.is_empty and story.last_effect and not story.candidates(phrase):
+        return [~story.last_effect if phrase.negated else story.last_effect]
+    parts = story.named_in(phrase)
+    if len(parts) > 1 and all(
+        each.is_sure and each.match.has_key and each.variable.name not in apart for each in parts
+    ):
+        return [as_mention(each) for each in parts]
+    return [link(phrase, story, apart)]
+
+
+def as_mention(candidate: Candidate) -> Mention:
+    match = candidate.match
+    negated = match.phrase.negated != match.earlier.negated if match.denied is None else match.denied
+    return Mention(candidate.variable.name, negated)
+
+
+def counted(count: Count, members: list[Mention]) -> Terms:
+    parts = [(each,) for each in members]
+    if count.number is None or (count.number == len(members) and count.relation in (">=", "==")):
+        return joined(parts, "and")
+    if (count.relation, count.number) == (">=", 1):
+        return ("(", *joined(parts, "or"), ")")
+    if (count.relation, count.number) == ("==", 0):
+        return joined([(~each,) for each in members], "and")
+    return ("(", *joined(parts, "+"), count.relation, str(count.number), ")")
+
+
+def bounded(threshold: Threshold, story: Story) -> Terms:
+    """A comparison of an amount. If it names none, it is about the one last worked out."""
+    named = [each.variable.name for each in story.candidates(threshold.phrase) if each.variable.numeric]
+    worked_out = [rule.effect.name for rule in story.rules if rule.effect.name in story.amounts()]
+    name = (
+        next(iter(named + worked_out[-1:]), None)
+        or story.introduce(threshold.phrase, numeric=True, unit=threshold.unit).name
+    )
+    comparison = (Mention(name), threshold.relation, threshold.number)
+    return ("not", "(", *comparison, ")") if threshold.phrase.negated else comparison
+
+
+def referred_to(count: Count, story: Story, apart: Collection[str] = ()) -> list[Mention]:
+    """The known variables that "either engine works", "both" or "one of them" ranges over."""
+    found = [each for each in story.candidates(count.phrase) if each.variable.name not in apart]
+    alike = [each for each in found if len(each.match.pairs) == len(found[0].match.pairs)]
+    if len(alike) > 1:
+        order = list(story.variables)
+        return sorted(map(as_mention, alike), key=lambda each: order.index(each.name))
+    used = {cause for cause, _ in story.edges()}
+    unused = [rate.event for rate in story.rates if not rate.given and rate.event.name not in used]
+    unused += [rule.effect for rule in story.rules if rule.effect.name not in {*used, *apart}] * (not unused)
+    causes = [mentions(rule.body) for rule in story.rules if len({*mentions(rule.body)}) > 1]
+    members = unused if len(unused) > 1 else [Mention(each.name) for each in causes[-1]] if causes else []
+    if len(members) < 2 or len(members) < (count.size or 0):
+        return []
+    is_denied = count.phrase.negated != any(map(denies, count.phrase.stems))
+    has_state = any(map(is_state, count.phrase.stems))
+
+    def as_said(each: Mention) -> Mention:
+        is_a_lack = has_state and any(map(denies, story.variables[each.name].phrases[0].stems))
+        return Mention(each.name, is_a_lack != is_denied) if has_state else ~each if is_denied else each
+
+    return [as_said(each) for each in members[-(count.size or 0) :]]
+
+
+def can_count(count: Count, story: Story) -> bool:
+    """Whether the things counted are known yet. If not, later sentences may bring them in."""
+    return bool(count.members or referred_to(count, story))
+
+
+def _listed_things(count: Count, story: Story) -> list[Mention]:
+    """For "two jobs, nightly and weekly ... either one", the pair that the text names."""
+    found = _PAIR.search(story.text)
+    said = tuple(word for word in count.phrase.words if word.is_said and not word.is_light)
+    named = [phrase_of(each) for each in found.groups()] if found else []
+    return [link(replace(each, words=each.words + said), story, list(story.variables)) for each in named if each.words]
+
+
+def _members(count: Count, story: Story, apart: Collection[str]) -> list[Mention]:
+    if members := referred_to(count, story, apart) or like_things(count, story) or _listed_things(count, story):
+        return members
+    raise CannotCompile(f'It is not clear which things are counted in "{count.phrase.text}". Name each of them.')
+
+
+def like_things(count: Count, story: Story) -> list[Mention]:
+    """For "one of two switches is up", a variable for each switch, under the labels that the text gives them."""
+    nouns = [word for word in count.phrase.words if not word.is_said]
+    if not nouns:
+        return []
+    noun = re.escape(nouns[-1].stem)
+    label = rf"{'|'.join(sorted(LABELS))}|right"
+    found = re.findall(rf"(?i:\b({label}) {noun})|(?i:\b{noun})\w*,? ((?:[A-Z\d]\b(?:,| and|, and)? ?)+)", story.text)
+    labels = list(
+        dict.fromkeys(each for word, listed in found for each in re.findall(r"[A-Z\d]|^\w+", word.lower() or listed))
+    )
+    size = count.size or len(labels)
+    labels += [str(number) for number in range(1, size + 1) if str(number) not in labels]
+    phrase = replace(
+        count.phrase, words=tuple(replace(w, text=stem(w.text)) if w is nouns[-1] else w for w in count.phrase.words)
+    )
+    members = [
+        replace(phrase, words=(Word(each if len(each) > 1 else each.lower().replace("a", "A")), *phrase.words))
+        for each in labels[:size]
+    ]
+    return [link(each, story, apart=list(story.variables)) for each in members] if size > 1 else []

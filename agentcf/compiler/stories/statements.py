@@ -1,0 +1,159 @@
+"""Read the passages that say how things work."""
+
+import re
+from typing import Literal
+
+import networkx as nx
+
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.formulas import read_formula
+from agentcf.compiler.english.lexicon import words_of
+from agentcf.compiler.english.logic import Count
+from agentcf.compiler.english.passages import Passage, tells_of_the_past
+from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.english.rules import SaidRule, is_plainly_a_cause, read_link, read_rule, read_transitive, rule_of
+from agentcf.compiler.numerals import find_numbers
+from agentcf.compiler.stories.amounts import EQUATION, add_equation, add_formula
+from agentcf.compiler.stories.linking import as_mention, can_count, known_as, link, link_all, referred_to
+from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, mentions
+from agentcf.compiler.stories.rates import add_rate
+from agentcf.compiler.stories.story import Story
+
+Outcome = Literal["used", "link", "later", "unread"]
+
+_COIN = re.compile(r"(?i)(\w+) ?~ ?bern(?:oulli)? ?\((?:p ?= ?)?([\d./%]+)\)\W*")
+_ABOUT_KNOWLEDGE = cues.cue(r"known?|information|assumptions?|data|changed?")
+_NEVER = cues.cue(r"no|not|never|nothing|only")
+_ASIDE = cues.cue(r"wonder\w*|curious|blames?|reckons?|think|thinks|argu\w+")
+
+
+def read_statement(passage: Passage, story: Story, deterministic: bool, following: str | None) -> Outcome:
+    """Add what the passage says to the story, unless it only gives arrows, or is no rule, rate or remark.
+
+    `following` is the next passage if that states a rate, and None on the last try at one that was left for later.
+    """
+    text = passage.text
+    if equation := EQUATION.fullmatch(passage.sentence) or EQUATION.fullmatch(text):
+        add_equation(equation[1], passage.sentence, story)
+    elif (coin := _COIN.fullmatch(text)) and (numbers := find_numbers(coin[2])):
+        story.statements.append(Rate(link(phrase_of(coin[1]), story), (), numbers[0].literal, passage.sentence))
+    elif chance := passage.chance:
+        add_rate(passage, chance, story, following or "")
+    elif formula := read_formula(text):
+        add_formula(formula, passage.sentence, story)
+    else:
+        return _read_in_words(passage, story, deterministic, is_last_try=following is None)
+    return "used"
+
+
+def _read_in_words(passage: Passage, story: Story, deterministic: bool, is_last_try: bool) -> Outcome:
+    text = passage.text
+    is_conditional = bool(cues.CONDITION.search(re.sub(r"(?i)\bif not\b", "", text)))
+    if not is_conditional and not passage.numbers:
+        if passage.has(cues.DENIES_A_LINK) and not _gives_a_link(text):
+            return "used"
+        is_rule = deterministic and passage.has(cues.CAUSES) and not re.search(r"(?i)hidden|\bun[a-z]+ed\b", text)
+        is_seen = re.match(rf"(?i)(?:we|i) {cues.SEEING.pattern}", text)
+        if (
+            passage.has(cues.INFLUENCES)
+            or passage.has(cues.DEPENDS)
+            or (passage.has(cues.HIDDEN) and not is_rule and not is_seen)
+        ):
+            is_about_an_amount = any(each.variable.numeric for each in story.candidates(phrase_of(text)))
+            return "used" if is_about_an_amount else "link"
+    if not is_conditional and (passage.has(cues.CLOSURE) or cues.OTHERWISE.match(text)) and not tells_of_the_past(text):
+        _close(passage, story)
+        return "used"
+    if (passage.has(cues.SUBJUNCTIVE) and not re.search(r"would (?:suffice|be enough)", text)) or _ASIDE.search(text):
+        return "unread"
+    if not is_conditional and passage.has(cues.SAYS_NOTHING) and not passage.has(cues.ONE_CASE):
+        return "used"
+    said = read_rule(text)
+    if not said and not passage.has(cues.ONE_CASE) and (parts := read_transitive(text)) and is_plainly_a_cause(*parts):
+        said = rule_of(parts[1], parts[0])
+    if not said:
+        return "used" if phrase_of(text).is_empty and not passage.numbers and passage.continues else "unread"
+    is_hedged = passage.has(cues.HEDGED) and not passage.numbers
+    if is_hedged or (said.is_mere_influence and not deterministic):
+        return "link" if read_link(text) else "unread"
+    if any(isinstance(each, Count) and not can_count(each, story) for each in said.body) and not is_last_try:
+        return "later"
+    return "used" if add_rule(said, passage.sentence, story) else "unread"
+
+
+def add_if_it_fits(passage: Passage, story: Story, is_closed: bool) -> bool:
+    """Take "A breaks B" as a rule if B needs a cause, A needs an effect, or the text adds that nothing else does."""
+    if not (parts := read_transitive(passage.text)):
+        return False
+    cause, effect = (next(iter(story.candidates(phrase_of(each))), None) for each in parts)
+    needs_a_cause = effect and effect.variable.name not in story.defined() and effect.match.is_literal
+    needs_an_effect = cause and cause.is_sure and not story.graph().out_degree(cause.variable.name)
+    is_one_thing = cause and effect and cause.variable is effect.variable
+    fits = is_closed or ((needs_a_cause or needs_an_effect) and not is_one_thing)
+    return bool(fits and not passage.numbers and add_rule(rule_of(parts[1], parts[0]), passage.sentence, story))
+
+
+def _gives_a_link(text: str) -> bool:
+    """As in "A affects B, with no confounding", where the denial comes after."""
+    verb, denial = cues.INFLUENCES.search(text) or cues.DEPENDS.search(text), cues.DENIES_A_LINK.search(text)
+    return bool(verb and denial and verb.end() <= denial.start())
+
+
+def add_rule(said: SaidRule, sentence: str, story: Story) -> bool:
+    """False if it names nothing on one side."""
+    effects = [each for each in said.effects if isinstance(each, Phrase | Count)]
+    leaves = [each for each in said.body if not isinstance(each, str)]
+    if (
+        not effects
+        or not leaves
+        or (
+            not story.last_effect
+            and not story.topic
+            and any(isinstance(e, Phrase) and not e.words for e in (*effects, *leaves))
+        )
+    ):
+        return False
+    last, before = story.last_effect, set(story.variables)
+    known = [
+        each for effect in effects if isinstance(effect, Phrase) and (each := known_as(effect, story, story.priors()))
+    ]
+    body = link_all(said.body, story, apart=[each.name for each in known])
+    graph, causes = story.graph(), [each.name for each in mentions(body)]
+    apart = [*story.priors(), *causes, *(each for cause in causes for each in nx.ancestors(graph, cause))]
+    for effect in effects:
+        if isinstance(effect, Count):
+            heads = referred_to(effect, story, apart) or [link(effect.phrase, story, apart)]
+        elif effect.is_empty and story.topic and (not last or effect.text.startswith("That")):
+            heads = [link(~story.topic if effect.negated else story.topic, story, apart)]
+        elif last and (not effect.words or (effect.is_empty and not story.candidates(effect))):
+            heads = [~last if effect.negated else last]
+        else:
+            is_another = [rule.effect.name for rule in story.rules if _has_another_subject(effect, rule, story)]
+            heads = [link(effect, story, [*apart, *is_another])]
+        for head in heads:
+            if head.name not in {each.name for each in mentions(body)}:
+                story.statements.append(Rule(head, body, sentence, said.is_mere_influence))
+            elif head.name not in before and len(story.variables) - len(before) == 1:
+                del story.variables[head.name]
+                return False
+    return True
+
+
+def _has_another_subject(effect: Phrase, rule: Rule, story: Story) -> bool:
+    """Whether a second rule says the same of something else, as "the spare fires" does after "it fires"."""
+    return any(word.is_label and word.stem not in story.variables[rule.effect.name].stems for word in effect.words)
+
+
+def _close(passage: Passage, story: Story) -> None:
+    """ "Never otherwise" after a rate is a rate of 0. After a rule, "otherwise it sinks" names the opposite."""
+    if not (effect := story.last_effect) or _ABOUT_KNOWLEDGE.search(passage.text):
+        return
+    last = story.statements[-1]
+    if isinstance(last, Rate) and last.given and last.given != OTHERWISE and _NEVER.search(passage.text):
+        story.statements.append(Rate(last.event, OTHERWISE, "0", passage.sentence))
+    elif isinstance(last, Rule) and re.search(r"(?i)\b(?:otherwise|else|if not|other cases?)\b", passage.text):
+        phrase = phrase_of(re.sub(r"(?i)\bif not\b|\b(?:any|every)\w* (?:else|other \w+)", "", passage.text))
+        is_plain = not {"no", "nothing", "never", "not"} & {*words_of(phrase.text)}
+        named = [each for each in story.candidates(phrase) if each.is_sure and as_mention(each).name != effect.name]
+        if is_plain and not named:
+            story.also_said(~effect, phrase)

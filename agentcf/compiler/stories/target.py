@@ -1,0 +1,175 @@
+"""Read what a question is about."""
+
+import re
+from dataclasses import replace
+
+import networkx as nx
+
+from agentcf.compiler.draft import CannotCompile
+from agentcf.compiler.english import cues
+from agentcf.compiler.english.cues import cue
+from agentcf.compiler.english.lexicon import is_unwelcome
+from agentcf.compiler.english.logic import Count, Threshold, read_logic
+from agentcf.compiler.english.passages import Passage
+from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.stories.amounts import values_in
+from agentcf.compiler.stories.case import Case, signed, text_values
+from agentcf.compiler.stories.judgement import is_denial, nearest
+from agentcf.compiler.stories.linking import bounded, counted, referred_to
+from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
+from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.variables import Candidate
+from agentcf.llm.exchange import Dialogue
+
+_FRAME = cue(
+    r"(?:what|which) (?:\w+ )?(?:is|are|would be|was) the (?:\w+ )?(?:chances?|probability|odds|likelihood)(?: that| of)?"
+    r"|how (?:likely|probable) (?:is|was|would) it(?: be)?(?: that)?|is it (?:true|the case|right) that|do you think"
+    r"|can you (?:say|tell me) whether|(?:give|tell) me|find|compute|calculate|estimate|share|fraction|proportion"
+    r"|percentage|rate|expect\w*|mean that"
+)
+_WANTS_AN_AMOUNT = re.compile(r"(?i)\b(?:how (?!likely|probable|often)|what (?!.*\b(?:probab|chance|odds|likel)))")
+_PASSIVE = cue(r"because|due to|(?:caused|affected|influenced) by|depends? on|result of")
+
+
+def read_target(passage: Passage, plain: str, story: Story, case: Case, pair: bool | None) -> Dialogue[Terms]:
+    """An event or an amount, after a premise and `->` if it names two things. `plain` is less the words that ask."""
+    plain = _FRAME.sub("", plain)
+    wording = read_logic(plain)
+    supposed = {each.name for terms in case.supposed for each in mentions(terms)}
+    events: list[Terms] = []
+    named: list[list[Candidate]] = []
+    for leaf in wording:
+        if isinstance(leaf, Threshold) and story.amounts() and not _WANTS_AN_AMOUNT.search(passage.text):
+            events.append(bounded(leaf, story))
+        elif isinstance(leaf, Count) and (members := referred_to(leaf, story)):
+            events.append(counted(leaf, members))
+        elif not isinstance(leaf, str):
+            named.append(_named(leaf if isinstance(leaf, Phrase) else leaf.phrase, story, supposed))
+    events += [(each[0], "==", each[2]) for each in text_values(passage, story)]
+    found = {each.variable.name: each for group in named for each in group if not each.variable.values}
+    for name, candidate in found.items():
+        fact = (
+            case.value_of(name) if cues.AS_BEFORE.search(passage.text) and not candidate.match.phrase.negated else None
+        )
+        events.append(
+            (Mention(name) if candidate.variable.numeric else (yield from signed(candidate, fact and ~fact)),)
+        )
+
+    lacks_premise = passage.has(cues.SUBJUNCTIVE) and not case.supposed and not case.follows_a_supposition
+    if (
+        lacks_premise
+        and passage.numbers
+        and (values := values_in(replace(passage, role="suppose"), story, _seen(case)))
+    ):
+        case.supposed += values
+        events = [each for each in events if mentions(each)[0].name not in {mentions(v)[0].name for v in values}]
+        lacks_premise = False
+    graph = story.graph()
+    asks_to_compare = (
+        bool(re.search(r"\bthan\b", passage.text))
+        and pair is None
+        and not passage.numbers
+        and "than not" not in passage.text
+    )
+    if len(events) == 1 and (pair or lacks_premise) and graph.out_degree(mentions(events[0])[0].name):
+        events.append((yield from _outcome(passage, plain, story, case, {mentions(events[0])[0].name})))
+    elif len(events) == 1 and (lacks_premise or (asks_to_compare and not case.supposed and not case.seen)):
+        events[:0] = yield from _hinted_cause(plain, mentions(events[0])[0].name, story, case, asks_to_compare)
+    if not events:
+        return (yield from _outcome(passage, plain, story, case, supposed))
+    is_joint = sum(map(bool, named)) > 1 and re.search(r"\b(?:and|or|but|nor)\b", plain) and not pair
+    if len(events) == 1 or is_joint:
+        return joined(events, "or" if "or" in wording else "and")
+    if pair is False or (case.supposed and pair is None):
+        return max(events, key=lambda each: len(nx.ancestors(graph, mentions(each)[0].name)))
+    return _premise_and_target(
+        events[0], events[-1], passage, graph, by_graph=lacks_premise or (" with " in plain and bool(pair))
+    )
+
+
+def _hinted_cause(plain: str, effect: str, story: Story, case: Case, is_needed: bool) -> Dialogue[list[Terms]]:
+    """What the question changes, where it only hints at it, as in "would it have held at the low setting?"."""
+    graph, phrase = story.graph(), phrase_of(plain)
+    used = [own for each in story.candidates(phrase) if each.variable.name == effect for own, _ in each.match.pairs]
+    rest = phrase.only(word for word in phrase.words if word not in used)
+    found = (
+        [each for each in story.candidates(rest) if each.variable.name in nx.ancestors(graph, effect)]
+        if rest.words
+        else []
+    )
+    if found and not found[0].variable.numeric:
+        return [((yield from signed(found[0], case.value_of(found[0].variable.name))),)]
+    causes = [*graph.predecessors(effect)]
+    acted_on = [name for name in causes if graph.in_degree(name)] or causes
+    if len(acted_on) == 1 and (is_needed or case.value_of(effect)):
+        fact = case.value_of(acted_on[0])
+        return [(Mention(acted_on[0], bool(fact and not fact.negated), plain.strip(" ?")),)]
+    if case.value_of(effect):
+        raise CannotCompile("The question does not say what would have been different. Use the same words as before.")
+    return []
+
+
+def _seen(case: Case) -> list[str]:
+    return [mentions(each)[0].name for each in case.seen]
+
+
+def _named(phrase: Phrase, story: Story, supposed: set[str]) -> list[Candidate]:
+    """What is supposed is not also asked about, unless the words leave no doubt."""
+    if not phrase.words:
+        return []
+    found = story.named_in(phrase)
+    if any(each.variable.name in supposed and not each.match.is_exact for each in found[:1]):
+        others = [each for each in story.candidates(phrase) if each.variable.name not in supposed]
+        return others[:1]
+    return [each for each in found if not phrase.is_empty or each.match.is_exact]
+
+
+def _outcome(passage: Passage, plain: str, story: Story, case: Case, changed: set[str]) -> Dialogue[Terms]:
+    """A question that names nothing, such as "would it have worked?", is about where the change ends up."""
+    graph = story.graph()
+    reached = {each for name in changed for each in nx.descendants(graph, name)} or story.variables.keys() - changed
+    wants_amount = bool(_WANTS_AN_AMOUNT.search(passage.text))
+    kinds = [name for name in story.variables if name in reached and (name in story.amounts()) == wants_amount]
+    kinds = kinds or [name for name in story.variables if name in reached]
+    ends = [name for name in kinds if not {*graph.successors(name)} & {*kinds}]
+    if not changed and not passage.has(cues.SUBJUNCTIVE):
+        ends = [name for name in kinds if name not in _seen(case)]
+    phrase = phrase_of(plain)
+    said = (
+        [own for each in story.named_in(phrase) if each.variable.name in changed for own, _ in each.match.pairs]
+        if phrase.words
+        else []
+    )
+    phrase = phrase.less(said)
+    if not ends or (len(ends) > 1 and phrase.is_empty):
+        raise CannotCompile(f'"{passage.text}" does not say which outcome it is about. Name it.')
+    variable = yield from nearest(phrase, [story.variables[name] for name in ends])
+    if variable.numeric:
+        return (Mention(variable.name, guessed_from=passage.text if len(ends) > 1 else None),)
+    fact, earlier = case.value_of(variable.name), variable.phrases[0]
+    ratings = [next((r for r in map(is_unwelcome, each.stems) if r is not None), None) for each in (phrase, earlier)]
+    if fact and cues.AS_BEFORE.search(passage.text):
+        negated = fact.negated != phrase.negated
+    elif phrase.is_empty:
+        negated = phrase.negated != any(rule.effect == Mention(variable.name, True) for rule in story.rules[-1:])
+    elif None not in ratings:
+        negated = (ratings[0] != ratings[1]) ^ phrase.negated ^ earlier.negated
+    else:
+        negated = yield from is_denial(phrase, earlier)
+    return (Mention(variable.name, negated, passage.text),)
+
+
+def _premise_and_target(one: Terms, other: Terms, passage: Passage, graph: nx.DiGraph, by_graph: bool) -> Terms:
+    """English names the premise first, unless a passive or a preposition brings it in."""
+    first, second = mentions(one)[0].name, mentions(other)[0].name
+    is_about_an_effect = by_graph or re.search(r"(?i)\b(?:more|less|higher|lower)\b", passage.text)
+    if (
+        (is_about_an_effect and nx.has_path(graph, second, first))
+        or _PASSIVE.search(passage.text)
+        or (
+            re.search(r"(?i)\b(?:for|under|in an?|after) (?:\w+ ){0,2}\w+\W*$", passage.text)
+            and not re.search(r"(?i)necessary|sufficient|enough|needed|responsible|blame", passage.text)
+        )
+    ):
+        one, other = other, one
+    return (*one, "->", *other)
