@@ -76,17 +76,14 @@ class Server:
             return self._generate("/v1/chat/completions", body)
         turns = self._post("/apply-template", {"messages": messages})["prompt"]
         body |= {"prompt": turns + as_plain_text(request.opening), "grammar": request.grammar or ""}
-        if request.logprobs:
-            # The first token tells all, and each further one would cost as much as three of the prompt.
-            body |= {"n_probs": TOP_TOKENS, "max_tokens": 1}
-        return self._generate("/v1/completions", body)
+        return self._generate("/v1/completions", body | _first_token_only(request))
 
     def complete(self, request: Completion) -> Reply:
         if request.preamble != self._preamble:
             self._load_preamble(request.preamble)
             self._preamble = request.preamble
         body = {"prompt": request.preamble + as_plain_text(request.text), "grammar": request.grammar, "stop": ["\n"]}
-        return self._generate("/v1/completions", body | _sampling(request))
+        return self._generate("/v1/completions", body | _sampling(request) | _first_token_only(request))
 
     def _generate(self, route: str, body: dict[str, Any]) -> Reply:
         start = time.perf_counter()
@@ -134,6 +131,11 @@ class Server:
 def _sampling(request: Request) -> dict[str, Any]:
     temperature = 0 if request.seed is None else SAMPLING_TEMPERATURE
     return {"max_tokens": request.max_tokens, "temperature": temperature, "seed": request.seed or 0}
+
+
+def _first_token_only(request: Request) -> dict[str, Any]:
+    """With logprobs the first token tells all, and each further one would cost as much as three of the prompt."""
+    return {"n_probs": TOP_TOKENS, "max_tokens": 1} if request.logprobs else {}
 
 
 @cache

@@ -57,9 +57,13 @@ class Completion(Record):
     max_tokens: int = 96
     seed: int | None = None
     """Sample with this seed, instead of taking the likeliest token each time."""
+    logprobs: bool = False
+    """Ask for the reply's `first_tokens`, and stop there."""
 
     def content(self) -> dict[str, JsonValue]:
-        return self.model_dump(mode="json") | {"preamble": digest(self.preamble)}
+        # `logprobs` is left out at its default, so that it changes no stored request's key.
+        options = self.model_dump(mode="json", exclude=None if self.logprobs else {"logprobs"})
+        return options | {"preamble": digest(self.preamble)}
 
     def most_tokens(self) -> int:
         return len((self.preamble + self.text).encode()) + self.max_tokens

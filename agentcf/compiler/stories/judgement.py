@@ -11,14 +11,22 @@ from agentcf.prompts import render
 
 LONGEST_PHRASE = 120
 MOST_OPTIONS = 8
+LEAST_ODDS_OF_OPPOSITE = 0.7
+"""Under 1, because the model ranks pairs well but leans towards "alike"."""
 _NEGATOR = re.compile(rf"(?i)\b(?:{'|'.join(sorted(NEGATORS))})\b ?")
 
 
 def is_denial(phrase: Phrase, earlier: Phrase) -> Dialogue[bool]:
-    """Whether a phrase about the same thing denies the earlier one. Code counts the negations, which the model drops."""
+    """Whether a phrase about the same thing denies the earlier one. The model drops negations, so code counts them."""
     text = f'"{_plain(earlier)}" and "{_plain(phrase)}":'
-    reply = yield Completion(preamble=render("opposites"), text=text, grammar='root ::= " alike" | " opposite"')
-    return (reply.text.strip() == "opposite") ^ phrase.negated ^ earlier.negated
+    grammar = 'root ::= " alike" | " opposite"'
+    reply = yield Completion(preamble=render("opposites"), text=text, grammar=grammar, logprobs=True)
+    chances = reply.first_tokens or {}
+    if " alike" in chances and " opposite" in chances:
+        is_opposite = chances[" opposite"] > LEAST_ODDS_OF_OPPOSITE * chances[" alike"]
+    else:
+        is_opposite = reply.text.strip()[:1] == "o"
+    return is_opposite ^ phrase.negated ^ earlier.negated
 
 
 def nearest(phrase: Phrase, options: Sequence[Variable]) -> Dialogue[Variable]:
