@@ -54,6 +54,11 @@ def find_numbers(text: str) -> list[Number]:
     return [number for match in _NUMBER.finditer(text) for number in _read(match)]
 
 
+def stated_numbers(text: str) -> list[Number]:
+    """Without "one", which is as often a pronoun."""
+    return [number for number in find_numbers(text) if not number.may_be_a_pronoun]
+
+
 def _read(match: re.Match[str]) -> list[Number]:
     def number(value: Fraction, literal: str, group: int | str = 0) -> Number:
         return Number(match[group], value, literal, *match.span(group))

@@ -4,24 +4,30 @@ import re
 
 
 def cue(alternatives: str) -> re.Pattern[str]:
+    """A pattern for any of these as whole words, in either letter case."""
     return re.compile(rf"(?<!\w)(?:{alternatives})(?!\w)", re.IGNORECASE)
 
 
-CONDITION = cue(
-    r"(?:only|exactly|just|precisely) while|(?:(?:only|exactly|just|precisely|even) )?(?:(?:in|on) (?:\w+ ){0,3}(?:cases?|days?|nights?|occasions?|situations?"
-    r"|runs?|event|condition) (?:where|when|that|in which|on which)|cases? (?:where|when|in which)|if|iff|when|whenever"
-    r"|where|unless|given that|provided(?: that)?|providing|(?:as|so) long as|as soon as|in case|(?:any|every|each) time"
-    r"|assuming(?: that)?|conditional on|except (?:when|if))"
+_OCCASION = r"(?:cases?|days?|nights?|occasions?|situations?|runs?|event|condition)"
+_IN_CASES_WHERE = (
+    rf"(?:in|on) (?:\w+ ){{0,3}}{_OCCASION} (?:where|when|that|in which|on which)|cases? (?:where|when|in which)"
 )
+_IF = (
+    r"if|iff|when|whenever|where|unless|given that|provided(?: that)?|providing|(?:as|so) long as|as soon as|in case"
+    r"|(?:any|every|each) time|assuming(?: that)?|conditional on|except (?:when|if)"
+)
+_EXACTLY = "only|exactly|just|precisely"
+CONDITION = cue(rf"(?:{_EXACTLY}) while|(?:(?:{_EXACTLY}|even) )?(?:{_IN_CASES_WHERE}|{_IF})")
+EXCEPTION = re.compile("(?i)unless|except")
 OPENS_WITH_CONDITION = cue(
     rf"^(?:and |but |however,? |only )?(?:{CONDITION.pattern}|given|with|without|of|out of|for|on|in|once|among|under"
     r"|after|should|across|looking at)"
 )
 OTHERWISE = cue(
-    r"otherwise|else|if not(?= *[,.;]| *$)|(?:the |all |any |every )?(?:other|remaining) \w+|the (?:rest|remainder)|others"
+    r"otherwise|else|if not(?= *[,.;]| *$)|(?:the |all |any |every )?(?:other|remaining) \w+|the (?:rest|remainder)"
+    r"|others"
     r"|everyone else"
 )
-REFERS_BACK = cue(r"both|neither|either|others?|rest|then|those|them|such|that case")
 CLOSURE = cue(
     r"otherwise|if not(?=,)|else|(?:no|any|every|all) others?|only (?:possible )?(?:way|cause|reason|thing|one)s?"
     r"|only then|and only then|never (?:fails|without (?:it|one|them))|not without (?:it|one|them)"
@@ -31,7 +37,8 @@ INDEPENDENT = cue(
     r"independent(?:ly)?|separate(?:ly)?|on (?:its|their) own|by (?:itself|themselves)|spontaneous(?:ly)?"
 )
 ANYWAY = cue(
-    r"anyway|by (?:itself|themselves)|on (?:its|their) own|spontaneous(?:ly)?|for (?:\w+ )?(?:other|no|unrelated) reasons?"
+    r"anyway|by (?:itself|themselves)|on (?:its|their) own|spontaneous(?:ly)?"
+    r"|for (?:\w+ )?(?:other|no|unrelated) reasons?"
 )
 CHANCE = cue(
     r"P(?=\()|chances?|probab\w+|likel\w+|odds|risk|of (?:the |all )?(?:time|days|cases)|percentage|fraction|share"
@@ -41,14 +48,19 @@ ONE_CASE = cue(
     r"was|were|did|had|(?:was|were|did|had)n't|today|tonight|yesterday|now|currently|last \w+|this \w+"
     r"|observed?|see|saw"
 )
-NOT_KNOWN = re.compile(
-    r"(?:^|[,;]? (?:but|and|though|so) |[,;] )(?:(?:i|we|you|they|there|it) )?(?:(?:\w+ly|just|still|have|had|am|are|is) )?"
-    r"(?:(?:do|does|did|can?|could)(?: ?n't| ?not|not) (?:\w+ )?(?:know|tell|say|remember|recall|check|look|see|observe)"
+_CLAUSE_START = r"(?:^|[,;]? (?:but|and|though|so) |[,;] )"
+_SPEAKER = r"(?:(?:i|we|you|they|there|it) )?(?:(?:\w+ly|just|still|have|had|am|are|is) )?"
+_CANNOT_TELL = (
+    r"(?:do|does|did|can?|could)(?: ?n't| ?not|not) (?:\w+ )?(?:know|tell|say|remember|recall|check|look|see|observe)"
     r"|knows? nothing|no (?:\w+ )?(?:information|idea|clue|record)|(?:nobody|no one) (?:knows|checked|saw|looked)"
-    r"|never (?:\w+ ){0,2}(?:checked|look\w*|saw)|checked neither|not (?:known|sure)|(?:unknown|unclear)(?= whether| if)"
-    r"|nothing (?:else |more )?(?:is known|about))[^,;.]*(?:, [^,;.]+ or [^,;.]+)?|^whether .* (?:unknown|not known)",
+    r"|never (?:\w+ ){0,2}(?:checked|look\w*|saw)|checked neither|not (?:known|sure)"
+    r"|(?:unknown|unclear)(?= whether| if)|nothing (?:else |more )?(?:is known|about)"
+)
+NOT_KNOWN = re.compile(
+    rf"{_CLAUSE_START}{_SPEAKER}(?:{_CANNOT_TELL})[^,;.]*(?:, [^,;.]+ or [^,;.]+)?|^whether .* (?:unknown|not known)",
     re.IGNORECASE,
 )
+"""A whole clause such as "but we did not check whether it rained"."""
 HYPOTHESIS = cue(
     r"^(?:now,? |but |and |so,? |just )*(?:suppose|supposing|imagine|assume|say|what if|let us say|pretend|picture)"
 )
@@ -56,39 +68,53 @@ SEEING = cue(
     r"observ\w+|sees?|saw|seen|seeing|knows?|known|knowing|learn\w*|finds?|found|notic\w+|hears?|heard|told|turns out"
     r"|look(?:ing)? at|discover\w*|spot\w*"
 )
-DOING = cue(
-    r"forc\w+|interven\w+|manually|deliberately|artificially|by hand|(?<!\bfor )every(?:one|body|where)(?! else)|ensur\w+"
-    r"|mak\w+ (?:sure|certain)|made (?:sure|to)|see to it|arrang\w+|impos\w+|overrid\w+|compuls\w+|mandat\w+|by fiat"
-    r"|compel\w*|manipulat\w+|overrul\w+|decree\w*|dictat\w+|rig(?:s|ged)?|clamp\w*|tak\w+ (?:charge|control)"
-    r"|(?:bring\w*|brought) (?:it )?about|do\(|steps? in|stepping in|experiment\w*|guarantee\w*|from (?:the )?outside|on purpose|bann?(?:ed|ing|s)?"
-    r"|(?:we|i|you|they|someone) (?:\w+ly |now |then )?(?:set|make|made|turn|switch|giv|gave|assign|put|keep|hold|fix"
-    r"|disabl|enabl|remov|block|stop|add|rais|lower|cut|shut|open|clos|start|appl|administer|requir|prevent|push|send"
-    r"|sent|trigger|rout|caus|get|bring|pin|lock|rig)\w*|(?:is|are) (?:set|made|assigned|held|pinned)"
-    r"|making|setting|turning|switching|giving"
+_IMPOSES = (
+    r"forc\w+|interven\w+|manually|deliberately|artificially|by hand|(?<!\bfor )every(?:one|body|where)(?! else)"
+    r"|ensur\w+|mak\w+ (?:sure|certain)|made (?:sure|to)|see to it|arrang\w+|impos\w+|overrid\w+|compuls\w+|mandat\w+"
+    r"|by fiat|compel\w*|manipulat\w+|overrul\w+|decree\w*|dictat\w+|rig(?:s|ged)?|clamp\w*|tak\w+ (?:charge|control)"
+    r"|(?:bring\w*|brought) (?:it )?about|do\(|steps? in|stepping in|experiment\w*|guarantee\w*|from (?:the )?outside"
+    r"|on purpose|bann?(?:ed|ing|s)?"
 )
+_SOMEONE_ACTS = (
+    r"(?:we|i|you|they|someone) (?:\w+ly |now |then )?(?:set|make|made|turn|switch|giv|gave|assign|put|keep|hold|fix"
+    r"|disabl|enabl|remov|block|stop|add|rais|lower|cut|shut|open|clos|start|appl|administer|requir|prevent|push|send"
+    r"|sent|trigger|rout|caus|get|bring|pin|lock|rig)\w*"
+)
+_IS_SET = r"(?:is|are) (?:set|made|assigned|held|pinned)|making|setting|turning|switching|giving"
+DOING = cue(f"{_IMPOSES}|{_SOMEONE_ACTS}|{_IS_SET}")
+HAD = re.compile(r"(?i)\bhad\b")
+IF_NOT = re.compile(r"(?i)\bif not\b")
 AS_BEFORE = cue(r"still|anyway|all the same|nonetheless|nevertheless")
 SUBJUNCTIVE = cue(
     r"would(?:n't|'ve)?|\w+'d|(?:could|might)(?: \w+){0,4} have|had(?: \w+){1,3} (?:been|not)|hadn't"
     r"|likely (?:is|was) (?:\w+ ){1,3}to have|^(?:say|suppose|imagine|what if) (?:\w+ ){1,4}had|^had"
     r"|if (?:\w+ ){1,4}had \w+ed"
 )
-_HOW = r"(?:(?:also|directly|causally|only|always|invariably|each|both|all|together|jointly|alone|then|in turn|may|might|can) )*"
+_HOW = (
+    r"(?:(?:also|directly|causally|only|always|invariably|each|both|all|together|jointly|alone|then|in turn"
+    r"|may|might|can) )*"
+)
 INFLUENCES = cue(
-    rf"{_HOW}(?<!\bthe )(?<!\ba )(?<!\bno )(?:affects?|influences?|impacts?|(?:has|have) (?:an?|some) (?:\w+ )?(?:effect|impact"
-    r"|influence|bearing) on|matters? (?:\w+ly )?(?:for|to)|contributes? to|feeds? into|bears? on|acts? on|shapes"
+    rf"{_HOW}(?<!\bthe )(?<!\ba )(?<!\bno )(?:affects?|influences?|impacts?"
+    r"|(?:has|have) (?:an?|some) (?:\w+ )?(?:effect|impact|influence|bearing) on"
+    r"|matters? (?:\w+ly )?(?:for|to)|contributes? to|feeds? into|bears? on|acts? on|shapes"
     r"|(?:decides?|determines?|drives?|changes?|sways?)(?= whether| both| how)|plays? a (?:\w+ )?(?:part|role) in"
     r"|makes? a difference (?:to|for|in)|(?:is|are) (?:a|the) (?:\w+ )?causes? of|(?:is|lies) behind"
-    r"|(?:raises?|increases?|lowers?|reduces?|decreases?|changes?|alters?) (?:the|your) (?:chances?|risk|odds|probab\w+))"
+    r"|(?:raises?|increases?|lowers?|reduces?|decreases?|changes?|alters?)"
+    r" (?:the|your) (?:chances?|risk|odds|probab\w+))"
 )
 DEPENDS = cue(
     rf"{_HOW}(?:depends?|hinges?|(?:is|are) {_HOW}(?:affected|influenced|determined|driven|decided|shaped))"
     r" (?:\w+ly |only )*(?:on|upon|by)"
 )
+_NOT_AS_A_NOUN = (
+    r"(?<!\bthe )(?<!\ba )(?<!\ban )(?<!common )(?<!\bno )(?<!other )(?<!only )(?<!hidden )(?<!these )(?<!each )"
+)
+_IS_ENOUGH = r"(?:(?:is|are) (?:\w+ )?(?:enough|sufficient)|(?:would )?suffices?) (?:to cause|to make|to|for)"
 CAUSES = cue(
-    rf"{_HOW}(?<!\bthe )(?<!\ba )(?<!\ban )(?<!common )(?<!\bno )(?<!other )(?<!only )(?<!hidden )(?<!these )(?<!each )"
-    r"(?:(?:(?:is|are) (?:\w+ )?(?:enough|sufficient)|(?:would )?suffices?) (?:to cause|to make|to|for)|causes?|leads? to"
-    r"|results? in|triggers?|sets? off|produces?|guarantees?|brings? (?:about|on)|brings|gives? rise to|implies|forces"
-    r"|means(?: that)?|makes(?! up| an? )|make(?= (?:the|it|you|me) ))"
+    rf"{_HOW}{_NOT_AS_A_NOUN}(?:{_IS_ENOUGH}|causes?|leads? to|results? in|triggers?|sets? off|produces?|guarantees?"
+    r"|brings? (?:about|on)|brings|gives? rise to|implies|forces|means(?: that)?|makes(?! up| an? )"
+    r"|make(?= (?:the|it|you|me) ))"
 )
 PREVENTS = cue(rf"{_HOW}(?:prevents?|rules? out|inhibits?)")
 REQUIRES = cue(
@@ -97,13 +123,17 @@ REQUIRES = cue(
 )
 HEDGED = cue(r"sometimes|often|usually|rarely|seldom|mostly|tends?|may|might|probably|likely|occasionally")
 HIDDEN = cue(
-    r"hidden|unobserv\w+|unknown|unseen|unmeasur\w+|unrecorded|latent|lurking|confound\w*|(?:common|shared) (?:\w+ )?causes?"
-    r"|something else|observational|third (?:factor|variable)|(?:not|never|nobody|no one|cannot) (?:\w+ ){0,2}"
-    r"(?:measur|record|observ|see|seen|track)\w*|no (?:numbers|data|records?) (?:on|for|of)"
+    r"hidden|unobserv\w+|unknown|unseen|unmeasur\w+|unrecorded|latent|lurking|confound\w*"
+    r"|(?:common|shared) (?:\w+ )?causes?|something else|observational|third (?:factor|variable)"
+    r"|(?:not|never|nobody|no one|cannot) (?:\w+ ){0,2}(?:measur|record|observ|see|seen|track)\w*"
+    r"|no (?:numbers|data|records?) (?:on|for|of)"
+)
+_A_LINK = (
+    r"depend\w*|affect\w*|influenc\w+|effect|impact|link\w*|relat\w+|say|connect\w*|confound\w*|common|hidden"
+    r"|unobserved|unmeasured|bearing|to do with|shared?"
 )
 DENIES_A_LINK = cue(
-    r"(?:not|no|neither|nothing(?! but)|none|without|never)(?: \w+){0,4} (?:depend\w*|affect\w*|influenc\w+|effect|impact"
-    r"|link\w*|relat\w+|say|connect\w*|confound\w*|common|hidden|unobserved|unmeasured|bearing|to do with|shared?)"
+    rf"(?:not|no|neither|nothing(?! but)|none|without|never)(?: \w+){{0,4}} (?:{_A_LINK})"
     r"|only (?:\w+ )?(?:link|connection|confounder|(?:common|shared) \w+)|unrelated|unaffected|unconfounded"
 )
 SAYS_NOTHING = cue(

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.formulas import unit_of
-from agentcf.compiler.english.lexicon import DETERMINERS, is_past, is_state, stem, words_of
+from agentcf.compiler.english.lexicon import DETERMINERS, is_past, stem, words_of
+from agentcf.compiler.english.meanings import is_state
 from agentcf.compiler.english.phrases import Phrase, phrase_of
-from agentcf.compiler.numerals import find_numbers
+from agentcf.compiler.numerals import find_numbers, stated_numbers
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,26 @@ _JOINTS = tuple(
 )
 _NUMBER = r"(?:one|two|three|four|five|\d)"
 _COUNT = re.compile(
-    rf"(?:(at least|at most|exactly|precisely|just|only|more than|fewer than|less than|any) )?({_NUMBER})"
-    rf"(?: or (more|both))?(?: (?:out )?of)? (?:(?:the|its|these|those|our) )?(?:({_NUMBER})\b ?)?(.*)",
+    rf"(?:(?P<bound>at least|at most|exactly|precisely|just|only|more than|fewer than|less than|any) )?"
+    rf"(?P<number>{_NUMBER})(?: or (?P<or_more>more|both))?(?: (?:out )?of)? (?:(?:the|its|these|those|our) )?"
+    rf"(?:(?P<size>{_NUMBER})\b ?)?(?P<things>.*)",
     re.IGNORECASE,
 )
 _ALL = re.compile(
-    rf"(?:(?:they|we) (?:were |are |had |have )?)?(both|all|either|any|neither|none|each)\b(?: one)?(?: of)?"
-    rf"(?: (?:the|its|these|those|them)\b)?(?: ({_NUMBER})\b)? ?(.*)",
+    r"(?:(?:they|we) (?:were |are |had |have )?)?(?P<word>both|all|either|any|neither|none|each)\b(?: one)?(?: of)?"
+    rf"(?: (?:the|its|these|those|them)\b)?(?: (?P<size>{_NUMBER})\b)? ?(?P<things>.*)",
     re.IGNORECASE,
 )
+_QUANTIFIERS = {"either": (">=", 1), "any": (">=", 1), "neither": ("==", 0), "none": ("==", 0)}
 _COMPARED = re.compile(
-    r"(?i)(?:the |both )(?:two )?(\w+s) (?:(agree|match|are (?:in )?the same\b.*)|differ|disagree|are (?:in )?different\b.*)"
+    r"(?i)(?:the |both )(?:two )?(?P<things>\w+s) "
+    r"(?:(?P<agree>agree|match|are (?:in )?the same\b.*)|differ|disagree|are (?:in )?different\b.*)"
 )
+_OPENS_A_COUNT = re.compile(rf"(?i)\b(?:neither|not both|{_NUMBER} (?:or more )?of(?! the {_NUMBER}| them))\b")
+_NEITHER = re.compile(r"(?i)(?P<subject>.*?)\bneither (?P<one>.+?),? nor (?P<other>[^,]+)")
+_BUT_NOT_BOTH = re.compile(r"(?i)(.+?),? (?:but |and )?not both")
+_NOT_BOTH = re.compile(r"(?i)not both (.+ and .+)")
+_AROUND_A_LIST = re.compile(r"^\w+s, (?=.*,)|^the following:? |,(?= (?:are|is|have|has) )")
 _RELATIONS = {"at most": "<=", "exactly": "==", "precisely": "==", "just": "==", "only": "==", "more than": ">"}
 _RELATIONS |= {"fewer than": "<", "less than": "<"}
 _BOUNDS = tuple(
@@ -92,9 +101,8 @@ def read_logic(text: str, listed: str = "and") -> Wording:
             return (*_grouped(read_logic(parts[0])), "and", *negation(rest))
         operator = listed if operator == "list" else operator
         sides = _with_ellipses([read_logic(part, operator) for part in parts], operator)
-        return tuple(term for side in sides for term in (operator, *(_grouped(side) if operator == "and" else side)))[
-            1:
-        ]
+        sides = [_grouped(side) for side in sides] if operator == "and" else sides
+        return tuple(term for side in sides for term in (operator, *side))[1:]
     return (_leaf(text),)
 
 
@@ -103,10 +111,12 @@ def negation(wording: Wording) -> Wording:
 
 
 def bound_in(text: str) -> str | None:
+    """The comparison that the text makes: `>` for "above"."""
     return next((relation for signal, relation in _BOUNDS if signal.search(text)), None)
 
 
 def _grouped(wording: Wording) -> Wording:
+    """In brackets, if an "and" beside it would otherwise bind tighter."""
     depth = 0
     for term in wording:
         depth += (term == "(") - (term == ")")
@@ -118,28 +128,36 @@ def _grouped(wording: Wording) -> Wording:
 def _is_inside_a_count(text: str, joint: re.Pattern[str]) -> bool:
     """Whether the first joint only separates the things that "neither" or "two of" ranges over."""
     first = joint.search(text)
-    opening = re.search(rf"(?i)\b(?:neither|not both|{_NUMBER} (?:or more )?of(?! the {_NUMBER}| them))\b", text)
+    opening = _OPENS_A_COUNT.search(text)
     if not (first and opening) or opening.start() > first.start():
         return False
     return not phrase_of(text[opening.end() : first.start()]).has_verb
 
 
 def _count_of_a_list(text: str) -> Wording | None:
-    if found := re.fullmatch(r"(?i)(.*?)\bneither (.+?),? nor ([^,]+)", text):
-        if re.search(r"\b(?:and|or|but)\b", found[1] + found[3]):
+    """As in "neither A nor B", "A or B but not both" and "two of A, B and C"."""
+    if found := _NEITHER.fullmatch(text):
+        if re.search(r"\b(?:and|or|but)\b", found["subject"] + found["other"]):
             return None
-        one, other = _shared([phrase_of(found[1] + found[2]), phrase_of(found[3])], "or")
+        one, other = _shared([phrase_of(found["subject"] + found["one"]), phrase_of(found["other"])], "or")
         return (~one, "and", ~other)
-    if found := re.fullmatch(r"(?i)(.+?),? (?:but |and )?not both", text):
+    if found := _BUT_NOT_BOTH.fullmatch(text):
         return (Count("==", 1, _members(found[1]), phrase_of("")),)
-    if found := re.fullmatch(r"(?i)not both (.+ and .+)", text):
+    if found := _NOT_BOTH.fullmatch(text):
         return negation(read_logic(found[1]))
     found = _COUNT.fullmatch(text)
-    if found and re.search(r"(?i)\bof\b", text[: found.start(5)]) and re.search(r"\b(?:and|or)\b", found[5]):
-        members = _members(re.sub(r"^\w+s, (?=.*,)|^the following:? |,(?= (?:are|is|have|has) )", "", found[5]))
-        if not members[0].is_empty and (not phrase_of(re.split(r",| and | or ", found[5])[0]).has_verb or ":" in text):
-            return (Count(_relation(found), _value(found[2]), members, phrase_of("")),)
-    return None
+    if not (found and _says_of(found) and re.search(r"\b(?:and|or)\b", found["things"])):
+        return None
+    members = _members(_AROUND_A_LIST.sub("", found["things"]))
+    first = phrase_of(re.split(r",| and | or ", found["things"])[0])
+    if not members or members[0].is_empty or (first.has_verb and ":" not in text):
+        return None
+    return (Count(_relation(found), _value(found["number"]), members, phrase_of("")),)
+
+
+def _says_of(count: re.Match[str]) -> bool:
+    """As "two of the nodes" does, and "two nodes" does not."""
+    return bool(re.search(r"(?i)\bof\b", count.string[: count.start("things")]))
 
 
 def _members(text: str) -> tuple[Phrase, ...]:
@@ -147,7 +165,7 @@ def _members(text: str) -> tuple[Phrase, ...]:
 
 
 def _relation(found: re.Match[str]) -> str:
-    return _RELATIONS.get((found[1] or "").lower(), ">=")
+    return _RELATIONS.get((found["bound"] or "").lower(), ">=")
 
 
 def _value(number: str) -> int:
@@ -155,30 +173,38 @@ def _value(number: str) -> int:
 
 
 def _leaf(text: str) -> Phrase | Count | Threshold:
+    return _count(text) or _threshold(text) or phrase_of(text)
+
+
+def _count(text: str) -> Count | None:
+    """As in "the two readings differ", "at least two nodes are up" and "both fail"."""
     if pair := _COMPARED.fullmatch(text):
-        return Count("!=" if pair[2] else "==", 1, (), phrase_of(pair[1]), 2)
+        return Count("!=" if pair["agree"] else "==", 1, (), phrase_of(pair["things"]), 2)
     found = _COUNT.fullmatch(text)
-    if found and (found[1] or found[3] or re.search(r"(?i)\bof\b", text[: found.start(5)])):
-        size = _value(found[4]) if found[4] else None
-        return Count(_relation(found), _value(found[2]), (), phrase_of(found[5]), size)
-    if (every := _ALL.fullmatch(text)) and (every[1].lower() != "any" or " of " in text):
-        word, phrase = every[1].lower(), phrase_of(every[3])
-        size = _value(every[2]) if every[2] else 2 if word in ("both", "either", "neither") else None
-        relation, number = {"either": (">=", 1), "any": (">=", 1), "neither": ("==", 0), "none": ("==", 0)}.get(
-            word, ("==", None)
-        )
-        return Count(relation, number, (), phrase, size)
-    numbers = [each for each in find_numbers(text) if not each.may_be_a_pronoun]
-    if numbers and (relation := bound_in(text) or ""):
-        plain = text
-        for signal, _ in _BOUNDS:
-            plain = signal.sub("", plain)
-        return Threshold(phrase_of(plain), relation, numbers[0].literal, unit_of(text, numbers[0]))
-    return phrase_of(text)
+    if found and (found["bound"] or found["or_more"] or _says_of(found)):
+        size = _value(found["size"]) if found["size"] else None
+        return Count(_relation(found), _value(found["number"]), (), phrase_of(found["things"]), size)
+    found = _ALL.fullmatch(text)
+    if not found or ((word := found["word"].lower()) == "any" and " of " not in text):
+        return None
+    size = 2 if word in ("both", "either", "neither") else None
+    relation, number = _QUANTIFIERS.get(word, ("==", None))
+    return Count(relation, number, (), phrase_of(found["things"]), _value(found["size"]) if found["size"] else size)
+
+
+def _threshold(text: str) -> Threshold | None:
+    """As in "the load is above 80 tonnes"."""
+    numbers = stated_numbers(text)
+    if not numbers or not (relation := bound_in(text)):
+        return None
+    plain = text
+    for signal, _ in _BOUNDS:
+        plain = signal.sub("", plain)
+    return Threshold(phrase_of(plain), relation, numbers[0].literal, unit_of(text, numbers[0]))
 
 
 def _with_ellipses(sides: list[Wording], operator: str) -> list[Wording]:
-    """In "both A and B" and "either A or B", the first word counts nothing. Then the sides share what they leave out."""
+    """In "both A and B" and "either A or B", the first word counts nothing. The sides share what they leave out."""
     first = sides[0][0]
     if isinstance(first, Count) and not first.members and first.phrase.words:
         opens = (first.number is None and operator == "and") or (first.number == 1 and operator == "or")
@@ -193,37 +219,46 @@ def _with_ellipses(sides: list[Wording], operator: str) -> list[Wording]:
 
 
 def _shared(phrases: list[Phrase], operator: str) -> list[Phrase]:
-    """In "the link and the relay are down" both are down, and in "Al works and does not nap" Al does not nap."""
-    result = list(phrases)
+    """The phrases of a list, each with what it leaves to its neighbours."""
+    result: list[Phrase] = []
     for index, phrase in enumerate(phrases):
+        before = result[-1] if result else None
         later = next((each for each in phrases[index + 1 :] if each.has_verb), None)
-        has_subject = later and any(not word.is_said for word in later.words)
-        if not phrase.has_verb and later and has_subject and _is_plural_or_choice(later, operator):
-            said = tuple(word for word in later.words if word.is_said)
-            nouns = [word for word in later.words if not word.is_said and not word.is_label]
-            noun = nouns[-1:] if all(word.is_label for word in phrase.words) else []
-            verb_denied = later.negated and not any(word.negations for word in later.words if not word.is_said)
-            words = (*phrase.words, *noun, *said)
-            result[index] = Phrase(phrase.text, words, phrase.negated != verb_denied, has_verb=True)
-        elif index and result[index - 1].has_verb and _lacks_subject(phrase):
-            before = result[index - 1]
-            subject = tuple(word for word in before.words if not word.is_said)
-            said = tuple(replace(word, is_said=True) for word in phrase.words)
-            if not phrase.is_empty:
-                result[index] = replace(phrase, words=(*subject, *said), has_verb=True)
-        if index and operator == "or" and not phrase.has_verb and not phrase.negated:
-            before = result[index - 1]
-            if before.negated and (before.has_verb or words_of(before.text)[0] in ("no", "without")):
-                result[index] = ~result[index]
+        whole = phrase
+        if not phrase.has_verb and later and later.subject and _is_plural_or_choice(later, operator):
+            whole = _with_predicate_of(later, phrase)
+        elif before and before.has_verb and _lacks_subject(phrase) and not phrase.is_empty:
+            whole = _with_subject_of(before, phrase)
+        is_bare_choice = operator == "or" and not phrase.has_verb and not phrase.negated
+        result.append(~whole if before and is_bare_choice and _denial_carries_on(before) else whole)
     return result
+
+
+def _with_predicate_of(later: Phrase, phrase: Phrase) -> Phrase:
+    """In "the link and the relay are down", the link is down."""
+    nouns = [word for word in later.subject if not word.is_label]
+    noun = nouns[-1:] if all(word.is_label for word in phrase.words) else []
+    verb_denied = later.negated and not any(word.negations for word in later.subject)
+    return Phrase(phrase.text, (*phrase.words, *noun, *later.said), phrase.negated != verb_denied, has_verb=True)
+
+
+def _with_subject_of(before: Phrase, phrase: Phrase) -> Phrase:
+    """In "Al works and does not nap", Al does not nap."""
+    said = (replace(word, is_said=True) for word in phrase.words)
+    return replace(phrase, words=(*before.subject, *said), has_verb=True)
+
+
+def _denial_carries_on(before: Phrase) -> bool:
+    """In "there is no wind or rain", there is no rain."""
+    return before.negated and (before.has_verb or words_of(before.text)[:1] in (["no"], ["without"]))
 
 
 def _is_plural_or_choice(phrase: Phrase, operator: str) -> bool:
     tokens = words_of(phrase.text)
     if operator == "or" or {"are", "were", "both", "all", "have", "do"} & {*tokens}:
         return True
-    said = [word.text for word in phrase.words if word.is_said]
-    return not {"is", "was", "has", "does"} & {*tokens} and bool(said) and not said[0].endswith("s")
+    is_singular = {"is", "was", "has", "does"} & {*tokens}
+    return not is_singular and bool(phrase.said) and not phrase.said[0].text.endswith("s")
 
 
 def _lacks_subject(phrase: Phrase) -> bool:

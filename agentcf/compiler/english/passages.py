@@ -6,10 +6,12 @@ from itertools import pairwise
 from typing import Literal
 
 from agentcf.compiler.english import cues
+from agentcf.compiler.english.chances import chances_in, spelt_out, with_chances_apart
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.lexicon import DETERMINERS, PRONOUNS, is_past, words_of
 from agentcf.compiler.english.phrases import phrase_of, verb_place
-from agentcf.compiler.numerals import Number, find_numbers
+from agentcf.compiler.english.tidying import tidy
+from agentcf.compiler.numerals import Number, stated_numbers
 
 Role = Literal["seen", "suppose", "ask", "actual", "held", "through"]
 """`actual` is what a supposition replaces. `held` stays as it was, and `through` is the only route of an effect."""
@@ -26,49 +28,27 @@ _JOINTS = [
     )
 ]
 _STOP = re.compile(
-    r"(?<=;) |(?<=:) (?!\$?\d[\d.%/]*+(?! of (?!the time)))| (?:-|--|\u2013|\u2014) (?=[a-z]\w+ \w)|(?<=,) (?=(?:and )?(?:otherwise|else\b|if not\b))"
+    r"(?<=;) "
+    r"|(?<=:) (?!\$?\d[\d.%/]*+(?! of (?!the time)))"  # But not in "when it rains: 30%".
+    r"| (?:-|--|\u2013|\u2014) (?=[a-z]\w+ \w)"
+    r"|(?<=,) (?=(?:and )?(?:otherwise|else\b|if not\b))"
 )
 _TAIL = re.compile(r"(?<=,) | (?=(?:and|but) )")
-_OPENING = re.compile(
-    r"(?:(?:ok(?:ay)?|so|well|now|also|but|and|however|then|basically|anyway|in fact|as it happens|true|obviously"
-    r"|separately,|in addition|furthermore|moreover|meanwhile|as a rule|the way it works|here|trouble is|apparently|currently|right now"
-    r"|(?:we|i) (?:also )?know that|(?:we|i) (?:believe|reckon|read|heard|gather)(?: that)?(?= .*\d)|note that|it is known that(?= .* (?:if|causes)\b)"
-    r"|(?:\w+ ){1,4}(?:said|says?|reports?|shows?|showed|explained|told \w+|am told)(?: that)?(?= .*(?:%|\d| in | if | when )))"
-    r"\b[,: ]+)+",
-    re.IGNORECASE,
-)
-_CONTRACTIONS = tuple(
-    (re.compile(pattern, re.IGNORECASE), plain)
-    for pattern, plain in (
-        (r"\bcan't\b", "cannot"),
-        (r"\bwon't\b", "will not"),
-        (r"n't\b", " not"),
-        (r"'d(?= (?:\w+ly |still |never |not )?(?:have|be|get|like|go|make|need)\b)", " would"),
-        (r"'d\b", " had"),
-        (r"'ve\b", " have"),
-        (r"'re\b", " are"),
-        (r"'m\b", " am"),
-        (r"'ll\b", " will"),
-        (r"\blet's\b", "let us"),
-        (r"\b(it|that|there|here|what|he|she|who|someone|nobody|everyone)'s\b", r"\1 is"),
-        (r"\b(if|when),? and only \1\b,?", r"exactly \1"),
-        (r",? (?:and|but) only (?:if|when|then)(?=[,.;]|$)", ""),
-        (r"\bone or (?:more|both) of\b", "at least one of"),
-        (r" \((?![^()]*(?:\d|\b(?:if|when|unless)\b))[^()]* [^()]*\)", ""),
-        (r" \(([^()]* [^()]*)\)", r", \1,"),
-        (r",(?= ?[,.;?])| after all\b", ""),
-        (r", (?:quite )?(independently|however|in turn|of course|though|which (?:is|are) unrelated),", ""),
-        (r"\bor else\b|\bor, failing that,", "or"),
-        (r", both(?: together| at once)?(?=[,.])", ""),
-        (r"\bany (?:one )?of\b", "at least one of"),
-        (r", (?:and )?((?:nothing else|never otherwise|not otherwise)[^,.;]*), and ", r"; \1; "),
-        (r"\bin the absence of\b", "without"),
-    )
-)
 _LACKS = cue(r"(?:not|never|cannot)(?: \w+){1,3} without")
 _HEADS = (cues.CONDITION, cues.CAUSES, cues.PREVENTS, cues.INFLUENCES, cues.DEPENDS, cues.REQUIRES, _LACKS)
-_CHANCE_ASIDE = re.compile(r" \([^()]*\d[^()]*\)|, (?:which|this is|that is|as happens) [^,;]*[^,;.]")
 _CONTRARY = cue(r"had|were|instead")
+_THEN = re.compile(r",? \bthen\b,? ")
+_COMMA_BEFORE_A_CLAUSE = re.compile(rf", (?!(?:or|and|but|nor|except|{cues.CONDITION.pattern})\b)")
+_OPENS_A_SUBJECT = DETERMINERS | PRONOUNS | {"people"}
+_OF_A_COMMON_CAUSE = cue(r"factors?|causes?|confound\w*|both")
+_ANNOUNCES_A_LIST = re.compile(r"(?i)\b(?:(?:two|three|these) (?:things|conditions)|the following):")
+_WE_ACT = re.compile(r" (?:that )?we (?!are|have)")
+_HERE_AND_NOW = re.compile(r"(?i)^(?:we|i|you|someone)\b|\bnow\b")
+_HABIT = re.compile(r"\b(?:each|per|always)\b")
+_EMPHASIS = re.compile(r"\b(?:always|every time|never|independent\w*)\b")
+_GOES_ON = re.compile(r"(?:,|\b(?:or|and|nor|else|also)) $")
+_NARROWS = re.compile(r"unless|provided|as long|except")
+_ANOTHER_WAY = re.compile(r"(?<=,) (?=or|plus)")
 
 
 @dataclass(frozen=True)
@@ -81,7 +61,7 @@ class Passage:
 
     @property
     def numbers(self) -> list[Number]:
-        return [each for each in find_numbers(self.text) if not each.may_be_a_pronoun]
+        return stated_numbers(self.text)
 
     @property
     def chance(self) -> Number | None:
@@ -93,15 +73,9 @@ class Passage:
         return bool(signal.search(self.text))
 
 
-def tidy(sentence: str, whole: bool = False) -> str:
-    """Without contractions and asides in brackets, and unless `whole`, without the words that only lead into it."""
-    for pattern, plain in _CONTRACTIONS:
-        sentence = pattern.sub(plain, sentence)
-    return sentence if whole else without_opening(sentence)
-
-
-def without_opening(text: str) -> str:
-    return text[found.end() :] if (found := _OPENING.match(text)) else text
+def is_conditional(text: str) -> bool:
+    """Whether it has a condition of its own, which a bare "if not" is not."""
+    return bool(cues.CONDITION.search(cues.IF_NOT.sub("", text)))
 
 
 def tells_of_the_past(text: str) -> bool:
@@ -111,147 +85,90 @@ def tells_of_the_past(text: str) -> bool:
 
 
 def split_opening_clause(text: str) -> tuple[str, str] | None:
-    """ "If A, B" as its condition and its main clause."""
-    joints = list(re.finditer(r",? \bthen\b,? ", text))[:1]
-    joints = joints or list(re.finditer(rf", (?!(?:or|and|but|nor|except|{cues.CONDITION.pattern})\b)", text))
-    if joints:
-        return text[: joints[-1].start()], text[joints[-1].end() :]
-    # With no comma, the main clause starts at the first subject that follows a verb.
-    starts = [
-        each for each in re.finditer(r" (?=(\w+) )", text) if each[1].lower() in DETERMINERS | PRONOUNS | {"people"}
-    ]
+    """The condition and the main clause of "if A, B"."""
+    joint = _THEN.search(text) or next(reversed([*_COMMA_BEFORE_A_CLAUSE.finditer(text)]), None)
+    if joint:
+        return text[: joint.start()], text[joint.end() :]
+    # With no comma, the main clause starts at the last subject that follows a verb.
+    starts = [each for each in re.finditer(r" (?=(\w+) )", text) if each[1].lower() in _OPENS_A_SUBJECT]
     for start in reversed(starts):
         before, after = text[: start.start()], text[start.end() :]
-        is_whole = phrase_of(before).has_verb or (
-            not cues.CONDITION.match(before) and start is starts[0] and " " in before
-        )
-        if is_whole and phrase_of(after).has_verb and not re.search(r"\b(?:and|or)$", before):
+        is_a_setting = start is starts[0] and " " in before and not cues.CONDITION.match(before)
+        is_whole = (phrase_of(before).has_verb or is_a_setting) and not re.search(r"\b(?:and|or)$", before)
+        if is_whole and phrase_of(after).has_verb:
             return before, after
     return None
 
 
 def statement_passages(sentence: str) -> list[Passage]:
-    plain = tidy(_with_chances_apart(sentence))
-    if not re.search(r"(?i)\b(?:factors?|causes?|confound\w*|both)\b", plain):
+    plain = tidy(with_chances_apart(sentence))
+    if not _OF_A_COMMON_CAUSE.search(plain):
         plain = cues.NOT_KNOWN.sub("", plain)
     if not any(map(str.isalnum, plain)):
         return []
     if _is_hypothesis(plain):
         return [Passage(plain, sentence, "suppose")]
-    plain = re.sub(r"(?i)\b(?:(?:two|three|these) (?:things|conditions)|the following):", "", plain)
-    plain = _spelt_out(plain, sentence)
+    plain = spelt_out(_ANNOUNCES_A_LIST.sub("", plain), sentence)
     parts = [part for whole in _STOP.split(plain) for part in _with_tails(whole, sentence)]
     return [Passage(part, sentence, continues=index > 0) for index, part in enumerate(parts) if words_of(part)]
 
 
-def _with_chances_apart(sentence: str) -> str:
-    """ "It fails if A (10%) or if B, which is so 5% of the time" as a rule, and then each chance."""
-    rates = []
-    while (condition := cues.CONDITION.search(sentence)) and (aside := _CHANCE_ASIDE.search(sentence, condition.end())):
-        chances = chances_in(aside[0], "chance")
-        named = re.split(rf"(?i)\b(?:and|or|but|either)\b|,|{cues.CONDITION.pattern}", sentence[: aside.start()])[-1]
-        if len(chances) != 1 or chances_in(sentence[: aside.start()], "chance") or not named.strip():
-            break
-        rates.append(f"{named.strip()} with probability {chances[0].written}")
-        sentence = sentence[: aside.start()] + sentence[aside.end() :]
-    return "; ".join([sentence.rstrip("."), *rates]) if rates else sentence
-
-
-def _spelt_out(text: str, sentence: str) -> str:
-    """ "A and B fail 10% and 20% of the time, respectively", as one statement for each."""
-    chances = chances_in(text, sentence)
-    if "respectively" not in text or len(chances) < 2:
-        return text
-    opening, ending = text[: chances[0].start], re.sub(r",? respectively,?", "", text[chances[-1].end :])
-    opening = re.sub(r"(?i)^the (?:probabilities|chances) (?:of|that) |,? respectively,?", "", opening)
-    *firsts, last = re.split(r",? and |, ", opening.strip(" ,"))
-    tokens = last.split()
-    verb = verb_place([each.lower() for each in tokens])
-    if len(firsts) != len(chances) - 1 or not verb:
-        return text
-    is_clause = all(phrase_of(each).has_verb for each in firsts)
-    said = "with probability" if is_clause and tokens[-1] == "are" else " ".join(tokens[verb:])
-    subjects = [*firsts, " ".join(tokens[:-1] if said == "with probability" else tokens[:verb])]
-    return "; ".join(
-        f"{one} {said} {each.written}{ending.rstrip('.')}" for one, each in zip(subjects, chances, strict=True)
-    )
-
-
-def chances_in(text: str, sentence: str) -> list[Number]:
-    """The numbers that are probabilities, as opposed to amounts or coefficients."""
-    about_chance = bool(cues.CHANCE.search(sentence))
-    numbers = [number for number in find_numbers(text) if not number.may_be_a_pronoun]
-    counts = r"[=+*]|\b(?:plus|minus|times(?! (?:out|in))|multiplied|equals?|per(?! cent)|adds?|correlat\w+)\b"
-    if not about_chance and re.search(counts, sentence):
-        return []
-    shares = [
-        number
-        for number in numbers
-        if number.is_share and not re.search(r"(?i)\b(?:at least|at most|exactly) $|\$$", text[: number.start])
-        if not _is_an_adjective(number, text)
-    ]
-    if not about_chance:
-        amount = r"\b(?:is|was|costs?|pays?|by|takes?|been) $"
-        return [
-            number
-            for number in shares
-            if not re.search(amount, text[: number.start]) or "%" in number.literal
-            if not re.match(r" (?:as|an?) ", text[number.end :])
-        ]
-    certain = r"(?:probability|chance)(?: of)? $|\b(?:is|=) $"
-    return shares or [n for n in numbers if n.value in (0, 1) and re.search(certain, text[: n.start])]
-
-
-def _is_an_adjective(number: Number, text: str) -> bool:
-    """As in "a third factor" and "is half empty"."""
-    before, after = text[: number.start], text[number.end :]
-    if number.written.lower() == "half":
-        return bool(re.search(r"\b(?:is|was|be|been|not) $", before) and re.match(r" (?!of|the|an?\b)\w", after))
-    return number.written.lower() == "a third" and bool(re.match(r",? (?:\w+ )?(?:variable|factor|thing|cause)", after))
-
-
 def _is_hypothesis(sentence: str) -> bool:
-    if chances_in(sentence, sentence) or cues.SEEING.search(cues.DOING.sub("", sentence)):
+    """As "suppose it had rained" and "we now shut the valve" are."""
+    plain = cues.DOING.sub("", sentence)
+    if chances_in(sentence, sentence) or any(each.search(plain) for each in (cues.SEEING, *_HEADS)):
         return False
-    if any(head.search(cues.DOING.sub("", sentence)) for head in _HEADS):
-        return False
-    supposes = cues.HYPOTHESIS.search(sentence)
-    is_an_act = cues.DOING.search(sentence) or (
-        supposes and re.match(r" (?:that )?we (?!are|have)", sentence[supposes.end() :])
-    )
-    acts = is_an_act and (supposes or re.search(r"(?i)^(?:we|i|you|someone)\b|\bnow\b", sentence))
-    is_habit = re.search(r"\b(?:each|per|always)\b", sentence) or (not supposes and tells_of_the_past(sentence))
-    return bool((supposes and _CONTRARY.search(sentence)) or (acts and not is_habit))
+    acts, is_habit = cues.DOING.search(sentence), _HABIT.search(sentence)
+    if supposes := cues.HYPOTHESIS.search(sentence):
+        acts = acts or _WE_ACT.match(sentence[supposes.end() :])
+        return bool(_CONTRARY.search(sentence) or (acts and not is_habit))
+    return bool(acts and _HERE_AND_NOW.search(sentence) and not is_habit and not tells_of_the_past(sentence))
 
 
 def _with_tails(text: str, sentence: str) -> list[str]:
-    """A remark such as "and never otherwise" is a passage of its own."""
+    """A remark at the end is a passage of its own."""
     if joints := list(_TAIL.finditer(text)):
         before, tail = text[: joints[-1].start()], text[joints[-1].end() :]
-        is_rule = cues.CONDITION.search(re.sub(r"\bif not\b", "", tail))
-        is_idle = phrase_of(tail).is_empty and re.search(r"\b(?:always|every time|never|independent\w*)\b", tail)
-        remarks = (cues.CLOSURE.search(tail) and not is_rule) or is_idle or cues.DENIES_A_LINK.search(tail)
-        if remarks and not chances_in(tail, sentence) and not cues.CLOSURE.fullmatch(before.strip(", ")):
+        if _is_a_remark(tail) and not chances_in(tail, sentence) and not cues.CLOSURE.fullmatch(before.strip(", ")):
             return [*_with_tails(before, sentence), tail]
     return _statements(text, sentence)
 
 
+def _is_a_remark(text: str) -> bool:
+    """As "and never otherwise", "every time" and "with no hidden cause" are."""
+    closes = cues.CLOSURE.search(text) and not is_conditional(text)
+    is_idle = phrase_of(text).is_empty and _EMPHASIS.search(text)
+    return bool(closes or is_idle or cues.DENIES_A_LINK.search(text))
+
+
 def _statements(text: str, sentence: str) -> list[str]:
+    """Cut between two chances, or failing those, between two words that each make a rule."""
     chances = [(each.start, each.end) for each in chances_in(text, sentence)]
     heads = chances or sorted(found.span() for head in _HEADS for found in head.finditer(text))
+    joints = _JOINTS if chances else _JOINTS[:-1]
     for (_, left), (right, _) in pairwise(heads):
-        for joint in _JOINTS[: None if chances else -1]:
-            for found in reversed(list(joint.finditer(text, left, right + 1))):
-                one, other = text[: found.start()], text[found.end() :]
-                goes_on = re.search(r"(?:,|\b(?:or|and|nor|else|also)) $", text[found.end() : right])
-                narrows = "," not in one[-1:] and re.match(r"unless|provided|as long|except", text[right:])
-                is_new = cues.CONDITION.match(re.sub("^(?:and|but) ", "", other)) or not (goes_on or narrows)
-                if chances or (is_new and _is_statement(one) and _is_statement(other)):
-                    return _statements(one, sentence) + _statements(other, sentence)
-    for found in [*_JOINTS[0].finditer(text), *re.finditer(r"(?<=,) (?=or|plus)", text)] if chances else ():
-        one, other = text[: found.start()], text[found.end() :]
-        if all(chances_in(each, sentence) or _is_statement(each) for each in (one, other)):
-            return [one, other]
+        for found in (each for joint in joints for each in reversed([*joint.finditer(text, left, right + 1)])):
+            if chances or _divides_two_rules(found, right):
+                return _statements(text[: found.start()], sentence) + _statements(text[found.end() :], sentence)
+    return _rate_and_rule(text, sentence) if chances else [text]
+
+
+def _divides_two_rules(joint: re.Match[str], head: int) -> bool:
+    """As in "A if B, and C if D", but not "A if B, or if D". `head` is where the second "if" stands."""
+    text = joint.string
+    one, other = text[: joint.start()], text[joint.end() :]
+    goes_on = _GOES_ON.search(text[joint.end() : head])
+    narrows = not one.endswith(",") and _NARROWS.match(text[head:])
+    is_new = cues.CONDITION.match(re.sub("^(?:and|but) ", "", other)) or not (goes_on or narrows)
+    return bool(is_new) and _is_statement(one) and _is_statement(other)
+
+
+def _rate_and_rule(text: str, sentence: str) -> list[str]:
+    """As in "it trips if the load peaks, or by itself 2% of the time"."""
+    for found in [*_JOINTS[0].finditer(text), *_ANOTHER_WAY.finditer(text)]:
+        parts = [text[: found.start()], text[found.end() :]]
+        if all(chances_in(each, sentence) or _is_statement(each) for each in parts):
+            return parts
     return [text]
 
 

@@ -4,8 +4,9 @@ import re
 
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
-from agentcf.compiler.english.passages import Passage, Role, tidy
+from agentcf.compiler.english.passages import Passage, Role
 from agentcf.compiler.english.phrases import phrase_of
+from agentcf.compiler.english.tidying import tidy
 
 _ASKS = cue(
     r"^(?:so,? |and |but |then,? |now,? |i\.e\. )?(?:(?:with|by|in) (?:what|how)|what(?! if)|how|why|which(?! in turn)"
@@ -25,8 +26,8 @@ _MARKER = (
 )
 _INVERSION = r"(?:had|were) (?:it|he|she|they|we|i|you|there|the|a|an|that|this|his|her|their|our|my|(?-i:[A-Z])\w*)"
 _OPENS_PREMISE = cue(
-    rf"^(?:so,? |then,? |now,? |but |and )?(?:{_MARKER}|had|with(?! what)|for|of|(?:in|on|at)(?! what)|out of|under|say|assume"
-    r"|were(?= .*\b(?:to|not)\b)|to \w+)"
+    rf"^(?:so,? |then,? |now,? |but |and )?(?:{_MARKER}|had|with(?! what)|for|of|(?:in|on|at)(?! what)|out of|under"
+    r"|say|assume|were(?= .*\b(?:to|not)\b)|to \w+)"
 )
 _JOINT = re.compile(
     rf"(?<=[,;:]) | (?=(?:{_MARKER})\b)(?<!\beven )(?<!\bwhat )(?<!\bbut )(?<!\band )(?<!\bor )"
@@ -36,25 +37,35 @@ _JOINT = re.compile(
 _OBSERVES = cue(r"^(?:even |but |and )?(?:given|knowing|among|although|though|since|now that|despite|of|for|out of)")
 _UNTIL = r"(?:[^,;?.]|\.\d|,\d)+"
 _SAME = r"(?:fixed|constant|the same|unchanged|unaffected|steady|frozen|as (?:it|they) (?:\w+ly )?(?:was|were|is|are))"
-# Clauses that are taken out whole, wherever they stand.
-_ASIDES: tuple[tuple[re.Pattern[str], Role], ...] = tuple(
-    (re.compile(pattern, re.IGNORECASE), role)
-    for pattern, role in (
-        (rf",? (?:instead of|rather than|as opposed to) {_UNTIL}", "actual"),
-        (
-            rf"(?:^|,? )(?:if we )?(?:disregard|ignor|exclud|block|leav\w+ (?:out|aside)|set\w* aside|apart from"
-            rf"|other than)\w*(?: \w+){{0,4}} (?:through|via) {_UNTIL}",
-            "held",
-        ),
-        (
-            rf"(?:, (?:but |and |yet |while |(?=with|\w+ing |\w+ (?:\w+ )*(?:held|kept) ))| (?:but|while|yet) | and (?=\w+ing |kept |held )"
-            rf"| (?=with(?:out| no) |\w+ing ))(?=[^,;?]*(?:\b{_SAME}|\b(?:no|without(?: any| that| this| it)?|not) "
-            rf"(?:\w+ ){{0,2}}(?:chang|differen|affect|alter|effect on|influenc|impact)))(?!would|what|how|if){_UNTIL}",
-            "held",
-        ),
-    )
+_NO_CHANGE = (
+    r"(?:no|without(?: any| that| this| it)?|not) (?:\w+ ){0,2}"
+    r"(?:chang|differen|affect|alter|effect on|influenc|impact)"
+)
+_OPENS_AN_ASIDE = (
+    r", (?:but |and |yet |while |(?=with|\w+ing |\w+ (?:\w+ )*(?:held|kept) ))| (?:but|while|yet) "
+    r"| and (?=\w+ing |kept |held )| (?=with(?:out| no) |\w+ing )"
+)
+_INSTEAD_OF = re.compile(rf"(?i),? (?:instead of|rather than|as opposed to) {_UNTIL}")
+_IGNORING_A_ROUTE = re.compile(
+    r"(?i)(?:^|,? )(?:if we )?(?:disregard|ignor|exclud|block|leav\w+ (?:out|aside)|set\w* aside|apart from"
+    rf"|other than)\w*(?: \w+){{0,4}} (?:through|via) {_UNTIL}"
+)
+_KEEPING_THE_SAME = re.compile(
+    rf"(?i)(?:{_OPENS_AN_ASIDE})(?=[^,;?]*\b(?:{_SAME}|{_NO_CHANGE}))(?!would|what|how|if){_UNTIL}"
 )
 _ROUTE = re.compile(rf"(?i)(?<=\w) (?:through|via|by way of) {_UNTIL}")
+_ASIDES: dict[re.Pattern[str], Role] = {
+    _INSTEAD_OF: "actual",
+    _IGNORING_A_ROUTE: "held",
+    _KEEPING_THE_SAME: "held",
+    _ROUTE: "through",
+}
+"""Clauses that are taken out whole, wherever they stand."""
+_MAIN_CLAUSE = re.compile(r"(?<=\w{2}) (?=(?:would|what|how)\b)")
+_SHORTEST_PREMISE = 10
+_TAKES_A_CLAUSE = re.compile(r"\b(?:understand|know|learn|see|estimate|measure|tell|out)$")
+_MODAL = re.compile(r"(?i)\b(?:would|could|might)")
+_IMPOSED = re.compile(r"(?i)forc|interven")
 _ABOUT_AN_EFFECT = cue(r"affects?|effect|influences?|impacts?|raises?|increases?|lowers?|reduces?|decreases?")
 
 
@@ -78,20 +89,14 @@ def questions_among(sentences: list[str]) -> list[str]:
 
 def question_passages(sentence: str, imagined: bool) -> list[Passage]:
     """The clauses of a question, each with its role. `imagined` says that the question is in the subjunctive."""
-    text = tidy(sentence)
-    asides = []
-    for pattern, aside in (*_ASIDES, *([(_ROUTE, "through")] if _ABOUT_AN_EFFECT.search(text) else [])):
-        found = pattern.search(text)
-        if (found and not phrase_of(found[0]).is_empty) or (found and aside == "actual"):
-            asides.append(Passage(found[0].strip(" ,"), sentence, aside))  # type: ignore[arg-type]
-            text = (text[: found.start()] + text[found.end() :]).strip(" ,")
+    text, asides = _without_asides(tidy(sentence), sentence)
     parts = _parts(text)
     if imagined and len(parts) == 1:
         parts = re.split(r" (?=with (?!what))", parts[0], maxsplit=1)
     premises = [bool(_OPENS_PREMISE.search(part)) for part in parts]
     free = [index for index, premise in enumerate(premises) if not premise]
     asking = [index for index in free if _ASKS.search(parts[index]) or _REQUESTS.search(parts[index])]
-    main = asking[-1] if asking else free[-1] if free else None
+    main = max(asking or free, default=None)
     passages: list[Passage] = []
     role: Role = "seen"
     for index, part in enumerate(parts):
@@ -106,29 +111,45 @@ def question_passages(sentence: str, imagined: bool) -> list[Passage]:
     return passages + asides
 
 
+def _without_asides(text: str, sentence: str) -> tuple[str, list[Passage]]:
+    """Take out clauses such as "instead of 3" and "with the dose held fixed"."""
+    asides = []
+    has_routes = _ABOUT_AN_EFFECT.search(text)
+    for pattern, role in _ASIDES.items():
+        found = pattern.search(text) if has_routes or role != "through" else None
+        if found and (role == "actual" or not phrase_of(found[0]).is_empty):
+            asides.append(Passage(found[0].strip(" ,"), sentence, role))
+            text = (text[: found.start()] + text[found.end() :]).strip(" ,")
+    return text, asides
+
+
 def _parts(sentence: str) -> list[str]:
     parts: list[str] = []
     for part in _JOINT.split(sentence):
-        inverted = re.match(_INVERSION, part, re.IGNORECASE)
-        before = parts[-1] if parts else ","
-        # In "if she had the flu" and "what is the chance that she had the flu", "had" opens no clause of its own.
-        if (
-            inverted and before[-1] not in ",;:" and not re.search(r"\b(?:would|could|might)", before, re.IGNORECASE)
-        ) or (parts and _OBSERVES.search(before) and before[-1] != "," and re.match("when", part)):
+        if parts and _belongs_to(parts[-1], part):
             parts[-1] += f" {part}"
-        elif _OPENS_PREMISE.search(part) and (main := re.search(r"(?<=\w{2}) (?=(?:would|what|how)\b)", part[8:])):
-            is_object = re.search(
-                r"\b(?:understand|know|learn|see|estimate|measure|tell|out)$", part[: 8 + main.start()]
-            )
-            parts += [part] if is_object else [part[: 8 + main.start()], part[8 + main.end() :]]
         else:
-            parts.append(part)
+            parts += _premise_and_main(part)
     return parts
 
 
+def _belongs_to(before: str, part: str) -> bool:
+    """In "if she had the flu" and "given that it rang when we left", "had" and "when" open no clause of their own."""
+    if re.match(_INVERSION, part, re.IGNORECASE):
+        return not before.endswith((",", ";", ":")) and not _MODAL.search(before)
+    return part.startswith("when") and bool(_OBSERVES.search(before)) and not before.endswith(",")
+
+
+def _premise_and_main(part: str) -> list[str]:
+    """The two halves of "if it had rained would it be wet", which lacks its comma."""
+    main = _MAIN_CLAUSE.search(part, _SHORTEST_PREMISE) if _OPENS_PREMISE.search(part) else None
+    if not main or _TAKES_A_CLAUSE.search(part[: main.start()]):
+        return [part]
+    return [part[: main.start()], part[main.end() :]]
+
+
 def _premise_role(text: str, imagined: bool) -> Role:
-    is_contrary = re.search(r"(?i)\bhad\b", text)
-    if cues.SEEING.search(cues.DOING.sub("", text)) and not is_contrary and not re.search(r"(?i)forc|interven", text):
+    if cues.SEEING.search(cues.DOING.sub("", text)) and not cues.HAD.search(text) and not _IMPOSED.search(text):
         return "seen"
     if cues.DOING.search(text):
         return "suppose"

@@ -1,4 +1,4 @@
-"""A passage that says what brings something about: exactly, as a rule, or only that it has a say, as a link."""
+"""A passage that says exactly what brings something about."""
 
 import re
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.lexicon import AUXILIARIES, DETERMINERS, FUNCTION_WORDS, PRONOUNS, stem, verbs, word_set
 from agentcf.compiler.english.logic import Wording, negation, read_logic
-from agentcf.compiler.english.passages import split_opening_clause, tells_of_the_past, without_opening
-from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.english.passages import split_opening_clause, tells_of_the_past
+from agentcf.compiler.english.phrases import Phrase
 from agentcf.compiler.english.rates import group_and_event
+from agentcf.compiler.english.tidying import without_opening
 
 _EXCEPT = re.compile(r",? (?:unless|except (?:when|if))\b", re.IGNORECASE)
 _DEFINED_BY = cue(
@@ -22,14 +23,20 @@ _ONLY_CAUSES = re.compile(
     r"(?i)(?:there are )?(?:just |only |the only )*(?:two |three )?things? (?:that |can )+(?P<effect>.+?)(?:,| is| are)"
     r" (?P<body>.+)"
 )
-_ALL_THAT = re.compile(
-    r"(?i)(?:all|the only things?|what) (?:that )?(?:\w+ly )?(?:matters?|counts?|affects?|influences?)(?: \w+ly)?"
-    r"(?: for| to)? (?P<effects>.+) (?:is|are) (?P<causes>whether .+)"
-    r"|the (?:only )?(?:direct )?(?:causes?|influences?|determinants?|parents?|drivers?) (?:of|on|for) (?P<effect>.+?)"
-    r" (?:is|are) (?P<cause>whether .+|(?!.* (?:is|are) whether).+)"
-)
 _OBJECTS = word_set("the a an you me us it them your my our one")
-_AT_RANDOM = cue(r"chance|luck|random\w*|coin|lottery")
+_PLAIN_VERB = re.compile(r"make|bring|produce|means")
+_OPENS_WITH_A_CIRCUMSTANCE = re.compile(r"(?i)(with(?:out)? (?!this|that)[^,]+), ")
+_NOT_WITHOUT = re.compile(r"(?i)(.*\b(?:not|never|no|cannot)\b.*) without (.+)")
+_ANY_THAT = re.compile(r"(?i)(?:(?:an?|any|every|all|only) (?:\w+ ){1,2}|anyone |whoever|\w+s )(?:that|who|which) ")
+_PAST_A_LIMIT = re.compile(
+    r"(?i)(?P<effect>.+?) (?:exactly |only )?(?P<body>(?:above|below|over|under|beyond|with at least) \$?\d.*)"
+)
+_WITH = re.compile(r"(?i)(?P<body>with(?:out)? [^,]+?),? (?P<effect>(?:it|they|he|she|we|you) .+|(?<=, ).+)")
+_SURE_SUBJECT = re.compile(r"(?i)^(?:either|only|any|\w+ing)\b|\b(?:or|alone|always|invariably|together)\b")
+_FURTHER_CONDITION = re.compile(rf"(?i)(?={_EXCEPT.pattern}|,? {cues.CONDITION.pattern})")
+_VERB_AGAIN = re.compile(r"\b(?:also |and )(?:brings|makes|causes)\b")
+_MERELY_CAUSES = re.compile(r"(?:also |directly )?(?:causes?|leads? to)")
+_DEFINITE = cue(r"always|never|only|either|every time|together")
 
 
 @dataclass(frozen=True)
@@ -38,14 +45,6 @@ class SaidRule:
     body: Wording
     is_mere_influence: bool = False
     """Whether it only says "A causes B", which need not mean always and only."""
-
-
-@dataclass(frozen=True)
-class SaidLink:
-    causes: tuple[Phrase, ...]
-    effects: tuple[Phrase, ...]
-    is_hidden: bool
-    """Whether the cause is unobserved. With no effects, they are the two things last spoken of."""
 
 
 def read_rule(text: str) -> SaidRule | None:
@@ -57,38 +56,38 @@ def read_rule(text: str) -> SaidRule | None:
     condition = cues.CONDITION.search(text)
     if condition and not condition.start():
         return _with_opening_condition(text, condition)
-    verb = _SUFFICES.search(text) or cues.CAUSES.search(text) or cues.PREVENTS.search(text)
-    is_plain_verb = condition and verb and re.search(r"make|bring|produce|means", verb[0])
-    if verb and verb.start() and not is_plain_verb and (not condition or verb.end() < condition.start() - 1):
+    if verb := _causal_verb(text, condition):
         return _with_causal_verb(text, verb, condition)
-    if (
-        condition
-        and (found := re.match(r"(?i)(with(?:out)? (?!this|that)[^,]+), ", text))
-        and found.end() < condition.start()
-    ):
+    if not condition:
+        return _without_a_condition(text)
+    if (found := _OPENS_WITH_A_CIRCUMSTANCE.match(text)) and found.end() < condition.start():
         said = read_rule(text[found.end() :])
         return said and SaidRule(said.effects, _and(said.body, found[1]))
-    if condition:
-        effect, body = text[: condition.start()], text[condition.end() :]
-        if re.match("(?i)if|unless|iff", condition[0]) or not tells_of_the_past(effect):
-            is_exception = re.match("(?i)unless|except", condition[0])
-            return SaidRule(read_logic(effect), negation(read_logic(body)) if is_exception else read_logic(body))
+    effect, body = text[: condition.start()], read_logic(text[condition.end() :])
+    if tells_of_the_past(effect) and not condition[0].lower().startswith(("if", "unless")):
+        return _without_a_condition(text)  # "It broke when it fell" is a case.
+    return SaidRule(read_logic(effect), negation(body) if cues.EXCEPTION.match(condition[0]) else body)
+
+
+def _causal_verb(text: str, condition: re.Match[str] | None) -> re.Match[str] | None:
+    """The verb of "A causes B". In "she makes tea if it is cold", the condition is the cause instead."""
+    verb = _SUFFICES.search(text) or cues.CAUSES.search(text) or cues.PREVENTS.search(text)
+    if not verb or not verb.start():
+        return None
+    return None if condition and (_PLAIN_VERB.search(verb[0]) or verb.end() >= condition.start() - 1) else verb
+
+
+def _without_a_condition(text: str) -> SaidRule | None:
+    """As in "A requires B", "no A without B", "any pot that leaks is scrapped" and "it melts above 30 degrees"."""
     if (found := cues.REQUIRES.search(text)) and found.start():
         return rule_of(text[: found.start()], text[found.end() :])
-    if found := re.fullmatch(r"(?i)(.*\b(?:not|never|no|cannot)\b.*) without (.+)", text):
+    if found := _NOT_WITHOUT.fullmatch(text):
         return SaidRule(read_logic(found[1]), negation(read_logic(found[2])))
-    if found := re.match(
-        r"(?i)(?:(?:an?|any|every|all|only) (?:\w+ ){1,2}|anyone |whoever|\w+s )(?:that|who|which) ", text
-    ):
+    if found := _ANY_THAT.match(text):
         group, effect = group_and_event(text)
         return rule_of(effect, group[found.end() :]) if effect and not tells_of_the_past(effect) else None
-    if found := re.fullmatch(
-        r"(?i)(.+?) (?:exactly |only )?((?:above|below|over|under|beyond|with at least) \$?\d.*)", text
-    ):
-        return None if tells_of_the_past(found[1]) else rule_of(found[1], found[2])
-    if found := re.fullmatch(r"(?i)(with(?:out)? [^,]+?),? ((?:it|they|he|she|we|you) .+|(?<=, ).+)", text):
-        return None if tells_of_the_past(found[2]) else rule_of(found[2], found[1])
-    return None
+    found = _PAST_A_LIMIT.fullmatch(text) or _WITH.fullmatch(text)
+    return rule_of(found["effect"], found["body"]) if found and not tells_of_the_past(found["effect"]) else None
 
 
 def read_transitive(text: str) -> tuple[str, str] | None:
@@ -111,36 +110,7 @@ def read_transitive(text: str) -> tuple[str, str] | None:
 
 def is_plainly_a_cause(subject: str, predicate: str) -> bool:
     """Whether it is an act or a choice of things, or is said always to have its effect."""
-    is_sure = re.search(r"(?i)^(?:either|only|any|\w+ing)\b|\b(?:or|alone|always|invariably|together)\b", subject)
-    return bool(is_sure or re.search(r"\bevery time\b", predicate))
-
-
-def read_link(text: str) -> SaidLink | None:
-    text = without_opening(text).strip(" .,;:!")
-    if found := _ALL_THAT.fullmatch(text):
-        return _link(found["causes"] or found["cause"], found["effects"] or found["effect"])
-    if found := cues.DEPENDS.search(text):
-        return _link(text[found.end() :], text[: found.start()])
-    if found := cues.INFLUENCES.search(text) or cues.CAUSES.search(text) or cues.PREVENTS.search(text):
-        return _link(text[: found.start()], text[found.end() :])
-    return None
-
-
-def _link(causes: str, effects: str) -> SaidLink:
-    causes = re.sub(r"(?i),? (?:with|and the two|and they|and there|but) .*", "", causes)
-    is_hidden = bool(cues.HIDDEN.search(causes))
-    if _AT_RANDOM.search(causes) and not re.search(r"\bwhether\b", causes) and not is_hidden:
-        causes = ""
-    effects = re.split(
-        r"(?i),? (?:on top of|and nobody|with|besides|in addition|as well(?! as)|and (?:the two|they|there))\b", effects
-    )[0]
-    return SaidLink(_listed(causes), _listed(effects), is_hidden)
-
-
-def _listed(text: str) -> tuple[Phrase, ...]:
-    text = re.sub(r"(?i)\b(?:nothing|none) (?:but|except|other than)\b|\bor not\b|\bin turn\b", "", text)
-    parts = re.split(r",? (?:and|or|as well as) |, ", text)
-    return tuple(phrase_of(part) for part in parts if part.strip(" ,"))
+    return bool(_SURE_SUBJECT.search(subject) or re.search(r"\bevery time\b", predicate))
 
 
 def rule_of(effect: str, body: str) -> SaidRule:
@@ -151,23 +121,22 @@ def _with_opening_condition(text: str, condition: re.Match[str]) -> SaidRule | N
     if not (parts := split_opening_clause(text)):
         return None
     body = read_logic(parts[0][condition.end() :])
-    effect, *more = re.split(rf"(?i)(?={_EXCEPT.pattern}|,? {cues.CONDITION.pattern})", parts[1], maxsplit=1)
-    if tells_of_the_past(effect) and not re.match("(?i)if", condition[0]):
+    effect, *more = _FURTHER_CONDITION.split(parts[1], maxsplit=1)
+    if tells_of_the_past(effect) and not condition[0].lower().startswith("if"):
         return None
-    if re.match("(?i)unless", condition[0]):
+    if condition[0].lower() == "unless":
         body = negation(body)
     return SaidRule(read_logic(effect), _and(body, more[0]) if more else body)
 
 
 def _with_causal_verb(text: str, verb: re.Match[str], condition: re.Match[str] | None) -> SaidRule:
     end = condition.start() if condition else len(text)
-    effects = read_logic(re.sub(r"\b(?:also |and )(?:brings|makes|causes)\b", "and", text[verb.end() : end]))
+    effects = read_logic(_VERB_AGAIN.sub("and", text[verb.end() : end]))
     if verb.re is cues.PREVENTS:
         effects = tuple(~each if isinstance(each, Phrase) else each for each in effects)
     body = read_logic(text[: verb.start()])
-    is_mere = re.fullmatch(r"(?:also |directly )?(?:causes?|leads? to)", verb[0]) and not condition
-    is_definite = re.search(r"(?i)\b(?:always|never|only|either|every time|together)\b", text)
-    return SaidRule(effects, _and(body, text[end:]) if condition else body, bool(is_mere and not is_definite))
+    is_mere = bool(_MERELY_CAUSES.fullmatch(verb[0])) and not condition and not _DEFINITE.search(text)
+    return SaidRule(effects, _and(body, text[end:]) if condition else body, is_mere)
 
 
 def _and(body: Wording, clause: str) -> Wording:

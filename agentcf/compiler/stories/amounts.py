@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.formulas import MONEY, SaidFormula, unit_of
-from agentcf.compiler.english.lexicon import relation
 from agentcf.compiler.english.logic import bound_in
+from agentcf.compiler.english.meanings import relation
 from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.numerals import Number, find_numbers
 from agentcf.compiler.stories.linking import known_as
-from agentcf.compiler.stories.notation import Mention, Rule, Terms, gives_amount, is_operand, mentions, read_terms
+from agentcf.compiler.stories.notation import Mention, Rule, Terms, gives_amount, head, is_operand, mentions, read_terms
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Variable
 
@@ -32,7 +32,7 @@ def add_equation(equation: str, sentence: str, story: Story) -> None:
             numeric = is_operand(terms, index) if index else gives_amount(terms[2:])
             known = story.variables.get(term.name, Variable(term.name))
             story.variables[term.name] = replace(known, numeric=known.numeric or numeric)
-    story.statements.append(Rule(mentions(terms)[0], terms[2:], sentence))
+    story.statements.append(Rule(head(terms), terms[2:], sentence))
 
 
 def add_formula(said: SaidFormula, sentence: str, story: Story) -> None:

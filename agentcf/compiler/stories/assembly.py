@@ -2,10 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
-from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, Terms, gives_amount, mentions, written
+from agentcf.compiler.stories.notation import (
+    OTHERWISE,
+    Rate,
+    Rule,
+    Terms,
+    gives_amount,
+    mentions,
+    share_a_cause,
+    written,
+)
 from agentcf.compiler.stories.story import Story
 from agentcf.engine import query
 from agentcf.language import parse
@@ -16,9 +26,9 @@ def assemble(story: Story, in_query: set[str]) -> tuple[Reading, ...]:
     edges = story.edges()
     confounded = {name for link in story.links if link.hidden for name in (link.cause, link.effect)}
     inputs: list[str] = []
-    chosen = {name for members in story.choices.values() for name in members}
+    chosen = story.chosen()
     measured = {each.name for rate in story.rates for each in mentions((rate.event, *rate.given))}
-    measured |= {each.name for joint in story.joints for each in mentions(joint.event + joint.given)}
+    measured |= story.in_joints()
     lines = [line for name, members in story.choices.items() for line in _choice(name, members, story)]
     for name in (each for each in story.variables if each not in chosen):
         parents = [cause for cause, effect in edges if effect == name]
@@ -48,6 +58,12 @@ def assemble(story: Story, in_query: set[str]) -> tuple[Reading, ...]:
 
 def _choice(name: str, members: list[str], story: Story) -> Iterator[Reading]:
     rates = [rate for rate in story.rates if rate.event.name in members and not rate.given]
+    for one, other in combinations(rates, 2):
+        if one.event.name == other.event.name:
+            raise CannotCompile(
+                f"`{one.event.name}` is one of several kinds, and its share is given twice. "
+                f'Give each kind one share in "{_sentences([one, other])}"'
+            )
     shares = ", ".join(f'"{rate.event.name}": {rate.chance}' for rate in rates)
     yield Reading(line=f"{name} = categorical({{{shares}}})", sentence=_sentences(rates))
     yield from (Reading(line=f'{member} = {name} == "{member}"') for member in members)
@@ -64,7 +80,7 @@ def _mechanism(name: str, rules: list[Rule]) -> Reading:
     parts += [_negation(rule.body) for rule in rules if rule.effect.negated]
     parts = list(dict.fromkeys(parts))
     body = " and ".join(f"({part})" if " or " in part and len(parts) > 1 else part for part in parts)
-    assumed = "assume " * any(rule.is_assumed for rule in rules)
+    assumed = "assume " if any(rule.is_assumed for rule in rules) else ""
     return Reading(line=f"{assumed}{name} = {body}", sentence=_sentences(rules))
 
 
@@ -82,26 +98,8 @@ def _whole_distribution(
             Reading(line=f"{name} = bernoulli({_chance(rates[0])})", sentence=sentence) if len(distinct) == 1 else None
         )
 
-    positive = not any(rate.event.negated for rate in rates) and not any(rule.effect.negated for rule in rules)
-    separate = all(rate.given in ((), OTHERWISE) or len(rate.given) == 1 for rate in rates)
-    distinct_causes = len({each.name for rate in rates for each in mentions(rate.given)}) == sum(
-        rate.given not in ((), OTHERWISE) for rate in rates
-    )
-    added = bool(rules) and not any(map(_is_necessary, rules)) and all(not rate.given for rate in rates)
-    several = len(rules) + sum(rate.chance != "0" and rate.given != OTHERWISE for rate in rates) > 1
-    leaks = any(rate.given == OTHERWISE and rate.chance != "0" for rate in rates)
-    independent = cues.INDEPENDENT.search(sentence) and separate and distinct_causes and several and not leaks
-    are_ways = all(rate.is_way or rate.chance == "0" for rate in rates) and not _overlap(rates)
-    if positive and (added or independent or are_ways):
-        # The text names separate ways for it to happen, each with its own chance: that is a mechanism.
-        # That they work independently is a guess, unless the text says so.
-        ways = [_expression(rule.body) for rule in rules]
-        ways += [
-            " and ".join([*_factors(rate.given), f"bernoulli({rate.chance})"]) for rate in rates if rate.chance != "0"
-        ]
-        is_assumed = are_ways and several and not cues.INDEPENDENT.search(story.text)
-        return Reading(line=f"{'assume ' * is_assumed}{name} = {' or '.join(ways)}", sentence=sentence)
-
+    if ways := _separate_ways(name, rules, rates, story):
+        return ways
     rows = _rows(rules, rates)
     if not _partition([condition for condition, _ in rows], parents, story):
         return None
@@ -109,10 +107,24 @@ def _whole_distribution(
     return Reading(line=f"{name} ~ bernoulli({table})", sentence=sentence)
 
 
-def _overlap(rates: list[Rate]) -> bool:
-    """Whether two rates are about one cause, as the rows of a table are."""
-    causes = [each.name for rate in rates for each in mentions(rate.given)]
-    return len({*causes}) < len(causes)
+def _separate_ways(name: str, rules: list[Rule], rates: list[Rate], story: Story) -> Reading | None:
+    """A mechanism, if the text names separate ways for it to happen, each with its own chance."""
+    if any(rate.event.negated for rate in rates) or any(rule.effect.negated for rule in rules):
+        return None
+    sentence, possible = _sentences([*rules, *rates]), [rate for rate in rates if rate.chance != "0"]
+    several = len(rules) + sum(rate.given != OTHERWISE for rate in possible) > 1
+    added = rules and not any(map(_is_necessary, rules)) and not any(rate.given for rate in rates)
+    has_one_cause_each = all(len(rate.given) < 2 for rate in rates) and not share_a_cause(rates)
+    leaks = any(rate.given == OTHERWISE for rate in possible)
+    independent = cues.INDEPENDENT.search(sentence) and has_one_cause_each and several and not leaks
+    are_ways = all(rate.is_way for rate in possible) and not share_a_cause(rates)
+    if not (added or independent or are_ways):
+        return None
+    ways = [_expression(rule.body) for rule in rules]
+    ways += [" and ".join([*_factors(rate.given), f"bernoulli({rate.chance})"]) for rate in possible]
+    # That they work independently is a guess, unless the text says so.
+    assumed = "assume " if are_ways and several and not cues.INDEPENDENT.search(story.text) else ""
+    return Reading(line=f"{assumed}{name} = {' or '.join(ways) or 0}", sentence=sentence)
 
 
 def _factors(condition: Terms) -> list[str]:
@@ -158,7 +170,7 @@ def _partition(conditions: list[str], parents: list[str], story: Story) -> bool:
     """Whether exactly one of the conditions holds, whatever the parents are."""
     if not all(conditions):
         return False
-    chosen = {name for members in story.choices.values() for name in members}
+    chosen = story.chosen()
     lines = [each.line for name, members in story.choices.items() for each in _choice(name, members, story)]
     coins = parse("\n".join([*lines, *(f"{parent} = bernoulli(0.5)" for parent in parents if parent not in chosen)]))
     chance = query(coins, f"P({' + '.join(f'(1 if {condition} else 0)' for condition in conditions)} != 1)").value

@@ -14,7 +14,7 @@ from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.stories.amounts import values_in
 from agentcf.compiler.stories.judgement import is_denial, nearest
 from agentcf.compiler.stories.linking import counted, link, referred_to
-from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
+from agentcf.compiler.stories.notation import Mention, Terms, head, joined, mentions
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Candidate
 from agentcf.llm.exchange import Dialogue, terminal
@@ -72,12 +72,13 @@ def read_settings(passage: Passage, story: Story, case: Case) -> Dialogue[None]:
                 case.supposed.append(setting)
             else:
                 _observe(setting, case)
-        case.seen_after_acting += settings if case.supposed else []
+        if case.supposed:
+            case.seen_after_acting += settings
     case.sentences.append(passage.sentence)
 
 
 def signed(candidate: Candidate, fact: Mention | None = None) -> Dialogue[Mention]:
-    """Whether the phrase affirms or denies its variable. A `fact` is what it must go against, if the words are unclear."""
+    """Whether the phrase affirms or denies its variable. If that is unclear, it goes against the `fact`."""
     match, name = candidate.match, candidate.variable.name
     guessed = None if match.denied is not None and (candidate.is_sure or match.has_key) else match.phrase.text
     if fact and guessed:
@@ -92,13 +93,13 @@ def _phrases(text: str) -> list[Phrase]:
 
 def _goes_against_the_case(setting: Terms, case: Case) -> bool:
     """A premise of a question that denies what was seen can only be supposed."""
-    fact = case.value_of(mentions(setting)[0].name)
+    fact = case.value_of(head(setting).name)
     return bool(fact and not fact.guessed_from and setting == (~fact,))
 
 
 def _observe(setting: Terms, case: Case) -> None:
     """Of two readings of one variable, a sure one outranks a guess."""
-    new = mentions(setting)[0]
+    new = head(setting)
     old = case.value_of(new.name) if len(setting) == 1 else None
     if old and old.guessed_from and not new.guessed_from:
         case.seen.remove((old,))
@@ -108,10 +109,12 @@ def _observe(setting: Terms, case: Case) -> None:
 
 
 def _settings(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
-    settled = [mentions(each)[0].name for each in case.seen]
+    settled = [head(each).name for each in case.seen]
     is_told = _is_told(passage) or not bound_in(passage.text)
-    values = (values_in(passage, story, settled) + text_values(passage, story)) * is_told
-    taken = {mentions(each)[0].name for each in values}
+    values = values_in(passage, story, settled) + text_values(passage, story)
+    if not is_told:
+        values = []
+    taken = {head(each).name for each in values}
     text = _LEAD_IN.sub("", cues.NOT_KNOWN.sub("", passage.text))
     text = _TRUTH_VALUE.sub(lambda found: " is" if found[1] == "1" else " is not", text) if not values else text
     wording = read_logic(re.sub(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b", "", text))
@@ -140,8 +143,8 @@ def _truths(phrase: Phrase, passage: Passage, story: Story, case: Case, taken: s
         if variable.name in taken or variable.values or (phrase.is_empty and not match.is_exact):
             continue
         if variable.numeric:
-            is_none = NEGATORS & {*words_of(phrase.text)} and each.is_sure
-            found += [(Mention(variable.name), "=", "0")] * bool(is_none)
+            if each.is_sure and NEGATORS & {*words_of(phrase.text)}:  # "There were no retries".
+                found.append((Mention(variable.name), "=", "0"))
         elif (each.is_sure and (is_told or len(match.rest) < 2)) or (is_told and each.evidence >= 1):
             fact = case.value_of(variable.name) if passage.role == "suppose" else None
             found.append(((yield from signed(each, fact)),))

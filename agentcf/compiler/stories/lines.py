@@ -9,11 +9,14 @@ from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.english.rules import SaidRule
 from agentcf.compiler.stories.amounts import add_formula
-from agentcf.compiler.stories.notation import KEYWORDS, Mention, gives_amount, mentions, read_terms
+from agentcf.compiler.stories.notation import KEYWORDS, Mention, gives_amount, head, mentions, read_terms
 from agentcf.compiler.stories.statements import add_rule
 from agentcf.compiler.stories.story import Story
 from agentcf.llm.exchange import Completion, Dialogue, terminal
 from agentcf.prompts import render
+
+_OR = cues.cue(r"or|either")
+_HINDERS = re.compile(r"(?i)\b(?:unless|except|stop|keep|block)")
 
 
 def write_line(passage: Passage, story: Story) -> Dialogue[bool]:
@@ -31,7 +34,7 @@ def write_line(passage: Passage, story: Story) -> Dialogue[bool]:
     if reply.stop != "end" or terms[1:2] != ("=",) or len({*named}) < max(len(named), 2) or drops_a_number:
         return False
     effect, body = (
-        _as_phrase(mentions(terms)[0]),
+        _as_phrase(head(terms)),
         tuple(_as_phrase(t) if isinstance(t, Mention) else t for t in terms[2:]),
     )
     if gives_amount(terms[2:]):
@@ -53,11 +56,9 @@ def _grammar(passage: Passage, words: list[str]) -> str:
     if numbers:
         operators, atom = ["+", "-", "*", "/"], f"name | {_one_of(numbers)}"
     else:
-        operators = ["and", *["or"] * bool(re.search(r"(?i)\b(?:or|either)\b", passage.text))]
-        is_negated = phrase_of(passage.text).negated or re.search(
-            r"(?i)\b(?:unless|except|stop|keep|block)", passage.text
-        )
-        atom = '"not "? name' if is_negated or passage.has(cues.PREVENTS) else "name"
+        operators = ["and", "or"] if passage.has(_OR) else ["and"]
+        is_negated = phrase_of(passage.text).negated or passage.has(_HINDERS) or passage.has(cues.PREVENTS)
+        atom = '"not "? name' if is_negated else "name"
     return (
         f'root ::= ("skip" | name " = " atom (" " {_one_of(operators)} " " atom){{0,6}}) "\\n"\n'
         f"atom ::= {atom}\n"

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.english.lexicon import LABELS, denies, is_state, stem
+from agentcf.compiler.english.lexicon import LABELS, stem
 from agentcf.compiler.english.logic import Count, Threshold, Wording
-from agentcf.compiler.english.phrases import Phrase, Word, phrase_of
+from agentcf.compiler.english.meanings import denies, is_state
+from agentcf.compiler.english.phrases import Phrase, Word, has_label, phrase_of
 from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Candidate
@@ -21,7 +22,7 @@ def known_as(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Menti
     for each in story.candidates(phrase):
         match = each.match
         is_identical = not (match.rest or match.missed) and (match.is_literal or len(match.pairs) > 1)
-        has_new_label = any(word.is_label for word in match.rest)
+        has_new_label = has_label(match.rest)
         is_near = (match.is_part and match.is_literal) or (
             match.is_whole and (len(match.pairs) > 1 or each.variable.name in story.given)
         )
@@ -106,7 +107,7 @@ def referred_to(count: Count, story: Story, apart: Collection[str] = ()) -> list
         return sorted(map(as_mention, alike), key=lambda each: order.index(each.name))
     used = {cause for cause, _ in story.edges()}
     unused = [rate.event for rate in story.rates if not rate.given and rate.event.name not in used]
-    unused += [rule.effect for rule in story.rules if rule.effect.name not in {*used, *apart}] * (not unused)
+    unused = unused or [rule.effect for rule in story.rules if rule.effect.name not in {*used, *apart}]
     causes = [mentions(rule.body) for rule in story.rules if len({*mentions(rule.body)}) > 1]
     members = unused if len(unused) > 1 else [Mention(each.name) for each in causes[-1]] if causes else []
     if len(members) < 2 or len(members) < (count.size or 0):

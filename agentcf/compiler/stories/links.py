@@ -8,9 +8,10 @@ import networkx as nx
 
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
+from agentcf.compiler.english.links import SaidLink, read_link
+from agentcf.compiler.english.matches import compare
 from agentcf.compiler.english.passages import Passage
-from agentcf.compiler.english.phrases import Phrase, compare, phrase_of
-from agentcf.compiler.english.rules import SaidLink, read_link
+from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.stories.judgement import nearest
 from agentcf.compiler.stories.linking import as_mention
 from agentcf.compiler.stories.notation import Link, Mention, mentions

@@ -95,6 +95,21 @@ def mentions(terms: Terms) -> list[Mention]:
     return [term for term in terms if isinstance(term, Mention)]
 
 
+def names_of(terms: Terms) -> set[str]:
+    return {each.name for each in mentions(terms)}
+
+
+def head(terms: Terms) -> Mention:
+    """The variable that a setting or an event is about."""
+    return mentions(terms)[0]
+
+
+def share_a_cause(rates: Iterable[Rate]) -> bool:
+    """Whether two rates are about one cause, as the rows of a table are."""
+    causes = [each.name for rate in rates for each in mentions(rate.given)]
+    return len({*causes}) < len(causes)
+
+
 def is_operand(terms: Terms, index: int) -> bool:
     """Whether the term stands next to arithmetic or a comparison."""
     return any(term in ARITHMETIC | COMPARISONS for term in terms[max(index - 1, 0) : index + 2])

@@ -8,14 +8,15 @@ import networkx as nx
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.formulas import read_formula
 from agentcf.compiler.english.lexicon import words_of
+from agentcf.compiler.english.links import read_link
 from agentcf.compiler.english.logic import Count
 from agentcf.compiler.english.passages import Passage, tells_of_the_past
 from agentcf.compiler.english.phrases import Phrase, phrase_of
-from agentcf.compiler.english.rules import SaidRule, is_plainly_a_cause, read_link, read_rule, read_transitive, rule_of
+from agentcf.compiler.english.rules import SaidRule, is_plainly_a_cause, read_rule, read_transitive, rule_of
 from agentcf.compiler.numerals import find_numbers
 from agentcf.compiler.stories.amounts import EQUATION, add_equation, add_formula
 from agentcf.compiler.stories.linking import as_mention, can_count, known_as, link, link_all, referred_to
-from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, mentions
+from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, mentions, names_of
 from agentcf.compiler.stories.rates import add_rate
 from agentcf.compiler.stories.story import Story
 
@@ -122,19 +123,19 @@ def add_rule(said: SaidRule, sentence: str, story: Story) -> bool:
     apart = [*story.priors(), *causes, *(each for cause in causes for each in nx.ancestors(graph, cause))]
     for effect in effects:
         if isinstance(effect, Count):
-            heads = referred_to(effect, story, apart) or [link(effect.phrase, story, apart)]
+            results = referred_to(effect, story, apart) or [link(effect.phrase, story, apart)]
         elif effect.is_empty and story.topic and (not last or effect.text.startswith("That")):
-            heads = [link(~story.topic if effect.negated else story.topic, story, apart)]
+            results = [link(~story.topic if effect.negated else story.topic, story, apart)]
         elif last and (not effect.words or (effect.is_empty and not story.candidates(effect))):
-            heads = [~last if effect.negated else last]
+            results = [~last if effect.negated else last]
         else:
             is_another = [rule.effect.name for rule in story.rules if _has_another_subject(effect, rule, story)]
-            heads = [link(effect, story, [*apart, *is_another])]
-        for head in heads:
-            if head.name not in {each.name for each in mentions(body)}:
-                story.statements.append(Rule(head, body, sentence, said.is_mere_influence))
-            elif head.name not in before and len(story.variables) - len(before) == 1:
-                del story.variables[head.name]
+            results = [link(effect, story, [*apart, *is_another])]
+        for result in results:
+            if result.name not in names_of(body):
+                story.statements.append(Rule(result, body, sentence, said.is_mere_influence))
+            elif result.name not in before and len(story.variables) - len(before) == 1:
+                del story.variables[result.name]
                 return False
     return True
 

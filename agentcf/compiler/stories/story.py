@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from agentcf.compiler.english.lexicon import is_state
-from agentcf.compiler.english.phrases import Phrase
-from agentcf.compiler.stories.notation import KEYWORDS, Joint, Link, Mention, Rate, Rule, Terms, mentions
+from agentcf.compiler.english.meanings import is_state
+from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.stories.notation import KEYWORDS, Joint, Link, Mention, Rate, Rule, Terms, mentions, names_of
 from agentcf.compiler.stories.variables import Candidate, Variable, candidates, named_in
 
 Statement = Rate | Rule | Link
@@ -61,6 +61,17 @@ class Story:
 
     def amounts(self) -> set[str]:
         return {name for name, variable in self.variables.items() if variable.numeric}
+
+    def chosen(self) -> set[str]:
+        """The variables that are each one kind of a choice."""
+        return {name for members in self.choices.values() for name in members}
+
+    def in_joints(self) -> set[str]:
+        return {name for joint in self.joints for name in names_of(joint.event + joint.given)}
+
+    def speaks_of(self, text: str) -> bool:
+        phrase = phrase_of(text)
+        return not phrase.is_empty and bool(self.candidates(phrase))
 
     def edges(self) -> list[tuple[str, str]]:
         """Each cause with its effect. Between things that stated arrows cover, a rate adds no edge."""

@@ -8,21 +8,22 @@ import networkx as nx
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
-from agentcf.compiler.english.lexicon import is_unwelcome
 from agentcf.compiler.english.logic import Count, Threshold, read_logic
+from agentcf.compiler.english.meanings import differ_in_welcome
 from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.stories.amounts import values_in
 from agentcf.compiler.stories.case import Case, signed, text_values
 from agentcf.compiler.stories.judgement import is_denial, nearest
 from agentcf.compiler.stories.linking import bounded, counted, referred_to
-from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
+from agentcf.compiler.stories.notation import Mention, Terms, head, joined, mentions
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Candidate
 from agentcf.llm.exchange import Dialogue
 
 _FRAME = cue(
-    r"(?:what|which) (?:\w+ )?(?:is|are|would be|was) the (?:\w+ )?(?:chances?|probability|odds|likelihood)(?: that| of)?"
+    r"(?:what|which) (?:\w+ )?(?:is|are|would be|was) the (?:\w+ )?(?:chances?|probability|odds|likelihood)"
+    r"(?: that| of)?"
     r"|how (?:likely|probable) (?:is|was|would) it(?: be)?(?: that)?|is it (?:true|the case|right) that|do you think"
     r"|can you (?:say|tell me) whether|(?:give|tell) me|find|compute|calculate|estimate|share|fraction|proportion"
     r"|percentage|rate|expect\w*|mean that"
@@ -62,7 +63,7 @@ def read_target(passage: Passage, plain: str, story: Story, case: Case, pair: bo
         and (values := values_in(replace(passage, role="suppose"), story, _seen(case)))
     ):
         case.supposed += values
-        events = [each for each in events if mentions(each)[0].name not in {mentions(v)[0].name for v in values}]
+        events = [each for each in events if head(each).name not in {head(v).name for v in values}]
         lacks_premise = False
     graph = story.graph()
     asks_to_compare = (
@@ -71,17 +72,17 @@ def read_target(passage: Passage, plain: str, story: Story, case: Case, pair: bo
         and not passage.numbers
         and "than not" not in passage.text
     )
-    if len(events) == 1 and (pair or lacks_premise) and graph.out_degree(mentions(events[0])[0].name):
-        events.append((yield from _outcome(passage, plain, story, case, {mentions(events[0])[0].name})))
+    if len(events) == 1 and (pair or lacks_premise) and graph.out_degree(head(events[0]).name):
+        events.append((yield from _outcome(passage, plain, story, case, {head(events[0]).name})))
     elif len(events) == 1 and (lacks_premise or (asks_to_compare and not case.supposed and not case.seen)):
-        events[:0] = yield from _hinted_cause(plain, mentions(events[0])[0].name, story, case, asks_to_compare)
+        events[:0] = yield from _hinted_cause(plain, head(events[0]).name, story, case, asks_to_compare)
     if not events:
         return (yield from _outcome(passage, plain, story, case, supposed))
     is_joint = sum(map(bool, named)) > 1 and re.search(r"\b(?:and|or|but|nor)\b", plain) and not pair
     if len(events) == 1 or is_joint:
         return joined(events, "or" if "or" in wording else "and")
     if pair is False or (case.supposed and pair is None):
-        return max(events, key=lambda each: len(nx.ancestors(graph, mentions(each)[0].name)))
+        return max(events, key=lambda each: len(nx.ancestors(graph, head(each).name)))
     return _premise_and_target(
         events[0], events[-1], passage, graph, by_graph=lacks_premise or (" with " in plain and bool(pair))
     )
@@ -110,7 +111,7 @@ def _hinted_cause(plain: str, effect: str, story: Story, case: Case, is_needed: 
 
 
 def _seen(case: Case) -> list[str]:
-    return [mentions(each)[0].name for each in case.seen]
+    return [head(each).name for each in case.seen]
 
 
 def _named(phrase: Phrase, story: Story, supposed: set[str]) -> list[Candidate]:
@@ -147,13 +148,12 @@ def _outcome(passage: Passage, plain: str, story: Story, case: Case, changed: se
     if variable.numeric:
         return (Mention(variable.name, guessed_from=passage.text if len(ends) > 1 else None),)
     fact, earlier = case.value_of(variable.name), variable.phrases[0]
-    ratings = [next((r for r in map(is_unwelcome, each.stems) if r is not None), None) for each in (phrase, earlier)]
     if fact and cues.AS_BEFORE.search(passage.text):
         negated = fact.negated != phrase.negated
     elif phrase.is_empty:
         negated = phrase.negated != any(rule.effect == Mention(variable.name, True) for rule in story.rules[-1:])
-    elif None not in ratings:
-        negated = (ratings[0] != ratings[1]) ^ phrase.negated ^ earlier.negated
+    elif (differ := differ_in_welcome(phrase.stems, earlier.stems)) is not None:
+        negated = differ ^ phrase.negated ^ earlier.negated
     else:
         negated = yield from is_denial(phrase, earlier)
     return (Mention(variable.name, negated, passage.text),)
@@ -161,7 +161,7 @@ def _outcome(passage: Passage, plain: str, story: Story, case: Case, changed: se
 
 def _premise_and_target(one: Terms, other: Terms, passage: Passage, graph: nx.DiGraph, by_graph: bool) -> Terms:
     """English names the premise first, unless a passive or a preposition brings it in."""
-    first, second = mentions(one)[0].name, mentions(other)[0].name
+    first, second = head(one).name, head(other).name
     is_about_an_effect = by_graph or re.search(r"(?i)\b(?:more|less|higher|lower)\b", passage.text)
     if (
         (is_about_an_effect and nx.has_path(graph, second, first))

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import networkx as nx
 
-from agentcf.compiler.english.phrases import compare
+from agentcf.compiler.english.matches import compare
+from agentcf.compiler.english.phrases import has_label
 from agentcf.compiler.stories.judgement import is_denial, nearest
-from agentcf.compiler.stories.notation import Link, Mention, Rate, gives_amount, mentions
+from agentcf.compiler.stories.notation import Link, Mention, Rate, gives_amount, mentions, names_of
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Candidate, candidates
 from agentcf.llm.exchange import Dialogue
@@ -28,8 +29,7 @@ def tie_by_elimination(story: Story) -> Dialogue[None]:
     for name in story.priors():
         graph = story.graph()
         in_use = {each for link in story.links for each in (link.cause, link.effect)}
-        in_use |= {each.name for joint in story.joints for each in mentions(joint.event + joint.given)}
-        in_use |= {each for members in story.choices.values() for each in members}
+        in_use |= story.in_joints() | story.chosen()
         inputs = [story.variables[each] for each in _inputs(story) if graph.out_degree(each) and each not in in_use]
         inputs = [each for each in inputs if not each.numeric]
         if inputs and not graph.degree(name) and name not in in_use | story.given:
@@ -61,7 +61,7 @@ def pair_up_rates(story: Story) -> None:
     event = one.only(word for word in one.words if word.is_said or word not in kinds[0].words)
     kinds = [each.only(word for word in each.words if not word.is_said) for each in kinds]
     is_same_said = all(word in dict(shared) for word in other.words if word.is_said)
-    if is_same_said and event.words and all(each.words and not any(w.is_label for w in each.words) for each in kinds):
+    if is_same_said and event.words and all(each.words and not has_label(each.words) for each in kinds):
         story.variables.clear()
         kind, effect = story.introduce(kinds[0]), story.introduce(event)
         story.also_said(~kind, kinds[1])
@@ -99,8 +99,8 @@ def _best_tie(story: Story) -> tuple[str, Candidate] | None:
             if other.name in apart or other.numeric != variable.numeric or {name, other.name} <= story.given:
                 continue
             is_unused = other.name in defined and not graph.out_degree(other.name)
-            is_label_only = any(word.is_label for word in match.rest) and any(word.is_label for word in match.missed)
-            is_alike = each.is_sure and match.is_literal and not any(w.is_label for w in match.rest + match.missed)
+            is_label_only = has_label(match.rest) and has_label(match.missed)
+            is_alike = each.is_sure and match.is_literal and not has_label(match.rest + match.missed)
             is_near = (
                 match.is_literal and each.evidence >= 1 and has_chances and other.name in defined and match.has_key
             )
@@ -111,9 +111,9 @@ def _best_tie(story: Story) -> tuple[str, Candidate] | None:
 
 def _told_apart(name: str, story: Story) -> set[str]:
     """The variables that one statement names beside this one."""
-    groups = [{each.name for each in mentions(joint.event + joint.given)} for joint in story.joints]
+    groups = [names_of(joint.event + joint.given) for joint in story.joints]
     for statement in story.statements:
         if not isinstance(statement, Link):
             terms = statement.given if isinstance(statement, Rate) else statement.body
-            groups.append({each.name for each in mentions(terms)})
+            groups.append(names_of(terms))
     return {other for group in groups if name in group for other in group}

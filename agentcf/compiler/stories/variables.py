@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentcf.compiler.english.phrases import Match, Phrase, Word, clauses_of, compare, phrase_of
+from agentcf.compiler.english.matches import Match, compare
+from agentcf.compiler.english.phrases import Phrase, Word, clauses_of, phrase_of
 
 
 @dataclass(frozen=True)

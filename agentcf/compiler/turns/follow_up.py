@@ -12,7 +12,7 @@ from agentcf.compiler.english.phrases import clauses_of
 from agentcf.compiler.stories.case import Case, read_settings
 from agentcf.compiler.stories.notation import Mention, Terms, mentions, read_terms, written
 from agentcf.compiler.stories.queries import written_evidence, written_setting
-from agentcf.compiler.stories.reading import check_settings, checked_query, read_question
+from agentcf.compiler.stories.question import check_settings, checked_query, read_question
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.target import read_target
 from agentcf.compiler.stories.variables import spoken_of

@@ -99,7 +99,9 @@ def _stems(text: str) -> set[str]:
     return {each for clause in clauses_of(text) for each in clause.stems if not each.isdigit()} - {"bernoulli"}
 
 
-def _turns(text: str) -> tuple[list[tuple[str, ...]], bool]:
+def _turns(text: str) -> tuple[list[str], bool]:
     """What the text denies, and whether it speaks of the remaining cases."""
-    denied = [(word.stem,) for each in clauses_of(text) for word in each.words if word.negations]
-    return denied or [("",)] * bool(NEGATORS & {*words_of(text)}), bool(cues.OTHERWISE.search(text))
+    denied = [word.stem for each in clauses_of(text) for word in each.words if word.negations]
+    if not denied and NEGATORS & {*words_of(text)}:
+        denied = [""]  # As in "when it does not".
+    return denied, bool(cues.OTHERWISE.search(text))

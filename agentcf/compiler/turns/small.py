@@ -10,8 +10,10 @@ from agentcf.compiler.english.questions import is_question
 from agentcf.compiler.numerals import find_numbers
 from agentcf.compiler.stories.case import Case
 from agentcf.compiler.stories.notation import OTHERWISE, Link, Rate, Rule, Terms, is_number
-from agentcf.compiler.stories.reading import UNCONFOUNDED, names_in_query, read_story, write_lines
+from agentcf.compiler.stories.question import names_in_query
+from agentcf.compiler.stories.reading import UNCONFOUNDED, write_lines
 from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.telling import check_lengths, read_story
 from agentcf.compiler.stories.variables import Variable, candidates, spoken_of
 from agentcf.compiler.stories.vocabulary import variables_of
 from agentcf.compiler.turns.context import Context, Understood, Wording, updated
@@ -56,6 +58,7 @@ def read_small(sentences: list[str], context: Context, deterministic: bool) -> D
     questions = list(filter(is_question, texts))
     imagined = any((CONTRARY if context.question else cues.SUBJUNCTIVE).search(each) for each in questions)
     case = Case()
+    check_lengths(texts)
     passages = yield from read_story(texts, questions, story, imagined, False, deterministic)
     new = [each for each in story.statements if not any(each is other for other in shown)]
     story.statements = [*recalled, *new]
