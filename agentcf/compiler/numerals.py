@@ -51,7 +51,9 @@ class Number:
 
 
 def find_numbers(text: str) -> list[Number]:
-    return [number for match in _NUMBER.finditer(text) for number in _read(match)]
+    # Ignoring case lets a long s or a dotless i pass for a letter of "six".
+    matches = (match for match in _NUMBER.finditer(text) if all(c.isascii() or c.isdecimal() for c in match[0]))
+    return [number for match in matches for number in _read(match)]
 
 
 def stated_numbers(text: str) -> list[Number]:

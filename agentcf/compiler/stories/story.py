@@ -1,6 +1,7 @@
 """What has been read so far."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 import networkx as nx
 
@@ -100,8 +101,10 @@ class Story:
             first = [word for word in words if word.is_label or is_state(word.stem)]
             words = tuple(word for word in words if word in [*first, *words][:LONGEST_NAME] or word in first)
         name = "_".join(dict.fromkeys(word.text.lower() for word in words))
+        name = "".join(each for each in name if f"_{each}".isidentifier())  # A word may hold a sign such as a half.
         name = name if name.isidentifier() and name not in _RESERVED else f"x_{name}".rstrip("_")
-        name = next(each for each in (name, *(f"{name}_{n}" for n in range(2, 999))) if each not in self.variables)
+        options = chain([name], (f"{name}_{number}" for number in count(2)))
+        name = next(each for each in options if each not in self.variables)
         said = replace(phrase, negated=False)
         self.variables[name] = Variable(name, phrase.stems, numeric, said_as=(said,), unit=unit)
         return Mention(name, phrase.negated)
