@@ -18,44 +18,51 @@ _EFFECT = re.compile(
     r"|(?:how|whether) (?P<cause>.+?) (?:affects?|influences?|causes?|impacts?) (?P<effect>[^,?]+)"
 )
 _NEEDED = cue(r"should|need|must|have to|necessary|better|more \w+")
+_WITHOUT = cue(r"without|not|no")
+_PURPOSE = re.compile(
+    r"(?i)\b(?:to|when|in order|if|enough|sufficient|gives?)\b(?= (?:\w+ )?(?:estimat|underst|get|learn|the|to))"
+)
 _WORSE = cue(r"worse|less \w+")
 
 
 def is_about_adjusting(question: str, sentences: list[str]) -> bool:
-    options = [each for each in sentences if (found := OPTION.match(each)) and found[1].lower() in question.lower()]
-    return bool(_EFFECT.search(question)) and any(ADJUSTS.search(each) for each in [question, *options])
+    texts = [question, *_options(question, sentences)]
+    return bool(_EFFECT.search(question)) and any(map(ADJUSTS.search, texts))
 
 
 def adjustment_query(question: str, sentences: list[str], story: Story) -> tuple[str, set[str]]:
     """The query, and the variables in it. One way is better than another if it alone is free of bias."""
-    asked = _EFFECT.search(ADJUSTS.sub(lambda found: f", {found[0]}", question))
-    pair = (
-        [_names(text, story)[:1] for text in (asked["of"] or asked["cause"], asked["on"] or asked["effect"])]
-        if asked
-        else []
-    )
-    if len(pair) < 2 or not all(pair):
-        raise CannotCompile(f'"{question}" does not say whose effect on what is wanted. Use the same words as before.')
-    (cause,), (effect,) = pair
-    options = [found for each in sentences if (found := OPTION.match(each)) and found[1].lower() in question.lower()]
-    options.sort(key=lambda each: question.lower().index(each[1].lower()))
-    ways = [_adjusted_for(each[2], story) for each in options] or [_adjusted_for(question, story)]
+    cause, effect = _cause_and_effect(question, story)
+    options = _options(question, sentences)
+    ways = [_adjusted_for(each, story) for each in options or [question]]
     ways = [[name for name in way if name not in (cause, effect)] for way in ways]
     if len(ways) == 1 and not options and _NEEDED.search(question):
         ways.append([])
     verdicts = [f"adjusts({cause}, {effect}, {{{', '.join(way)}}})" for way in ways[:2]]
     names = {cause, effect, *(name for way in ways for name in way)}
-    return " and not ".join(verdicts[:: -1 if _WORSE.search(question) else 1]), names
+    return " and not ".join(reversed(verdicts) if _WORSE.search(question) else verdicts), names
+
+
+def _options(question: str, sentences: list[str]) -> list[str]:
+    """What "method 1" and the like stand for, in the order in which the question names them."""
+    lower = question.lower()
+    named = [found for each in sentences if (found := OPTION.match(each)) and found[1].lower() in lower]
+    return [each[2] for each in sorted(named, key=lambda each: lower.index(each[1].lower()))]
+
+
+def _cause_and_effect(question: str, story: Story) -> tuple[str, str]:
+    if asked := _EFFECT.search(ADJUSTS.sub(lambda found: f", {found[0]}", question)):
+        causes, effects = _names(asked["of"] or asked["cause"], story), _names(asked["on"] or asked["effect"], story)
+        if causes and effects:
+            return causes[0], effects[0]
+    raise CannotCompile(f'"{question}" does not say whose effect on what is wanted. Use the same words as before.')
 
 
 def _adjusted_for(text: str, story: Story) -> list[str]:
     found = ADJUSTS.search(text)
-    if not found or re.search(r"(?i)\b(?:without|not|no)\b", text[: found.start()]):
+    if not found or _WITHOUT.search(text[: found.start()]):
         return []
-    listed = re.split(
-        r"(?i)\b(?:to|when|in order|if|enough|sufficient|gives?)\b(?= (?:\w+ )?(?:estimat|underst|get|learn|the|to))",
-        text[found.end() :],
-    )[0]
+    listed = _PURPOSE.split(text[found.end() :])[0]
     if not (names := _names(listed, story)):
         raise CannotCompile(f'"{listed.strip()}" names no variable. Use the same words as in the sentences before.')
     return names

@@ -20,6 +20,8 @@ EQUATION = re.compile(
     rf"(?:(?:let|and|also),? )?([^\W\d]\w* ?:?= ?{_OPERAND}(?:(?: ?(?:[-+*/]|[<>]=?) ?| and | or ){_OPERAND})+)[.;,]?",
     re.IGNORECASE,
 )
+_CURRENCY = re.compile(r"[$\u00a3\u20ac]|dollar|euro|pound")
+_REACHES = re.compile(r"reach\w*|hits")
 _CLAUSE_END = re.compile(r"[,;:] |\b(?:and|but|when|while|with|for|at|in)\b")
 
 
@@ -43,7 +45,7 @@ def add_formula(said: SaidFormula, sentence: str, story: Story) -> None:
         )
         terms.append(each if isinstance(each, str) else _amount(each, story, terms, numeric=not is_condition))
     effect = _amount(said.amount, story, terms, unit=said.unit)
-    if said.unit in ("cent", "penc") and re.search(r"[$\u00a3\u20ac]|dollar|euro|pound", story.text):
+    if said.unit in ("cent", "penc") and _CURRENCY.search(story.text):
         terms = [*terms, "/", "100"] if said.is_partial else terms
         story.variables[effect.name] = replace(
             story.variables[effect.name], unit=MONEY if said.is_partial else said.unit
@@ -74,18 +76,16 @@ def values_in(passage: Passage, story: Story, settled: list[str]) -> list[Terms]
     numbers = passage.numbers or [each for each in find_numbers(text) if unit_of(text, each) in _units(story)]
     amounts = [each for each in story.variables.values() if each.numeric]
     graph = story.graph()
-    scored = [
-        (
-            _fit(number, variable, text, numbers, story) + _prior(variable, passage, story, graph.in_degree, settled),
-            -at,
-            number,
-            variable.name,
-        )
-        for at, number in enumerate(numbers)
-        for variable in amounts
-    ]
+    priors = {each.name: _prior(each.name, passage, not graph.in_degree(each.name), settled) for each in amounts}
+    scored = []
+    for number in numbers:
+        unit = unit_of(text, number)
+        named = [
+            each.variable.name for each in story.candidates(_around(number, text, numbers)) if each.variable.numeric
+        ]
+        scored += [(_fit(each, unit, named) + priors[each.name], number, each.name) for each in amounts]
     chosen: dict[str, Number] = {}
-    for score, _, number, name in sorted(scored, key=lambda each: (-each[0], -each[1])):
+    for score, number, name in sorted(scored, key=lambda each: -each[0]):
         if name not in chosen and number not in chosen.values() and score > 0:
             chosen[name] = number
             if score < 1:
@@ -95,48 +95,45 @@ def values_in(passage: Passage, story: Story, settled: list[str]) -> list[Terms]
 
 
 def _units(story: Story) -> set[str]:
-    return {
-        each
-        for variable in story.variables.values()
-        if variable.numeric
-        for each in (*variable.stems, variable.unit)
-        if each
-    }
+    amounts = [each for each in story.variables.values() if each.numeric]
+    return {each for variable in amounts for each in (*variable.stems, variable.unit) if each}
 
 
-def _fit(number: Number, variable: Variable, text: str, numbers: list[Number], story: Story) -> float:
-    """How well the unit after a number, and the words around it, name an amount."""
-    unit = unit_of(text, number)
-    is_own = any(unit and relation(unit, each) for each in variable.stems)
-    by_unit = (
-        3.0 if is_own and (not variable.unit or variable.unit == unit) else 2.0 * bool(unit and unit == variable.unit)
-    )
-    start = max([0, *(each.end for each in numbers if each.end <= number.start)])
-    end = min([len(text), *(each.start for each in numbers if each.start >= number.end)])
-    before = [part for part in _CLAUSE_END.split(text[start : number.start]) if phrase_of(part).words][-1:]
-    after = _CLAUSE_END.split(text[number.end : end])[0]
-    around = phrase_of(
-        f"{before[0] if before and (start == 0 or _CLAUSE_END.search(text[start : number.start])) else ''}, {after}"
-    )
-    found = [each for each in story.candidates(around) if each.variable.numeric]
-    own = next((each for each in found if each.variable.name == variable.name), None)
-    return by_unit + (0 if not own else 1.5 if own is found[0] else 0.5)
+def _around(number: Number, text: str, numbers: list[Number]) -> Phrase:
+    """The words of its own clause, as far as the numbers on either side."""
+    start = max((each.end for each in numbers if each.end <= number.start), default=0)
+    end = min((each.start for each in numbers if each.start >= number.end), default=len(text))
+    clauses = _CLAUSE_END.split(text[start : number.start])
+    is_its_own = start == 0 or len(clauses) > 1
+    before = next((part for part in reversed(clauses) if phrase_of(part).words), "") if is_its_own else ""
+    return phrase_of(f"{before}, {_CLAUSE_END.split(text[number.end : end])[0]}")
 
 
-def _prior(variable: Variable, passage: Passage, story: Story, in_degree: dict[str, int], settled: list[str]) -> float:
+def _fit(variable: Variable, unit: str, named: list[str]) -> float:
+    """How well a number's unit, and the amounts `named` around it, the best first, point to this amount."""
+    by_words = 1.5 if variable.name in named[:1] else 0.5 if variable.name in named else 0.0
+    if not unit or variable.unit not in ("", unit):
+        return by_words
+    if any(relation(unit, each) for each in variable.stems):
+        return by_words + 3
+    return by_words + 2 if variable.unit else by_words
+
+
+def _prior(name: str, passage: Passage, is_input: bool, settled: list[str]) -> float:
     """With nothing else to go on, what is seen is an outcome, and what is supposed is an input that was seen."""
-    is_input = not in_degree[variable.name]
     if passage.role == "suppose":
-        return 0.1 + 0.4 * is_input + 0.3 * (variable.name in settled)
-    if variable.name.startswith("base_"):
+        return 0.1 + 0.4 * is_input + 0.3 * (name in settled)
+    if name.startswith("base_"):
         return -1.0
-    return -1.0 if variable.name in settled else 0.1 + 0.3 * (not is_input)
+    return -1.0 if name in settled else 0.1 + 0.3 * (not is_input)
 
 
 def _setting(amount: Mention, number: Number, passage: Passage) -> Terms:
+    """A value, a change such as "2 more", or a bound such as "over 5"."""
     near = passage.text[max(number.start - 25, 0) : number.end + 25]
     if passage.role == "suppose":
         for signal, sign in ((cues.SCALED, "*"), (cues.DECREASED, "-"), (cues.INCREASED, "+")):
             if signal.search(near):
                 return (amount, "=", amount, sign, number.literal)
-    return (amount, (passage.role == "seen" and bound_in(re.sub(r"reach\w*|hits", "", near))) or "=", number.literal)
+    bound = bound_in(_REACHES.sub("", near)) if passage.role == "seen" else None
+    return (amount, bound or "=", number.literal)

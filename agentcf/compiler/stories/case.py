@@ -20,6 +20,9 @@ from agentcf.compiler.stories.variables import Candidate
 from agentcf.llm.exchange import Dialogue, terminal
 
 _TRUTH_VALUE = re.compile(r"(?:\b(?:is|was|been|to|were|be)|=) ?([01])\b(?![.,]\d|%)")
+_IF = re.compile(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b")
+_CONTRARY = cues.cue(r"had|without|were")
+_JUST = re.compile(r"\bjust\b")
 _LEAD_IN = re.compile(
     r"(?i)^(?:instead of|rather than|as opposed to)\b|\b(?:instead|no matter \w+|regardless(?: of [^,]*)?"
     r"|nothing else changed|no reason given|based on (?:this|that) \w+|further)\b"
@@ -40,6 +43,9 @@ class Case:
     follows_a_supposition: bool = False
     """Whether an earlier turn of a chat supposed something, so that this one need not."""
     sentences: list[str] = field(default_factory=list)
+
+    def seen_names(self) -> list[str]:
+        return [head(each).name for each in self.seen]
 
     def value_of(self, name: str) -> Mention | None:
         return next(
@@ -109,15 +115,13 @@ def _observe(setting: Terms, case: Case) -> None:
 
 
 def _settings(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
-    settled = [head(each).name for each in case.seen]
-    is_told = _is_told(passage) or not bound_in(passage.text)
-    values = values_in(passage, story, settled) + text_values(passage, story)
-    if not is_told:
-        values = []
+    values: list[Terms] = []
+    if _is_told(passage) or not bound_in(passage.text):
+        values = values_in(passage, story, case.seen_names()) + text_values(passage, story)
     taken = {head(each).name for each in values}
     text = _LEAD_IN.sub("", cues.NOT_KNOWN.sub("", passage.text))
     text = _TRUTH_VALUE.sub(lambda found: " is" if found[1] == "1" else " is not", text) if not values else text
-    wording = read_logic(re.sub(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b", "", text))
+    wording = read_logic(_IF.sub("", text))
     found: list[Terms] = []
     for leaf in wording:
         if isinstance(leaf, Count) and (_is_told(passage) or leaf.number in (0, None)):
@@ -160,7 +164,7 @@ def _is_told(passage: Passage) -> bool:
         cues.ONE_CASE.search(sentence)
         or cues.SEEING.search(sentence)
         or tells_of_the_past(passage.text)
-        or re.search(r"\bjust\b", sentence)
+        or _JUST.search(sentence)
     )
 
 
@@ -174,12 +178,12 @@ def text_values(passage: Passage, story: Story) -> list[Terms]:
 
 
 def _unnamed_supposition(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
-    """ "Without it", or words that the story has not used, must change one of its causes."""
+    """Words that name nothing in the story, such as "without it", must change one of its causes."""
     phrase = phrase_of(_LEAD_IN.sub("", passage.text))
     graph = story.graph()
     causes = [each for each in story.variables.values() if graph.out_degree(each.name) and not each.numeric]
     observed = [each for each in causes if case.value_of(each.name)]
-    is_contrary = re.search(r"(?i)\b(?:had|without|were)\b", passage.text)
+    is_contrary = passage.has(_CONTRARY)
     if phrase.is_empty:
         if not (is_contrary and observed) or case.supposed:
             return []

@@ -58,7 +58,7 @@ def link_all(wording: Wording, story: Story, apart: Collection[str] = ()) -> Ter
 
 
 def _link_parts(phrase: Phrase, story: Story, apart: Collection[str]) -> list[Mention]:
-    """ "Members with a coupon" is two variables, if both are known."""
+    """Two variables for "members with a coupon", if both are known, and otherwise one."""
     if phrase.is_empty and story.last_effect and not story.candidates(phrase):
         return [~story.last_effect if phrase.negated else story.last_effect]
     parts = story.named_in(phrase)
@@ -105,11 +105,7 @@ def referred_to(count: Count, story: Story, apart: Collection[str] = ()) -> list
     if len(alike) > 1:
         order = list(story.variables)
         return sorted(map(as_mention, alike), key=lambda each: order.index(each.name))
-    used = {cause for cause, _ in story.edges()}
-    unused = [rate.event for rate in story.rates if not rate.given and rate.event.name not in used]
-    unused = unused or [rule.effect for rule in story.rules if rule.effect.name not in {*used, *apart}]
-    causes = [mentions(rule.body) for rule in story.rules if len({*mentions(rule.body)}) > 1]
-    members = unused if len(unused) > 1 else [Mention(each.name) for each in causes[-1]] if causes else []
+    members = _last_listed(story, apart)
     if len(members) < 2 or len(members) < (count.size or 0):
         return []
     is_denied = count.phrase.negated != any(map(denies, count.phrase.stems))
@@ -120,6 +116,17 @@ def referred_to(count: Count, story: Story, apart: Collection[str] = ()) -> list
         return Mention(each.name, is_a_lack != is_denied) if has_state else ~each if is_denied else each
 
     return [as_said(each) for each in members[-(count.size or 0) :]]
+
+
+def _last_listed(story: Story, apart: Collection[str]) -> list[Mention]:
+    """The things that were described and cause nothing yet, or else the causes of the last rule with several."""
+    used = {cause for cause, _ in story.edges()}
+    unused = [rate.event for rate in story.rates if not rate.given and rate.event.name not in used]
+    unused = unused or [rule.effect for rule in story.rules if rule.effect.name not in {*used, *apart}]
+    if len(unused) > 1:
+        return unused
+    causes = [mentions(rule.body) for rule in story.rules if len({*mentions(rule.body)}) > 1]
+    return [Mention(each.name) for each in causes[-1]] if causes else []
 
 
 def can_count(count: Count, story: Story) -> bool:
@@ -143,22 +150,27 @@ def _members(count: Count, story: Story, apart: Collection[str]) -> list[Mention
 
 def like_things(count: Count, story: Story) -> list[Mention]:
     """For "one of two switches is up", a variable for each switch, under the labels that the text gives them."""
-    nouns = [word for word in count.phrase.words if not word.is_said]
-    if not nouns:
+    if not count.phrase.subject:
         return []
-    noun = re.escape(nouns[-1].stem)
-    label = rf"{'|'.join(sorted(LABELS))}|right"
-    found = re.findall(rf"(?i:\b({label}) {noun})|(?i:\b{noun})\w*,? ((?:[A-Z\d]\b(?:,| and|, and)? ?)+)", story.text)
-    labels = list(
-        dict.fromkeys(each for word, listed in found for each in re.findall(r"[A-Z\d]|^\w+", word.lower() or listed))
-    )
-    size = count.size or len(labels)
+    noun = count.phrase.subject[-1]
+    labels = _labels_of(noun.stem, story.text)
+    if (size := count.size or len(labels)) < 2:
+        return []
     labels += [str(number) for number in range(1, size + 1) if str(number) not in labels]
-    phrase = replace(
-        count.phrase, words=tuple(replace(w, text=stem(w.text)) if w is nouns[-1] else w for w in count.phrase.words)
-    )
-    members = [
-        replace(phrase, words=(Word(each if len(each) > 1 else each.lower().replace("a", "A")), *phrase.words))
-        for each in labels[:size]
-    ]
-    return [link(each, story, apart=list(story.variables)) for each in members] if size > 1 else []
+    singular = [replace(word, text=stem(word.text)) if word is noun else word for word in count.phrase.words]
+    members = [replace(count.phrase, words=(Word(each), *singular)) for each in labels[:size]]
+    return [link(each, story, apart=list(story.variables)) for each in members]
+
+
+def _labels_of(noun: str, text: str) -> list[str]:
+    """As in "the left switch" and "switches A and B", spelt as `words_of` spells them."""
+    before = rf"(?i:\b({'|'.join(sorted(LABELS))}|right) {re.escape(noun)})"
+    after = rf"(?i:\b{re.escape(noun)})\w*,? ((?:[A-Z\d]\b(?:,| and|, and)? ?)+)"
+    labels = []
+    for word, listed in re.findall(f"{before}|{after}", text):
+        labels += (
+            [word.lower()]
+            if word
+            else [each if each == "A" else each.lower() for each in re.findall(r"[A-Z\d]", listed)]
+        )
+    return list(dict.fromkeys(labels))

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import networkx as nx
 
@@ -26,56 +27,74 @@ _IS_HIDDEN = re.compile(r"(?i)(.+?) (?:is|are|remains?|was) (?:unobserved|unmeas
 Pair = tuple[Phrase, Phrase]
 
 
-def add_links(passages: Sequence[Passage], story: Story) -> Dialogue[None]:
-    arrows: list[tuple[Phrase, Phrase, str]] = []
-    confounded: list[tuple[tuple[Phrase, ...], str]] = []
-    unobserved: list[Phrase] = []
-    last: tuple[Phrase, ...] = ()
-    for passage in passages:
-        said = read_link(passage.text)
-        if (found := _IS_HIDDEN.fullmatch(passage.text)) and not said:
-            unobserved.append(phrase_of(found[1]))
-            continue
-        if said and said.is_hidden and any(story.text.lower().count(each.text.lower()) > 1 for each in said.causes[:1]):
-            said = replace(said, is_hidden=False)  # It has a name that the text goes on to use.
-            unobserved += said.causes
-        if (
-            said
-            and len(said.effects) == 1
-            and _BOTH.search(said.effects[0].text)
-            and cues.HIDDEN.search(passage.sentence)
-        ):
-            said = replace(said, is_hidden=True)
-        causes, effects = _resolved(said, last) if said else ((), ())
-        if said and said.is_hidden and not arrows and len(story.variables) == 2:
-            effects = ()  # However they are worded, they can only be the story's two.
-        if said and not said.is_hidden and (effects or not last):
-            arrows += [(cause, effect, passage.sentence) for cause in causes for effect in effects]
-            last = (*causes[-1:], *effects[-1:])
-        elif len(effects) > 1:
-            last = effects
-        is_named = said and {*said.causes} & {*unobserved}
-        is_confounded = (
-            not is_named and cues.HIDDEN.search(passage.text) and not cues.DENIES_A_LINK.search(passage.text)
-        )
-        if (said and said.is_hidden and len(effects) != 1) or (is_confounded and not (said and said.is_hidden)):
-            confounded.append((effects if said and said.is_hidden else last if len(last) > 1 else (), passage.sentence))
+@dataclass
+class _Drawing:
+    """The arrows between phrases, before those are matched to variables."""
 
-    nodes = [phrase for arrow in arrows for phrase in arrow[:2]] + [each for group, _ in confounded for each in group]
-    names = yield from _names(nodes, [arrow[:2] for arrow in arrows], story)
-    story.statements += [
-        Link(names[cause], names[effect], False, sentence)
-        for cause, effect, sentence in arrows
-        if names[cause] != names[effect]
-    ]
-    for group, sentence in confounded:
+    arrows: list[tuple[Phrase, Phrase, str]] = field(default_factory=list)
+    confounded: list[tuple[tuple[Phrase, ...], str]] = field(default_factory=list)
+    unobserved: list[Phrase] = field(default_factory=list)
+    last: tuple[Phrase, ...] = ()
+    """What "the two" would stand for."""
+
+    def read(self, passage: Passage, story: Story) -> None:
+        said = read_link(passage.text)
+        if not said and (found := _IS_HIDDEN.fullmatch(passage.text)):
+            self.unobserved.append(phrase_of(found[1]))
+            return
+        if said and said.is_hidden and _is_named_again(said, story):
+            said = replace(said, is_hidden=False)
+            self.unobserved += said.causes
+        if said and (said.is_hidden or _is_behind_both(said, passage)):
+            self._read_hidden(said, passage, story)
+            return
+        if said:
+            self._read_arrows(said, passage)
+        is_named = said and {*said.causes} & {*self.unobserved}
+        if passage.has(cues.HIDDEN) and not passage.has(cues.DENIES_A_LINK) and not is_named:
+            self.confounded.append((self.last if len(self.last) > 1 else (), passage.sentence))
+
+    def _read_arrows(self, said: SaidLink, passage: Passage) -> None:
+        causes, effects = _resolved(said, self.last)
+        if effects or not self.last:
+            self.arrows += [(cause, effect, passage.sentence) for cause in causes for effect in effects]
+            self.last = (*causes[-1:], *effects[-1:])
+
+    def _read_hidden(self, said: SaidLink, passage: Passage, story: Story) -> None:
+        _, effects = _resolved(said, self.last)
+        if not self.arrows and len(story.variables) == 2:
+            effects = ()  # However they are worded, they can only be the story's two.
+        if len(effects) > 1:
+            self.last = effects
+        if len(effects) != 1:
+            self.confounded.append((effects, passage.sentence))
+
+
+def add_links(passages: Sequence[Passage], story: Story) -> Dialogue[None]:
+    drawing = _Drawing()
+    for passage in passages:
+        drawing.read(passage, story)
+    pairs = [(cause, effect) for cause, effect, _ in drawing.arrows]
+    groups = [*pairs, *(group for group, _ in drawing.confounded)]
+    names = yield from _names([each for group in groups for each in group], pairs, story)
+    for cause, effect, sentence in drawing.arrows:
+        if names[cause] != names[effect]:
+            story.statements.append(Link(names[cause], names[effect], False, sentence))
+    for group, sentence in drawing.confounded:
         shared = list(dict.fromkeys(names[each] for each in group)) or list(next(iter(story.edges()), ()))
-        story.statements += [
-            Link(one, other, True, sentence) for at, one in enumerate(shared) for other in shared[at + 1 :]
-        ]
-    story.unobserved |= {
-        each.variable.name for phrase in unobserved for each in story.candidates(phrase)[:1] if each.is_sure
-    }
+        story.statements += [Link(one, other, True, sentence) for one, other in combinations(shared, 2)]
+    for phrase in drawing.unobserved:
+        story.unobserved |= {each.variable.name for each in story.candidates(phrase)[:1] if each.is_sure}
+
+
+def _is_named_again(said: SaidLink, story: Story) -> bool:
+    """Whether a hidden cause has a name that the text goes on to use."""
+    return any(story.text.lower().count(each.text.lower()) > 1 for each in said.causes[:1])
+
+
+def _is_behind_both(said: SaidLink, passage: Passage) -> bool:
+    """As in "there is a hidden factor, which affects both"."""
+    return len(said.effects) == 1 and bool(_BOTH.search(said.effects[0].text) and cues.HIDDEN.search(passage.sentence))
 
 
 def _resolved(said: SaidLink, last: tuple[Phrase, ...]) -> tuple[tuple[Phrase, ...], tuple[Phrase, ...]]:
@@ -98,36 +117,43 @@ def _names(nodes: list[Phrase], arrows: list[Pair], story: Story) -> Dialogue[di
     for node in nodes:
         first[node] = next((each for each in first.values() if _are_alike(node, each)), node)
     distinct = list(dict.fromkeys(first.values()))
-    options = [(each, node) for node in distinct for each in story.candidates(node)]
+    graph = nx.DiGraph((first[cause], first[effect]) for cause, effect in arrows)
+    graph.add_nodes_from(distinct)
+    names = _by_words(distinct, graph, story)
+    is_meant_as_whole = len(names) >= len(story.variables) / 2 - 1 and len(distinct) >= len(story.variables)
+    if is_meant_as_whole:
+        yield from _by_place(distinct, graph, names, story)
+    for node in distinct:
+        names[node] = names.get(node) or story.introduce(node).name
+    return {node: names[first[node]] for node in nodes}
+
+
+def _by_words(nodes: list[Phrase], graph: nx.DiGraph, story: Story) -> dict[Phrase, str]:
+    """The best matches first. The two ends of an arrow are never one variable."""
+    options = [(each, node) for node in nodes for each in story.candidates(node)]
     names: dict[Phrase, str] = {}
     for candidate, node in sorted(options, key=lambda option: -option[0].rank):
         name = candidate.variable.name
-        is_apart = any(
-            names.get(other) == name
-            for pair in arrows
-            if node in map(first.get, pair)
-            for other in map(first.__getitem__, pair)
-        )
-        is_free = name not in names.values() or (candidate.is_sure and not is_apart)
+        is_next_to_it = any(names.get(other) == name for other in nx.all_neighbors(graph, node))
+        is_free = name not in names.values() or (candidate.is_sure and not is_next_to_it)
         if node not in names and is_free and (candidate.is_sure or candidate.evidence >= 0.5):
             names[node] = name
             story.also_said(as_mention(candidate), node)
+    return names
 
-    graph = nx.DiGraph((first[cause], first[effect]) for cause, effect in arrows)
-    graph.add_nodes_from(distinct)
-    is_meant_as_whole = len(names) >= len(story.variables) / 2 - 1 and len(distinct) >= len(story.variables)
-    for name in [each for each in story.variables if each not in {*names.values(), *story.given}] * is_meant_as_whole:
-        free = [node for node in distinct if node not in names]
+
+def _by_place(nodes: list[Phrase], graph: nx.DiGraph, names: dict[Phrase, str], story: Story) -> Dialogue[None]:
+    """Give each variable that is left the node whose arrows fit it. Among several, the model chooses."""
+    for name in [each for each in story.variables if each not in {*names.values(), *story.given}]:
+        free = [node for node in nodes if node not in names]
         if fitting := [node for node in free if _fits(node, name, names, graph, story)] or free:
             spare = Story()
             by_name = {spare.introduce(node).name: node for node in fitting}
             chosen = yield from nearest(story.variables[name].phrases[0], list(spare.variables.values()))
-            names[by_name[chosen.name]] = name
-            story.also_said(Mention(name), by_name[chosen.name])
-            story.warn(f'Check that "{by_name[chosen.name].text}" means `{name}`.')
-    for node in distinct:
-        names[node] = names.get(node) or story.introduce(node).name
-    return {node: names[first[node]] for node in nodes}
+            node = by_name[chosen.name]
+            names[node] = name
+            story.also_said(Mention(name), node)
+            story.warn(f'Check that "{node.text}" means `{name}`.')
 
 
 def _are_alike(one: Phrase, other: Phrase) -> bool:

@@ -10,13 +10,13 @@ from agentcf.compiler.english.formulas import read_formula
 from agentcf.compiler.english.lexicon import words_of
 from agentcf.compiler.english.links import read_link
 from agentcf.compiler.english.logic import Count
-from agentcf.compiler.english.passages import Passage, tells_of_the_past
+from agentcf.compiler.english.passages import Passage, is_conditional, tells_of_the_past
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.english.rules import SaidRule, is_plainly_a_cause, read_rule, read_transitive, rule_of
 from agentcf.compiler.numerals import find_numbers
 from agentcf.compiler.stories.amounts import EQUATION, add_equation, add_formula
 from agentcf.compiler.stories.linking import as_mention, can_count, known_as, link, link_all, referred_to
-from agentcf.compiler.stories.notation import OTHERWISE, Rate, Rule, mentions, names_of
+from agentcf.compiler.stories.notation import OTHERWISE, Mention, Rate, Rule, names_of
 from agentcf.compiler.stories.rates import add_rate
 from agentcf.compiler.stories.story import Story
 
@@ -24,6 +24,11 @@ Outcome = Literal["used", "link", "later", "unread"]
 
 _COIN = re.compile(r"(?i)(\w+) ?~ ?bern(?:oulli)? ?\((?:p ?= ?)?([\d./%]+)\)\W*")
 _ABOUT_KNOWLEDGE = cues.cue(r"known?|information|assumptions?|data|changed?")
+_UNSEEN = re.compile(r"(?i)hidden|\bun[a-z]+ed\b")
+_WE_SEE = re.compile(rf"(?i)^(?:we|i) {cues.SEEING.pattern}")
+_WOULD_SUFFICE = re.compile(r"would (?:suffice|be enough)")
+_IN_OTHER_CASES = cues.cue(r"otherwise|else|if not|other cases?")
+_ANY_OTHER = re.compile(r"(?i)\bif not\b|\b(?:any|every)\w* (?:else|other \w+)")
 _NEVER = cues.cue(r"no|not|never|nothing|only")
 _ASIDE = cues.cue(r"wonder\w*|curious|blames?|reckons?|think|thinks|argu\w+")
 
@@ -49,25 +54,12 @@ def read_statement(passage: Passage, story: Story, deterministic: bool, followin
 
 def _read_in_words(passage: Passage, story: Story, deterministic: bool, is_last_try: bool) -> Outcome:
     text = passage.text
-    is_conditional = bool(cues.CONDITION.search(re.sub(r"(?i)\bif not\b", "", text)))
-    if not is_conditional and not passage.numbers:
-        if passage.has(cues.DENIES_A_LINK) and not _gives_a_link(text):
-            return "used"
-        is_rule = deterministic and passage.has(cues.CAUSES) and not re.search(r"(?i)hidden|\bun[a-z]+ed\b", text)
-        is_seen = re.match(rf"(?i)(?:we|i) {cues.SEEING.pattern}", text)
-        if (
-            passage.has(cues.INFLUENCES)
-            or passage.has(cues.DEPENDS)
-            or (passage.has(cues.HIDDEN) and not is_rule and not is_seen)
-        ):
-            is_about_an_amount = any(each.variable.numeric for each in story.candidates(phrase_of(text)))
-            return "used" if is_about_an_amount else "link"
-    if not is_conditional and (passage.has(cues.CLOSURE) or cues.OTHERWISE.match(text)) and not tells_of_the_past(text):
-        _close(passage, story)
-        return "used"
-    if (passage.has(cues.SUBJUNCTIVE) and not re.search(r"would (?:suffice|be enough)", text)) or _ASIDE.search(text):
+    has_condition = is_conditional(text)
+    if not has_condition and (outcome := _read_remark(passage, story, deterministic)):
+        return outcome
+    if (passage.has(cues.SUBJUNCTIVE) and not passage.has(_WOULD_SUFFICE)) or passage.has(_ASIDE):
         return "unread"
-    if not is_conditional and passage.has(cues.SAYS_NOTHING) and not passage.has(cues.ONE_CASE):
+    if not has_condition and passage.has(cues.SAYS_NOTHING) and not passage.has(cues.ONE_CASE):
         return "used"
     said = read_rule(text)
     if not said and not passage.has(cues.ONE_CASE) and (parts := read_transitive(text)) and is_plainly_a_cause(*parts):
@@ -80,6 +72,23 @@ def _read_in_words(passage: Passage, story: Story, deterministic: bool, is_last_
     if any(isinstance(each, Count) and not can_count(each, story) for each in said.body) and not is_last_try:
         return "later"
     return "used" if add_rule(said, passage.sentence, story) else "unread"
+
+
+def _read_remark(passage: Passage, story: Story, deterministic: bool) -> Outcome | None:
+    """As in "A does not affect B", "A affects B" and "never otherwise". None for anything else."""
+    text = passage.text
+    if not passage.numbers:
+        if passage.has(cues.DENIES_A_LINK) and not _gives_a_link(text):
+            return "used"
+        is_rule = deterministic and passage.has(cues.CAUSES) and not passage.has(_UNSEEN)
+        is_hidden = passage.has(cues.HIDDEN) and not is_rule and not passage.has(_WE_SEE)
+        if passage.has(cues.INFLUENCES) or passage.has(cues.DEPENDS) or is_hidden:
+            is_about_an_amount = any(each.variable.numeric for each in story.candidates(phrase_of(text)))
+            return "used" if is_about_an_amount else "link"
+    if (passage.has(cues.CLOSURE) or cues.OTHERWISE.match(text)) and not tells_of_the_past(text):
+        _close(passage, story)
+        return "used"
+    return None
 
 
 def add_if_it_fits(passage: Passage, story: Story, is_closed: bool) -> bool:
@@ -104,40 +113,34 @@ def add_rule(said: SaidRule, sentence: str, story: Story) -> bool:
     """False if it names nothing on one side."""
     effects = [each for each in said.effects if isinstance(each, Phrase | Count)]
     leaves = [each for each in said.body if not isinstance(each, str)]
-    if (
-        not effects
-        or not leaves
-        or (
-            not story.last_effect
-            and not story.topic
-            and any(isinstance(e, Phrase) and not e.words for e in (*effects, *leaves))
-        )
-    ):
+    has_a_pronoun = any(isinstance(each, Phrase) and not each.words for each in (*effects, *leaves))
+    if not effects or not leaves or (has_a_pronoun and not story.last_effect and not story.topic):
         return False
     last, before = story.last_effect, set(story.variables)
-    known = [
-        each for effect in effects if isinstance(effect, Phrase) and (each := known_as(effect, story, story.priors()))
-    ]
-    body = link_all(said.body, story, apart=[each.name for each in known])
-    graph, causes = story.graph(), [each.name for each in mentions(body)]
-    apart = [*story.priors(), *causes, *(each for cause in causes for each in nx.ancestors(graph, cause))]
+    known = [known_as(each, story, story.priors()) for each in effects if isinstance(each, Phrase)]
+    body = link_all(said.body, story, apart=[each.name for each in known if each])
+    graph, causes = story.graph(), names_of(body)
+    apart = causes.union(story.priors(), *(nx.ancestors(graph, cause) for cause in causes))
     for effect in effects:
-        if isinstance(effect, Count):
-            results = referred_to(effect, story, apart) or [link(effect.phrase, story, apart)]
-        elif effect.is_empty and story.topic and (not last or effect.text.startswith("That")):
-            results = [link(~story.topic if effect.negated else story.topic, story, apart)]
-        elif last and (not effect.words or (effect.is_empty and not story.candidates(effect))):
-            results = [~last if effect.negated else last]
-        else:
-            is_another = [rule.effect.name for rule in story.rules if _has_another_subject(effect, rule, story)]
-            results = [link(effect, story, [*apart, *is_another])]
-        for result in results:
-            if result.name not in names_of(body):
+        for result in _results(effect, last, apart, story):
+            if result.name not in causes:
                 story.statements.append(Rule(result, body, sentence, said.is_mere_influence))
             elif result.name not in before and len(story.variables) - len(before) == 1:
                 del story.variables[result.name]
                 return False
     return True
+
+
+def _results(effect: Phrase | Count, last: Mention | None, apart: set[str], story: Story) -> list[Mention]:
+    """The variables that an effect stands for. "It" is the `last` effect, and "that" is what was just spoken of."""
+    if isinstance(effect, Count):
+        return referred_to(effect, story, apart) or [link(effect.phrase, story, apart)]
+    if effect.is_empty and story.topic and (not last or effect.text.startswith("That")):
+        return [link(~story.topic if effect.negated else story.topic, story, apart)]
+    if last and effect.is_empty and not story.candidates(effect):
+        return [~last if effect.negated else last]
+    others = {rule.effect.name for rule in story.rules if _has_another_subject(effect, rule, story)}
+    return [link(effect, story, apart | others)]
 
 
 def _has_another_subject(effect: Phrase, rule: Rule, story: Story) -> bool:
@@ -146,14 +149,14 @@ def _has_another_subject(effect: Phrase, rule: Rule, story: Story) -> bool:
 
 
 def _close(passage: Passage, story: Story) -> None:
-    """ "Never otherwise" after a rate is a rate of 0. After a rule, "otherwise it sinks" names the opposite."""
+    """After a rate, "never otherwise" is a rate of 0. After a rule, "otherwise it sinks" names the opposite."""
     if not (effect := story.last_effect) or _ABOUT_KNOWLEDGE.search(passage.text):
         return
     last = story.statements[-1]
     if isinstance(last, Rate) and last.given and last.given != OTHERWISE and _NEVER.search(passage.text):
         story.statements.append(Rate(last.event, OTHERWISE, "0", passage.sentence))
-    elif isinstance(last, Rule) and re.search(r"(?i)\b(?:otherwise|else|if not|other cases?)\b", passage.text):
-        phrase = phrase_of(re.sub(r"(?i)\bif not\b|\b(?:any|every)\w* (?:else|other \w+)", "", passage.text))
+    elif isinstance(last, Rule) and passage.has(_IN_OTHER_CASES):
+        phrase = phrase_of(_ANY_OTHER.sub("", passage.text))
         is_plain = not {"no", "nothing", "never", "not"} & {*words_of(phrase.text)}
         named = [each for each in story.candidates(phrase) if each.is_sure and as_mention(each).name != effect.name]
         if is_plain and not named:

@@ -80,7 +80,7 @@ def named_in(phrase: Phrase, variables: Collection[Variable], ignored: Collectio
         if not others:
             break
         found.append(others[0])
-        rest = rest.less([own for own, _ in others[0].match.pairs])
+        rest = rest.less(others[0].match.shared)
     if len(found) < 2:
         return found
 
