@@ -1,7 +1,6 @@
 """The compiler for small models, from a question to its answer. Scripted replies stand in for the model's choices."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -10,37 +9,15 @@ import agentcf
 from agentcf.agent.ask import ask_with
 from agentcf.llm.client import LLM
 from agentcf.llm.embedded import Embedded
-from agentcf.llm.exchange import Reply
 
 ROOT = Path(__file__).parents[2]
-
-
-@dataclass
-class Scripted:
-    lines: list[str]
-    name: str = "scripted"
-    completes: bool = True
-
-    def __post_init__(self):
-        self.requests = []
-
-    def send(self, request):
-        self.requests.append(request)
-        return Reply(text=self.lines.pop(0))
-
-
-def read(question, *lines, **options):
-    provider = Scripted(list(lines))
-    answer = ask_with(LLM(provider), question, **options)
-    assert provider.lines == []
-    return answer
 
 
 def model_lines(answer):
     return [reading.line for reading in answer.readings[:-1]]
 
 
-def test_negations_and_opposites_settle_each_sign():
+def test_negations_and_opposites_settle_each_sign(read):
     answer = read(
         "The vat overflows if the drain is not open. The drain was open. Had it been closed, would the vat overflow?",
     )
@@ -49,7 +26,7 @@ def test_negations_and_opposites_settle_each_sign():
     assert answer.warnings == ()
 
 
-def test_an_opposite_does_not_become_a_new_variable():
+def test_an_opposite_does_not_become_a_new_variable(read):
     answer = read(
         "The link is down 10% of the time. The relay is down 20% of the time. "
         "Calls connect when the link and the relay are both up. How likely is it that calls connect?",
@@ -57,7 +34,7 @@ def test_an_opposite_does_not_become_a_new_variable():
     assert answer.value == pytest.approx(0.9 * 0.8)
 
 
-def test_like_things_with_different_labels_stay_apart():
+def test_like_things_with_different_labels_stay_apart(read):
     answer = read(
         "Valve A sticks 10% of the time. Valve B sticks 30% of the time. How likely is it that valve B sticks?",
     )
@@ -71,12 +48,12 @@ def test_like_things_with_different_labels_stay_apart():
         ("If we make the bell ring,", "P(noon | do(bell_rings=1))", 0.25),
     ],
 )
-def test_a_plain_if_is_seeing_and_an_act_is_doing(premise, query, value):
+def test_a_plain_if_is_seeing_and_an_act_is_doing(read, premise, query, value):
     answer = read(f"It is noon 25% of the time. The bell rings if it is noon. {premise} how likely is it to be noon?")
     assert (answer.query, answer.value) == (query, pytest.approx(value))
 
 
-def test_rates_stay_rates_so_the_counterfactual_is_bounded():
+def test_rates_stay_rates_so_the_counterfactual_is_bounded(read):
     answer = read(
         "With a hint, 60% finish, and without one 30%. Al had a hint and finished. Would he finish without a hint?",
     )
@@ -85,14 +62,14 @@ def test_rates_stay_rates_so_the_counterfactual_is_bounded():
     assert any("confounded" in each for each in answer.assumptions)
 
 
-def test_a_missing_rate_is_not_filled_in():
+def test_a_missing_rate_is_not_filled_in(read):
     answer = read(
         "Half of the ropes are frayed. If a rope is frayed, it snaps 40% of the time. How likely is it to snap?",
     )
     assert answer.bounds == pytest.approx((0.2, 0.7))
 
 
-def test_what_is_said_to_be_unknown_is_not_taken_as_false():
+def test_what_is_said_to_be_unknown_is_not_taken_as_false(read):
     answer = read(
         "The dam bursts if it floods or quakes. It flooded, but we don't know whether there was a quake. "
         "Would the dam burst without the flood?",
@@ -109,7 +86,7 @@ def test_what_is_said_to_be_unknown_is_not_taken_as_false():
         "The tip and the miles are independent.",
     ],
 )
-def test_a_remark_that_adds_nothing_gets_no_line(remark):
+def test_a_remark_that_adds_nothing_gets_no_line(read, remark):
     answer = read(
         f"The fare is 2 times the miles plus a tip. {remark} The miles were 3 and the fare was 7. "
         "What would the fare be if the miles were 5?",
@@ -117,12 +94,12 @@ def test_a_remark_that_adds_nothing_gets_no_line(remark):
     assert (answer.value, answer.warnings) == (pytest.approx(11), ())
 
 
-def test_equations_are_copied_and_not_translated():
+def test_equations_are_copied_and_not_translated(read):
     assert read("Y = 2x - U. We saw x = 3 and Y = 5. What would Y be if x were 4?").value == pytest.approx(7)
 
 
 @pytest.mark.parametrize(("deterministic", "verdict"), [(False, "unknown"), (True, "no")])
-def test_causes_is_a_rule_only_on_request(deterministic, verdict):
+def test_causes_is_a_rule_only_on_request(read, deterministic, verdict):
     text = "Rust causes a squeak. There was rust and a squeak. Would there be a squeak without rust?"
     answer = read(text, deterministic=deterministic)
     assert (answer.verdict, answer.assumption_laden) == (verdict, deterministic)
@@ -148,18 +125,18 @@ GATE = "jam = bernoulli(0.1)\nsurge = bernoulli(0.2)\nstall = jam or surge"
         ("How likely is it that a mill that stalled had a jam?", "P(jam | stall)"),
     ],
 )
-def test_each_kind_of_question_reaches_its_query(question, query):
+def test_each_kind_of_question_reaches_its_query(read, question, query):
     answer = read(question, model=agentcf.parse(GATE))
     assert (answer.query, answer.status) == (query, "identified")
 
 
-def test_an_outcome_named_like_a_comparison_is_still_an_outcome():
+def test_an_outcome_named_like_a_comparison_is_still_an_outcome(read):
     text = "She improves if she rests. She did not rest. Would she improve if she rested?"
     answer = read(text)
     assert answer.query == "P(improves[rests=1] | not rests)"
 
 
-def test_a_given_model_may_have_text_values():
+def test_a_given_model_may_have_text_values(read):
     model = agentcf.parse('plan in {"free", "pro"}\nquota = 50 if plan == "pro" else 5')
     assert read("What would the quota be if the plan were pro?", model=model).value == 50
 
@@ -177,7 +154,7 @@ def test_a_given_model_may_have_text_values():
         ),
     ],
 )
-def test_what_cannot_be_compiled_abstains_and_says_why(question, words):
+def test_what_cannot_be_compiled_abstains_and_says_why(read, question, words):
     answer = read(question)
     assert (answer.status, answer.value) == ("abstained", None)
     assert words in answer.reason
