@@ -14,7 +14,7 @@ _FACTORS = {"twice": 2, "doubl": 2, "tripl": 3, "thric": 3, "quadr": 4}
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,18})?|\.\d{1,18}"
 _SPELT = rf"(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(list(_WORDS)[1:10])})\b)?|(?:{'|'.join(_WORDS)})\b"
-_SCALE = rf"(?:[ ]?(?:{'|'.join(_SCALES)})\b)"
+_SCALE = rf"(?:(?:[ ]|(?<=\d))(?:{'|'.join(_SCALES)})\b)"
 _PLAIN = rf"(?:(?:{_DIGITS}|{_SPELT}){_SCALE}?|a{_SCALE})"
 _NUMBER = re.compile(
     rf"""(?<![\w.])(?:

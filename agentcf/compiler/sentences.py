@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 _PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-"})
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
+# An item of a list goes on over the lines that start in lower case.
+_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+(.*(?:\n[ \t]*[a-z].*)*)", re.MULTILINE)
 # A line break ends a sentence only before a blank line or an equation, since prose is often wrapped.
 # A capital on a question word shows that a full stop was left out.
 _END = re.compile(
@@ -15,7 +16,7 @@ _END = re.compile(
 
 def split_sentences(text: str) -> list[str]:
     """Each sentence on one line, without control characters."""
-    text = _LIST_MARK.sub("\n\n", text.translate(_PLAIN_QUOTES))
+    text = _LIST_ITEM.sub(r"\n\n\1\n\n", text.translate(_PLAIN_QUOTES))
     sentences = (" ".join(_printable(part).split()) for part in _END.split(text))
     return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
 

@@ -31,6 +31,9 @@ def lines(answer):
         ("The bell rings if the gate or the hatch opens, but not both.", 0.1 * 0.8 + 0.9 * 0.2),
         ("The bell rings if the gate opens or the hatch opens, and the vent opens.", 0.28 * 0.5),
         ("The bell rings if at least two of the gate, the hatch and the vent open.", 0.02 + 0.26 * 0.5),
+        ("The only way for the bell to ring is for the gate to open.", 0.1),
+        ("The bell rings if the gate opens or the hatch opens, either of which is loud.", 1 - 0.9 * 0.8),
+        ("\n- the bell rings if the gate opens\n- it also rings if the hatch opens\n", 1 - 0.9 * 0.8),
         ("The bell rings if exactly one of the three opens.", 0.26 * 0.5 + 0.72 * 0.5),
     ],
 )
@@ -48,6 +51,11 @@ def test_rules_lists_and_counts(read, rule, chance):
         ("The bell ringing depends on the gate. Its chance is 80% if the gate opens, and 30% otherwise.", 0.35),
         ("The bell ringing depends on the gate; 80% when the gate opens, and 30% otherwise.", 0.35),
         ("The bell rings if the gate opens. It also rings by itself 10% of the time.", 1 - 0.9 * 0.9),
+        (
+            "The bell rings 90% of the time when the gate opens and the hatch opens, 60% when only the gate opens, "
+            "40% when only the hatch opens, and 5% with neither.",
+            0.02 * 0.9 + 0.08 * 0.6 + 0.18 * 0.4 + 0.72 * 0.05,
+        ),
         (
             "The bell rings 90% of the time when the gate opens and the hatch opens, 60% when only the gate opens, "
             "40% when only the hatch opens, and 5% when neither does.",
@@ -110,6 +118,11 @@ def test_links_and_hidden_causes(read, links, expected):
             124,
         ),
         ("The toll is $4 plus $3 per axle. The toll was $19. What would it have been with 2 more axles?", 25),
+        (
+            "The wage is the hour count times the pay per hour. At 12 coins per hour the wage was 60. "
+            "What would the wage have been at 15 coins per hour?",
+            75,
+        ),
         ("y = 2x + u. x was 3 and y was 10. What would y have been if x had been 5?", 14),
     ],
 )
@@ -127,6 +140,12 @@ def test_a_threshold_keeps_its_side_and_its_edge(read, bound, verdict):
 
 
 EGGS = "50% of eggs are brown, 30% are white and 20% are speckled. "
+
+
+def test_a_comparison_is_an_event_if_the_story_has_no_other_amount(read):
+    rule = "The pond freezes if it is below 0 degrees and the fountain's off. "
+    answer = read(rule + "It was below 0 degrees and the fountain was on. Would it have frozen with the fountain off?")
+    assert answer.verdict == "yes"
 
 
 def test_shares_that_add_up_are_one_choice(read):

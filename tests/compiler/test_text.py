@@ -34,3 +34,7 @@ def test_sentences_survive_decimals_abbreviations_wrapped_lines_and_lists():
         "z = 3.",
         "Why [0m?",
     ]
+
+
+def test_a_scale_joined_to_letters_is_no_number():
+    assert [each.value for each in find_numbers("AK and adozen, but 20k and a dozen")] == [20_000, 12]

@@ -126,7 +126,7 @@ HIDDEN = cue(
     r"hidden|unobserv\w+|unknown|unseen|unmeasur\w+|unrecorded|latent|lurking|confound\w*"
     r"|(?:common|shared) (?:\w+ )?causes?|something else|observational|third (?:factor|variable)"
     r"|(?:not|never|nobody|no one|cannot) (?:\w+ ){0,2}(?:measur|record|observ|see|seen|track)\w*"
-    r"|no (?:numbers|data|records?) (?:on|for|of)"
+    r"|no (?:numbers|data|records?|measures?|measurements?) (?:on|for|of)|no way (?:to|of) measur\w+"
 )
 _A_LINK = (
     r"depend\w*|affect\w*|influenc\w+|effect|impact|link\w*|relat\w+|say|connect\w*|confound\w*|common|hidden"

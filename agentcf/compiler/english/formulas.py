@@ -21,7 +21,7 @@ _IS = re.compile(
 )
 _OPERATOR = re.compile(
     r"(?i)\b(?:plus|minus|times(?! out)|per|each|every|twice|double|half|multipl|divid|sum|product"
-    r"|an hour|a day|a minute)|[+*]"
+    r"|an hour|a day|a minute)|[+*]| / "
 )
 _NO_SUBJECT = re.compile(r"(?i)\b(?:was|were|had|did|if|when|whenever|would)\b")
 _SIGN = re.compile(r"(?i),? (plus|\+|on top of|and then|added to|and|minus|less(?! than)|-) ")

@@ -97,6 +97,7 @@ _IDIOMS = tuple(
         (r"n't\b", " not"),
         (r"'(?:s|d|ve|re|ll|m)\b", ""),
         (r"\bnon-", "non"),
+        (r"\b(?:takes?|took|taken|taking) ((?:\w+ ){0,4})away\b", r"removed \1"),
         (r"\bhard-working\b", "hardworking"),
         (r"\bno one\b", "nobody"),
         (r"\b(is|are|was|were|been|be|not) given\b", r"\1 received"),

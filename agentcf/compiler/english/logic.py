@@ -7,7 +7,7 @@ from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.formulas import unit_of
 from agentcf.compiler.english.lexicon import DETERMINERS, is_past, stem, words_of
-from agentcf.compiler.english.meanings import is_state
+from agentcf.compiler.english.meanings import is_quality
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.numerals import find_numbers, stated_numbers
 
@@ -31,6 +31,8 @@ class Threshold:
     relation: str
     number: str
     unit: str
+    whole: Phrase
+    """The comparison as an event, for a story that gives no amounts."""
 
 
 Wording = tuple[Phrase | Count | Threshold | str, ...]
@@ -200,7 +202,7 @@ def _threshold(text: str) -> Threshold | None:
     plain = text
     for signal, _ in _BOUNDS:
         plain = signal.sub("", plain)
-    return Threshold(phrase_of(plain), relation, numbers[0].literal, unit_of(text, numbers[0]))
+    return Threshold(phrase_of(plain), relation, numbers[0].literal, unit_of(text, numbers[0]), phrase_of(text))
 
 
 def _with_ellipses(sides: list[Wording], operator: str) -> list[Wording]:
@@ -265,5 +267,5 @@ def _lacks_subject(phrase: Phrase) -> bool:
     tokens = words_of(phrase.text)
     if not tokens or tokens[0] in DETERMINERS or phrase.text[:1].isupper():
         return False
-    is_adjective = len(phrase.words) == 1 and (is_past(tokens[-1]) or is_state(stem(tokens[-1])))
+    is_adjective = len(phrase.words) == 1 and (is_past(tokens[-1]) or is_quality(stem(tokens[-1])))
     return is_adjective or (phrase.has_verb and tokens[0] in ("is", "was", "does", "did", "has", "had"))

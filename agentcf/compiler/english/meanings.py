@@ -66,6 +66,12 @@ def is_state(word: str) -> bool:
     return _STATES in _thesaurus().sides.get(word, {})
 
 
+def is_quality(word: str) -> bool:
+    """Whether a stem has an opposite, as "warm" and "broken" have."""
+    sides = _thesaurus().sides
+    return any(other.get(line) is (not side) for line, side in sides.get(word, {}).items() for other in sides.values())
+
+
 def denies(word: str) -> bool:
     """Whether a stem takes away the thing that it is said of."""
     return _thesaurus().sides.get(word, {}).get(_STATES, False)

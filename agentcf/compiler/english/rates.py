@@ -161,7 +161,8 @@ def _conditions(text: str) -> list[Condition]:
     if not (found := _OPENS_A_CLAUSE.search(text)):
         return [Condition(text, False)]
     group = text[: found.start()].strip(" ,")
-    clause = text[found.start() if found[0].lower().startswith("with") else found.end() :]
+    clause = text[found.start() if found[0].lower() == "without" else found.end() :]
+    clause = clause.strip() or found[0]
     if found[0].lower() == "unless":
         clause = f"not {clause}"
     is_only_a_lead = phrase_of(group).is_empty or cues.EXPERIMENT.search(group)

@@ -16,6 +16,7 @@ _THEY_SAY = (
     r"(?= .*(?:%|\d| in | if | when ))"
 )
 _OPENING = re.compile(rf"(?:(?:{_FILLER}|{_WE_KNOW}|{_THEY_SAY})\b[,: ]+)+", re.IGNORECASE)
+_CLAUSE_END = r"(?:[,;]|\.(?!\d)| (?:and|or|unless|but)\b)"
 _REWORDINGS = tuple(
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in (
@@ -30,6 +31,7 @@ _REWORDINGS = tuple(
         (r"'ll\b", " will"),
         (r"\blet's\b", "let us"),
         (r"\b(it|that|there|here|what|he|she|who|someone|nobody|everyone)'s\b", r"\1 is"),
+        (rf"(?<=\w)'s(?= (?:not|an?|the|on|off|up|down|been|too)\b| \w+{_CLAUSE_END})", " is"),
         (r"\b(if|when),? and only \1\b,?", r"exactly \1"),
         (r",? (?:and|but) only (?:if|when|then)(?=[,.;]|$)", ""),
         (r"\bone or (?:more|both) of\b", "at least one of"),
@@ -42,6 +44,8 @@ _REWORDINGS = tuple(
         (r"\bany (?:one )?of\b", "at least one of"),
         (r", (?:and )?((?:nothing else|never otherwise|not otherwise)[^,.;]*), and ", r"; \1; "),
         (r"\bin the absence of\b", "without"),
+        (r"\b((?:the|an?|our|my) \w+), which (?=\w+s\b[^,;]* (?:if|when|provided|unless|as long as)\b)", r"\1; \1 "),
+        (r", (?:either|both|each|any|all) of which [^,;.\d]*", ""),
     )
 )
 

@@ -22,6 +22,7 @@ EQUATION = re.compile(
 )
 _CURRENCY = re.compile(r"[$\u00a3\u20ac]|dollar|euro|pound")
 _REACHES = re.compile(r"reach\w*|hits")
+_PER_UNIT = re.compile(r" (?:\w+ )?per ")
 _CLAUSE_END = re.compile(r"[,;:] |\b(?:and|but|when|while|with|for|at|in)\b")
 
 
@@ -83,12 +84,16 @@ def values_in(passage: Passage, story: Story, settled: list[str]) -> list[Terms]
         named = [
             each.variable.name for each in story.candidates(_around(number, text, numbers)) if each.variable.numeric
         ]
-        scored += [(_fit(each, unit, named) + priors[each.name], number, each.name) for each in amounts]
+        is_a_rate = bool(_PER_UNIT.match(text[number.end :]))
+        for each in amounts:
+            is_alike = is_a_rate and " per " in each.phrases[0].text
+            scored.append((_fit(each, unit, named) + priors[each.name] + 2 * is_alike, number, each.name))
     chosen: dict[str, Number] = {}
     for score, number, name in sorted(scored, key=lambda each: -each[0]):
         if name not in chosen and number not in chosen.values() and score > 0:
             chosen[name] = number
-            if score < 1:
+            is_tied = any(each[:2] == (score, number) and each[2] not in chosen for each in scored)
+            if score < 1 or is_tied:
                 story.warn(f'Check that {number.written} in "{text}" is `{name}`.')
     in_order = sorted(chosen.items(), key=lambda each: each[1].start)
     return [_setting(Mention(name), number, passage) for name, number in in_order]

@@ -9,19 +9,22 @@ from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.lexicon import NEGATORS, words_of
 from agentcf.compiler.english.logic import Count, Threshold, bound_in, read_logic
+from agentcf.compiler.english.meanings import differ_in_welcome
 from agentcf.compiler.english.passages import Passage, tells_of_the_past
 from agentcf.compiler.english.phrases import Phrase, phrase_of
+from agentcf.compiler.sentences import split_sentences
 from agentcf.compiler.stories.amounts import values_in
 from agentcf.compiler.stories.judgement import is_denial, nearest
 from agentcf.compiler.stories.linking import counted, link, referred_to
 from agentcf.compiler.stories.notation import Mention, Terms, head, joined, mentions
 from agentcf.compiler.stories.story import Story
-from agentcf.compiler.stories.variables import Candidate
+from agentcf.compiler.stories.variables import Candidate, Variable, spoken_of
 from agentcf.llm.exchange import Dialogue, terminal
 
 _TRUTH_VALUE = re.compile(r"(?:\b(?:is|was|been|to|were|be)|=) ?([01])\b(?![.,]\d|%)")
 _IF = re.compile(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b")
 _CONTRARY = cues.cue(r"had|without|were")
+_PRONOUN = cues.cue(r"it|they")
 _JUST = re.compile(r"\bjust\b")
 _LEAD_IN = re.compile(
     r"(?i)^(?:instead of|rather than|as opposed to)\b|\b(?:instead|no matter \w+|regardless(?: of [^,]*)?"
@@ -86,11 +89,20 @@ def read_settings(passage: Passage, story: Story, case: Case) -> Dialogue[None]:
 def signed(candidate: Candidate, fact: Mention | None = None) -> Dialogue[Mention]:
     """Whether the phrase affirms or denies its variable. If that is unclear, it goes against the `fact`."""
     match, name = candidate.match, candidate.variable.name
-    guessed = None if match.denied is not None and (candidate.is_sure or match.has_key) else match.phrase.text
-    if fact and guessed:
+    is_named = match.is_literal or bool(match.flips) or not match.missed  # A synonym alone may be of another thing.
+    is_settled = match.denied is not None and is_named and (candidate.is_sure or match.has_key)
+    guessed = None if is_settled else match.phrase.text
+    if fact and guessed and not (match.has_key and match.denied is not None):
         return Mention(name, not fact.negated, guessed)
     negated = match.denied if match.denied is not None else (yield from is_denial(match.phrase, match.earlier))
     return Mention(name, negated, guessed)
+
+
+def goes_against(phrase: Phrase, earlier: Phrase) -> Dialogue[bool]:
+    """For phrases that share no word: by whether each is good or bad news, or else as the model judges."""
+    if (differ := differ_in_welcome(phrase.stems, earlier.stems)) is not None:
+        return differ ^ phrase.negated ^ earlier.negated
+    return (yield from is_denial(phrase, earlier))
 
 
 def _phrases(text: str) -> list[Phrase]:
@@ -130,7 +142,7 @@ def _settings(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms
             found += [(each,) for each in mentions(terms)] if "(" not in terms else [terms]
             leaf = leaf if members else leaf.phrase
         if isinstance(leaf, Phrase | Threshold):
-            phrase = leaf.phrase if isinstance(leaf, Threshold) else leaf
+            phrase = leaf if isinstance(leaf, Phrase) else leaf.phrase if story.amounts() else leaf.whole
             found += yield from _truths(phrase, passage, story, case, taken)
     if "or" in wording and len(found) > 1:
         if passage.role != "seen" or "and" in wording:
@@ -193,10 +205,17 @@ def _unnamed_supposition(passage: Passage, story: Story, case: Case) -> Dialogue
         return []
     if not causes or not nx.is_directed_acyclic_graph(graph):
         raise _names_nothing(passage)
-    variable = yield from nearest(phrase, causes)
+    variable = _antecedent(passage, story, causes) or (yield from nearest(phrase, causes))
     fact = case.value_of(variable.name)
-    negated = not fact.negated if fact else (yield from is_denial(phrase, variable.phrases[0]))
+    negated = not fact.negated if fact else (yield from goes_against(phrase, variable.phrases[0]))
     return [(Mention(variable.name, negated, passage.text),)]
+
+
+def _antecedent(passage: Passage, story: Story, causes: list[Variable]) -> Variable | None:
+    """What "it" stands for: the one cause that the sentence before speaks of."""
+    before = split_sentences(story.text.partition(passage.sentence)[0])[-1:] if passage.has(_PRONOUN) else []
+    names = {name for sentence in before for name in spoken_of(sentence, causes)}
+    return story.variables[names.pop()] if len(names) == 1 else None
 
 
 def _names_nothing(passage: Passage) -> CannotCompile:

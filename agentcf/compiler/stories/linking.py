@@ -7,8 +7,9 @@ from dataclasses import replace
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english.lexicon import LABELS, stem
 from agentcf.compiler.english.logic import Count, Threshold, Wording
-from agentcf.compiler.english.meanings import denies, is_state
+from agentcf.compiler.english.meanings import denies, is_state, relation
 from agentcf.compiler.english.phrases import Phrase, Word, has_label, phrase_of
+from agentcf.compiler.numerals import stated_numbers
 from agentcf.compiler.stories.notation import Mention, Terms, joined, mentions
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Candidate
@@ -22,6 +23,8 @@ def known_as(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Menti
     for each in story.candidates(phrase):
         match = each.match
         is_identical = not (match.rest or match.missed) and (match.is_literal or len(match.pairs) > 1)
+        if each.variable.name in apart and any(_differs_in_kind(own, theirs) for own, theirs in match.pairs):
+            continue
         has_new_label = has_label(match.rest)
         is_near = (match.is_part and match.is_literal) or (
             match.is_whole and (len(match.pairs) > 1 or each.variable.name in story.given)
@@ -30,6 +33,12 @@ def known_as(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Menti
         if fits and match.denied is not None:
             return Mention(each.variable.name, match.denied)
     return None
+
+
+def _differs_in_kind(one: Word, other: Word) -> bool:
+    """As "the big model" and "the small model" do, where what is said of them is the same."""
+    found = relation(one.stem, other.stem)
+    return bool(found and found.opposite and not one.is_said and not other.is_said)
 
 
 def link(phrase: Phrase, story: Story, apart: Collection[str] = ()) -> Mention:
@@ -87,7 +96,12 @@ def counted(count: Count, members: list[Mention]) -> Terms:
 
 
 def bounded(threshold: Threshold, story: Story) -> Terms:
-    """A comparison of an amount. If it names none, it is about the one last worked out."""
+    """A comparison of an amount. If it names none, it is about the one last worked out.
+
+    If the story has no other number, "it is below zero" is simply an event.
+    """
+    if not story.amounts() and {each.literal for each in stated_numbers(story.text)} == {threshold.number}:
+        return (link(threshold.whole, story),)
     named = [each.variable.name for each in story.candidates(threshold.phrase) if each.variable.numeric]
     worked_out = [rule.effect.name for rule in story.rules if rule.effect.name in story.amounts()]
     name = (

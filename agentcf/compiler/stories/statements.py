@@ -30,6 +30,7 @@ _WOULD_SUFFICE = re.compile(r"would (?:suffice|be enough)")
 _IN_OTHER_CASES = cues.cue(r"otherwise|else|if not|other cases?")
 _ANY_OTHER = re.compile(r"(?i)\bif not\b|\b(?:any|every)\w* (?:else|other \w+)")
 _NEVER = cues.cue(r"no|not|never|nothing|only")
+_THE_ONLY_WAY = cues.cue(r"the only way .* is (?:for|that)")
 _ASIDE = cues.cue(r"wonder\w*|curious|blames?|reckons?|think|thinks|argu\w+")
 
 
@@ -85,7 +86,8 @@ def _read_remark(passage: Passage, story: Story, deterministic: bool) -> Outcome
         if passage.has(cues.INFLUENCES) or passage.has(cues.DEPENDS) or is_hidden:
             is_about_an_amount = any(each.variable.numeric for each in story.candidates(phrase_of(text)))
             return "used" if is_about_an_amount else "link"
-    if (passage.has(cues.CLOSURE) or cues.OTHERWISE.match(text)) and not tells_of_the_past(text):
+    closes = (passage.has(cues.CLOSURE) and not _THE_ONLY_WAY.match(text)) or cues.OTHERWISE.match(text)
+    if closes and not tells_of_the_past(text):
         _close(passage, story)
         return "used"
     return None

@@ -9,12 +9,11 @@ from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.logic import Count, Threshold, Wording, read_logic
-from agentcf.compiler.english.meanings import differ_in_welcome
 from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.stories.amounts import values_in
-from agentcf.compiler.stories.case import Case, signed, text_values
-from agentcf.compiler.stories.judgement import is_denial, nearest
+from agentcf.compiler.stories.case import Case, goes_against, signed, text_values
+from agentcf.compiler.stories.judgement import nearest
 from agentcf.compiler.stories.linking import bounded, counted, referred_to
 from agentcf.compiler.stories.notation import Mention, Terms, head, joined, names_of
 from agentcf.compiler.stories.story import Story
@@ -145,10 +144,8 @@ def _outcome(passage: Passage, plain: str, story: Story, case: Case, changed: se
         negated = fact.negated != phrase.negated
     elif phrase.is_empty:
         negated = phrase.negated != any(rule.effect == Mention(variable.name, True) for rule in story.rules[-1:])
-    elif (differ := differ_in_welcome(phrase.stems, earlier.stems)) is not None:
-        negated = differ ^ phrase.negated ^ earlier.negated
     else:
-        negated = yield from is_denial(phrase, earlier)
+        negated = yield from goes_against(phrase, earlier)
     return (Mention(variable.name, negated, passage.text),)
 
 
