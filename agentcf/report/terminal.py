@@ -57,7 +57,7 @@ def outline(answer: Answer, query: str | None = None) -> Outline:
         "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
         "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
     }
-    footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
+    footer = [f"Method: {answer.method}."] * bool(answer.method) + _reader(answer.llm)
     footer += [f"Route: {answer.route}."] * bool(answer.route) + [f"Claim {answer.claim}."] * bool(answer.claim)
     filled = {title: lines for title, lines in sections.items() if lines}
     return Outline(*_lead(answer, expr, percent), filled, " ".join(footer), percent)
@@ -144,3 +144,9 @@ def describe_identification(found: Identification) -> str:
     ]
     head = "Identified by the graph." if found.identified else f"Not identified by the graph: {found.reason}."
     return printable("\n".join([head, *columns(rows)]))
+
+
+def _reader(llm: str | None) -> list[str]:
+    if not llm:
+        return []
+    return [f"Read by rules, with {llm} for any doubt." if llm.startswith("embedded:") else f"Read by {llm}."]

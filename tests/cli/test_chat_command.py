@@ -66,7 +66,8 @@ def test_ctrl_c_in_a_terminal_cancels_only_the_turn(hosted):
         "from agentcf.cli import main; main()"
     )
     command = [sys.executable, "-c", start, "chat", "--llm", "openai", "--model", RAIN]
-    process = subprocess.Popen(command, stdin=inner, env=os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"})
+    env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    process = subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner, env=env)
     os.close(inner)
     screen = bytearray()
 

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from agentcf.ledger import Ledger
     from agentcf.store import Store
 
-WRITTEN = "A language model wrote the causal model, and nothing has checked it against the world."
+WRITTEN = "The causal model was compiled from English, and nothing has checked it against the world."
 _NOTATION = re.compile(rf"(?:[\s(-]|not\b)*(?:{'|'.join([*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS])})\(")
 _PROSE = re.compile(r"\?|\.\s")
 
