@@ -1,6 +1,7 @@
 """From an English question to an `Answer`: compile it, have the engine evaluate it, and show the working."""
 
 from agentcf.compiler.draft import CannotCompile, Draft
+from agentcf.compiler.english.notes import with_notes_as_lists
 from agentcf.compiler.sensitivity import sensitivities
 from agentcf.compiler.sentences import split_sentences
 from agentcf.compiler.stories.reading import read_question_text
@@ -32,7 +33,7 @@ def check_question(question: str, small: bool) -> None:
 def answer_question(question: str, given: Model | None, small: bool, deterministic: bool) -> Dialogue[Answer]:
     """With `given`, only the query is compiled."""
     check_question(question, small)
-    sentences = split_sentences(question)
+    sentences = split_sentences(with_notes_as_lists(question) if small else question)
     try:
         if not small:
             return (yield from compile_structured(sentences, given, deterministic, lambda d: evaluate_draft(d, given)))

@@ -19,11 +19,12 @@ _PLAIN = rf"(?:(?:{_DIGITS}|{_SPELT}){_SCALE}?|a{_SCALE})"
 _NUMBER = re.compile(
     rf"""(?<![\w.])(?:
       (?P<percent>{_PLAIN})[ ]?(?:%|per[ ]?cent\b)
+    | (?P<evens>50[-/]50|fifty-fifty)\b
     | (?P<count>{_PLAIN})
       (?:/|(?:[ ][a-z][a-z-]*){{0,3}}?[- ](?:out[ ]of|in)[- ](?:every[ ]|the[ ])?|[ ]of[ ](?:every[ ]|the[ ])?(?=\d))
       (?P<total>{_PLAIN})(?![\d.]*[ ]?(?:%|per[ ]?cent))
     | (?P<shares>{_SPELT}|a)[- ](?P<part>{"|".join(_PARTS)})s?\b
-    | (?P<half>half|halved?|fifty-fifty|50-50|fair[ ]coin|coin[ ](?:flip|toss)|even[ ](?:odds|chance))\b
+    | (?P<half>half|halved?|fair[ ]coin|coin[ ](?:flip|toss)|even[ ](?:odds|chance))\b
     | (?P<factor>twice|thrice|(?:doubl|tripl|quadrupl)(?:e[sd]?|ing))\b
     | (?P<plain>(?:(?<![\w)])-(?=\d))?{_PLAIN})(?!st\b|nd\b|rd\b|th\b|\d)
     )""",
@@ -74,7 +75,7 @@ def _read(match: re.Match[str]) -> list[Number]:
             return [number(count, _decimal(count), "count"), number(total, _decimal(total), "total")]
     elif match["part"]:
         count, total = _value(match["shares"]), Fraction(_PARTS[match["part"].lower()])
-    elif match["half"]:
+    elif match["half"] or match["evens"]:
         count, total = Fraction(1), Fraction(2)
     else:
         value = Fraction(_FACTORS[match[0][:5].lower()]) if match["factor"] else _value(match["plain"])

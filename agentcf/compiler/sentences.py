@@ -4,8 +4,10 @@ import re
 import unicodedata
 
 _PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-"})
-# An item of a list goes on over the lines that start in lower case.
-_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+(.*(?:\n[ \t]*[a-z].*)*)", re.MULTILINE)
+# An item of a list goes on over a line in lower case, if that is indented or follows one long enough to have wrapped.
+_LIST_ITEM = re.compile(
+    r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+(.*(?:(?:\n[ \t]+|(?<=.{68})\n)[a-z].*)*)", re.MULTILINE
+)
 # A line break ends a sentence only before a blank line or an equation, since prose is often wrapped.
 # A capital on a question word shows that a full stop was left out.
 _END = re.compile(

@@ -286,3 +286,10 @@ def test_a_damaged_or_later_file_gets_a_clear_error(tmp_path, damage, reason):
     file.write_text(damage(file.read_text()))
     with pytest.raises(agentcf.AgentCFError, match=reason):
         Conversation.resume(Router(), file)
+
+
+@pytest.mark.parametrize("kinds", ["A van is small, medium or large.", "Vans are 50% small, 30% medium and 20% large."])
+def test_a_first_turn_may_choose_among_kinds(kinds):
+    chat = Conversation(Router(llm=LLM(Scripted())))
+    chat.say(f"{kinds} The sofa fits if it is large. This one was small. Would the sofa have fitted had it been large?")
+    assert agentcf.query(chat.context.model, chat.context.question.query).value == 1

@@ -15,6 +15,15 @@ _AFTER_AN_AMOUNT = re.compile(r" (?:as|an?) ")
 _BEFORE_A_CHANCE = re.compile(r"(?:probability|chance)(?: of)? $|\b(?:is|=) $")
 _ASIDE = re.compile(r" \([^()]*\d[^()]*\)|, (?:which|this is|that is|as happens) [^,;]*[^,;.]")
 _CLAUSE_START = re.compile(rf"(?i)\b(?:and|or|but|either)\b|,|{cues.CONDITION.pattern}")
+_GROUP_AND = re.compile(r"( of (?:the )?(?:[\w-]+ )?[\w-]+),? and ")
+_GROUP = re.compile(r"( of (?:the )?(?:[\w-]+ )??(?:[\w-]+s|men|women|people|rest)) (\w.*)")
+_BY_LOT = cues.cue(r"coin|50[-/]50|fifty-fifty|(?:at random|randomly)(?=.*\bhalf\b)")
+_DECIDES = re.compile(
+    r"(?i)\b(?:decides?|settles?|over|on|randomi[sz]ed) (?:whether (?:or not )?(?:to )?|which (?=\w+s )|who )([^,;.]+)"
+)
+_SHARES_OUT = cues.cue(
+    r"(?:assigned|split|routed|sent|picks?|chooses?)\b.*\b(?:or|half\b.*\bhalf|between)|randomi[sz]ed which"
+)
 _CHANCES_OF = re.compile(r"(?i)^the (?:probabilities|chances) (?:of|that) |,? respectively,?")
 
 
@@ -44,7 +53,7 @@ def _is_an_adjective(number: Number, text: str) -> bool:
     """As in "a third factor" and "is half empty"."""
     before, after = text[: number.start], text[number.end :]
     if number.written.lower() == "half":
-        return bool(re.search(r"\b(?:is|was|be|been|not) $", before) and re.match(r" (?!of|the|an?\b)\w", after))
+        return bool(re.search(r"\b(?:is|was|be|been|not|still) $", before) and re.match(r" (?!of|the|an?\b)\w", after))
     return number.written.lower() == "a third" and bool(re.match(r",? (?:\w+ )?(?:variable|factor|thing|cause)", after))
 
 
@@ -61,16 +70,36 @@ def with_chances_apart(sentence: str) -> str:
     return "; ".join([sentence.rstrip("."), *rates]) if rates else sentence
 
 
+def _with_a_shared_verb(text: str, one: Number, other: Number) -> str | None:
+    """Two statements for "60% of men and 20% of women smoke"."""
+    first, second = _GROUP_AND.fullmatch(text[one.end : other.start]), _GROUP.fullmatch(text[other.end :])
+    if one.start or not first or not second or phrase_of(first[1]).has_verb:
+        return None
+    return f"{one.written}{first[1]} {second[2].rstrip('.')}; {text[other.start :]}"
+
+
+def with_the_draw_spelt_out(sentence: str) -> str:
+    """A chance for "a coin decides whether it is oiled". A draw between unnamed kinds says nothing that is needed."""
+    shares = chances_in(sentence, "chance")
+    if not _BY_LOT.search(sentence) or any(each.value != 0.5 for each in shares) or cues.CONDITION.search(sentence):
+        return sentence
+    if decided := _DECIDES.search(sentence):
+        return f"{decided[1]} with probability 1/2."
+    return "" if _SHARES_OUT.search(sentence) else sentence
+
+
 def spelt_out(text: str, sentence: str) -> str:
     """One statement for each, for "A and B fail 10% and 20% of the time, respectively"."""
     chances = chances_in(text, sentence)
+    if len(chances) == 2 and (shared := _with_a_shared_verb(text, *chances)):
+        return shared
     if "respectively" not in text or len(chances) < 2:
         return text
     opening = _CHANCES_OF.sub("", text[: chances[0].start])
     ending = re.sub(r",? respectively,?", "", text[chances[-1].end :]).rstrip(".")
     *firsts, last = re.split(r",? and |, ", opening.strip(" ,"))
     tokens = last.split()
-    verb = verb_place([each.lower() for each in tokens])
+    verb = verb_place([each.lower() for each in tokens]) or len(tokens) - 1
     if len(firsts) != len(chances) - 1 or not verb:
         return text
     if tokens[-1] == "are" and all(phrase_of(each).has_verb for each in firsts):

@@ -21,7 +21,7 @@ CONDITION = cue(rf"(?:{_EXACTLY}) while|(?:(?:{_EXACTLY}|even) )?(?:{_IN_CASES_W
 EXCEPTION = re.compile("(?i)unless|except")
 OPENS_WITH_CONDITION = cue(
     rf"^(?:and |but |however,? |only )?(?:{CONDITION.pattern}|given|with|without|of|out of|for|on|in|once|among|under"
-    r"|after|should|across|looking at)"
+    r"|after|should|across|looking at)(?!-)"
 )
 OTHERWISE = cue(
     r"otherwise|else|if not(?= *[,.;]| *$)|(?:the |all |any |every )?(?:other|remaining) \w+|the (?:rest|remainder)"
@@ -30,8 +30,11 @@ OTHERWISE = cue(
 )
 CLOSURE = cue(
     r"otherwise|if not(?=,)|else|(?:no|any|every|all) others?|only (?:possible )?(?:way|cause|reason|thing|one)s?"
-    r"|only then|and only then|never (?:fails|without (?:it|one|them))|not without (?:it|one|them)"
+    r"|(?:with|if) (?:neither|none)(?! \w+ (?:\w+ ){0,3}nor| of)|below that|anything less|on other \w+s"
+    r"|(?:and )?only then|never (?:fails|without (?:it|one|them))|not without (?:it|one|them)"
 )
+NEVER_THEN = cue(r"(?:and |but )?never (?:on|in|for|with) \w+(?: \w+)?(?=\W*$)")
+"""As in "on 60% of wet days, and never on dry ones"."""
 NECESSARY = cue(r"only|needs?|requires?")
 INDEPENDENT = cue(
     r"independent(?:ly)?|separate(?:ly)?|on (?:its|their) own|by (?:itself|themselves)|spontaneous(?:ly)?"
@@ -52,8 +55,10 @@ _CLAUSE_START = r"(?:^|[,;]? (?:but|and|though|so) |[,;] )"
 _SPEAKER = r"(?:(?:i|we|you|they|there|it) )?(?:(?:\w+ly|just|still|have|had|am|are|is) )?"
 _CANNOT_TELL = (
     r"(?:do|does|did|can?|could)(?: ?n't| ?not|not) (?:\w+ )?(?:know|tell|say|remember|recall|check|look|see|observe)"
-    r"|knows? nothing|no (?:\w+ )?(?:information|idea|clue|record)|(?:nobody|no one) (?:knows|checked|saw|looked)"
-    r"|never (?:\w+ ){0,2}(?:checked|look\w*|saw)|checked neither|not (?:known|sure)"
+    r"|will not (?:tell|say|show)"
+    r"|knows? nothing|no (?:\w+ )?(?:information|idea|clue|record)"
+    r"|(?:nobody|no one) (?:knows|checked|saw|looked|recorded|logged)"
+    r"|never (?:\w+ ){0,2}(?:checked|look\w*|saw)|(?:checked|observed|saw) neither|not (?:known|sure)"
     r"|(?:unknown|unclear)(?= whether| if)|nothing (?:else |more )?(?:is known|about)"
 )
 NOT_KNOWN = re.compile(
@@ -76,15 +81,17 @@ _IMPOSES = (
     r"|on purpose|bann?(?:ed|ing|s)?"
 )
 _SOMEONE_ACTS = (
-    r"(?:we|i|you|they|someone) (?:\w+ly |now |then )?(?:set|make|made|turn|switch|giv|gave|assign|put|keep|hold|fix"
+    r"(?:we|i|you|they|someone) (?:\w+ly |now |then |just )?"
+    r"(?:set|make|made|turn|switch|giv|gave|assign|put|keep|hold|fix"
     r"|disabl|enabl|remov|block|stop|add|rais|lower|cut|shut|open|clos|start|appl|administer|requir|prevent|push|send"
-    r"|sent|trigger|rout|caus|get|bring|pin|lock|rig)\w*"
+    r"|sent|trigger|rout|caus|get|bring|pin|lock|rig|abolish|withdr|scrap|mov|shov)\w*"
 )
 _IS_SET = r"(?:is|are) (?:set|made|assigned|held|pinned)|making|setting|turning|switching|giving"
 DOING = cue(f"{_IMPOSES}|{_SOMEONE_ACTS}|{_IS_SET}")
 HAD = re.compile(r"(?i)\bhad\b")
 IF_NOT = re.compile(r"(?i)\bif not\b")
 AS_BEFORE = cue(r"still|anyway|all the same|nonetheless|nevertheless")
+AS_WELL = cue(rf"{AS_BEFORE.pattern}|even|too(?! \w)|as well(?! as)|also|regardless")
 SUBJUNCTIVE = cue(
     r"would(?:n't|'ve)?|\w+'d|(?:could|might)(?: \w+){0,4} have|had(?: \w+){1,3} (?:been|not)|hadn't"
     r"|likely (?:is|was) (?:\w+ ){1,3}to have|^(?:say|suppose|imagine|what if) (?:\w+ ){1,4}had|^had"
@@ -125,7 +132,7 @@ HEDGED = cue(r"sometimes|often|usually|rarely|seldom|mostly|tends?|may|might|pro
 HIDDEN = cue(
     r"hidden|unobserv\w+|unknown|unseen|unmeasur\w+|unrecorded|latent|lurking|confound\w*"
     r"|(?:common|shared) (?:\w+ )?causes?|something else|observational|third (?:factor|variable)"
-    r"|(?:not|never|nobody|no one|cannot) (?:\w+ ){0,2}(?:measur|record|observ|see|seen|track)\w*"
+    r"|(?:not|never|nobody|no one|cannot) (?:\w+ ){0,2}(?:measur|record|observ|see|seen|track|detect|log\b)\w*"
     r"|no (?:numbers|data|records?|measures?|measurements?) (?:on|for|of)|no way (?:to|of) measur\w+"
 )
 _A_LINK = (

@@ -20,7 +20,7 @@ FUNCTION_WORDS = NEGATORS.union(AUXILIARIES, DETERMINERS, PRONOUNS) | word_set("
     if iff unless then else otherwise than as so because since though although even and or but yet either both all such
     also too only just exactly precisely done doing having may might must of to in at by for from with within into onto
     about per given still again ever always true except provided whether one ones once instead rather under during
-    very quite alone together among upon whatever already ought
+    very quite alone together among upon whatever already ought before myself ourselves
 """)
 
 
@@ -109,6 +109,7 @@ _IDIOMS = tuple(
         (r"\b(?:turned|came) out\b", "got"),
         (r"\b(?:finds?|found) out\b|\bout of\b|\bas well\b|\bat all\b", ""),
         (r"\b(breaks?|broke|broken|shuts?|burns?|burne?[dt]|sells?|sold|slow\w*|wip\w+) (?:down|out)\b", r"\1"),
+        (r"\b(sell|hand\w*|step\w*|walk\w*|sen[dt]\w*|ship\w*|pa(?:y|id)\w*)[ -]out\b", r"\1"),
         (r"\bfail(?:s|ed|ing)? to\b", "not"),
         (r"\bswitch(?:ed|ing)\b|(?<=we )switch\b|\bafter all\b|\bin turn\b", ""),
         (r"\b(?:go|goes|going|went|gone) ahead\b", "works"),

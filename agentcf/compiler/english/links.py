@@ -15,7 +15,7 @@ _ALL_THAT = re.compile(
     r" (?:is|are) (?P<cause>whether .+|(?!.* (?:is|are) whether).+)"
 )
 _AT_RANDOM = cue(r"chance|luck|random\w*|coin|lottery")
-_AFTER_THE_CAUSES = re.compile(r"(?i),? (?:with|and the two|and they|and there|but) .*")
+_AFTER_THE_CAUSES = re.compile(r"(?i),? (?:with|and the two|and they|and there|but|not on) .*")
 _AFTER_THE_EFFECTS = re.compile(
     r"(?i),? (?:on top of|and nobody|with|besides|in addition|as well(?! as)|and (?:the two|they|there))\b"
 )

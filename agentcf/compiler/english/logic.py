@@ -76,6 +76,7 @@ _NEITHER = re.compile(r"(?i)(?P<subject>.*?)\bneither (?P<one>.+?),? nor (?P<oth
 _BUT_NOT_BOTH = re.compile(r"(?i)(.+?),? (?:but |and )?not both")
 _NOT_BOTH = re.compile(r"(?i)not both (.+ and .+)")
 _AROUND_A_LIST = re.compile(r"^\w+s, (?=.*,)|^the following:? |,(?= (?:are|is|have|has) )")
+_A_SETTING = re.compile(r"(?i)(?:for|on|in|at|during) ")
 _RELATIONS = {"at most": "<=", "exactly": "==", "precisely": "==", "just": "==", "only": "==", "more than": ">"}
 _RELATIONS |= {"fewer than": "<", "less than": "<"}
 _BOUNDS = tuple(
@@ -227,7 +228,13 @@ def _shared(phrases: list[Phrase], operator: str) -> list[Phrase]:
         before = result[-1] if result else None
         later = next((each for each in phrases[index + 1 :] if each.has_verb), None)
         whole = phrase
-        if not phrase.has_verb and later and later.subject and _is_plural_or_choice(later, operator):
+        if (
+            not phrase.has_verb
+            and not _A_SETTING.match(phrase.text)
+            and later
+            and later.subject
+            and _is_plural_or_choice(later, operator)
+        ):
             whole = _with_predicate_of(later, phrase)
         elif before and before.has_verb and _lacks_subject(phrase) and not phrase.is_empty:
             whole = _with_subject_of(before, phrase)
@@ -265,7 +272,7 @@ def _is_plural_or_choice(phrase: Phrase, operator: str) -> bool:
 
 def _lacks_subject(phrase: Phrase) -> bool:
     tokens = words_of(phrase.text)
-    if not tokens or tokens[0] in DETERMINERS or phrase.text[:1].isupper():
+    if not tokens or tokens[0] in DETERMINERS | {"there"} or phrase.text[:1].isupper():
         return False
     is_adjective = len(phrase.words) == 1 and (is_past(tokens[-1]) or is_quality(stem(tokens[-1])))
     return is_adjective or (phrase.has_verb and tokens[0] in ("is", "was", "does", "did", "has", "had"))

@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Literal
 
 from agentcf.compiler.english import cues
-from agentcf.compiler.english.chances import chances_in, spelt_out, with_chances_apart
+from agentcf.compiler.english.chances import chances_in, spelt_out, with_chances_apart, with_the_draw_spelt_out
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.lexicon import DETERMINERS, PRONOUNS, is_past, words_of
+from agentcf.compiler.english.notes import with_a_verb
 from agentcf.compiler.english.phrases import phrase_of, verb_place
 from agentcf.compiler.english.tidying import tidy
 from agentcf.compiler.numerals import Number, stated_numbers
@@ -32,6 +33,7 @@ _STOP = re.compile(
     r"|(?<=:) (?!\$?\d[\d.%/]*+(?! of (?!the time)))"  # But not in "when it rains: 30%".
     r"| (?:-|--|\u2013|\u2014) (?=[a-z]\w+ \w)"
     r"|(?<=,) (?=(?:and )?(?:otherwise|else\b|if not\b))"
+    r"|, and (?=\w+ = |(?:\w+ ){1,3}is [^,]* (?:times|plus|minus|per) )|, (?=where \w+(?: and \w+)? (?:is|are) )"
 )
 _TAIL = re.compile(r"(?<=,) | (?=(?:and|but) )")
 _LACKS = cue(r"(?:not|never|cannot)(?: \w+){1,3} without")
@@ -48,6 +50,8 @@ _HABIT = re.compile(r"\b(?:each|per|always)\b")
 _EMPHASIS = re.compile(r"\b(?:always|every time|never|independent\w*)\b")
 _GOES_ON = re.compile(r"(?:,|\b(?:or|and|nor|else|also)) $")
 _NARROWS = re.compile(r"unless|provided|as long|except")
+_SUM = cue(r"plus|minus")
+_NEW_CLAUSE = re.compile(r"(?i)(?:and|but|so) (?:for our \w+ )?(?:i|we|the|nobody)\b(?! rest)|do not ")
 _ANOTHER_WAY = re.compile(r"(?<=,) (?=or|plus)")
 
 
@@ -101,7 +105,7 @@ def split_opening_clause(text: str) -> tuple[str, str] | None:
 
 
 def statement_passages(sentence: str) -> list[Passage]:
-    plain = tidy(with_chances_apart(sentence))
+    plain = tidy(with_chances_apart(with_the_draw_spelt_out(with_a_verb(sentence))))
     if not _OF_A_COMMON_CAUSE.search(plain):
         plain = cues.NOT_KNOWN.sub("", plain)
     if not any(map(str.isalnum, plain)):
@@ -129,16 +133,28 @@ def _with_tails(text: str, sentence: str) -> list[str]:
     """A remark at the end is a passage of its own."""
     if joints := list(_TAIL.finditer(text)):
         before, tail = text[: joints[-1].start()], text[joints[-1].end() :]
-        if _is_a_remark(tail) and not chances_in(tail, sentence) and not cues.CLOSURE.fullmatch(before.strip(", ")):
+        stands_alone = before.endswith(",") and _is_another_clause(before, tail, sentence)
+        if (
+            (stands_alone or _is_a_remark(tail))
+            and not chances_in(tail, sentence)
+            and not cues.CLOSURE.fullmatch(before.strip(", "))
+        ):
             return [*_with_tails(before, sentence), tail]
     return _statements(text, sentence)
 
 
+def _is_another_clause(before: str, tail: str, sentence: str) -> bool:
+    """Whether what follows a whole rate or formula has a subject and a verb of its own."""
+    last = before.rstrip(",").rpartition(",")[2]
+    is_whole = bool(chances_in(last, sentence) or _SUM.search(last)) and not is_conditional(last)
+    return is_whole and bool(_NEW_CLAUSE.match(tail)) and phrase_of(tail).has_verb and not stated_numbers(tail)
+
+
 def _is_a_remark(text: str) -> bool:
     """As "and never otherwise", "every time" and "with no hidden cause" are."""
-    closes = cues.CLOSURE.search(text) and not is_conditional(text)
+    closes = (cues.CLOSURE.search(text) and not is_conditional(text)) or cues.NEVER_THEN.match(text)
     is_idle = phrase_of(text).is_empty and _EMPHASIS.search(text)
-    return bool(closes or is_idle or cues.DENIES_A_LINK.search(text))
+    return bool(closes or is_idle or cues.DENIES_A_LINK.search(text)) and not _SUM.match(text)
 
 
 def _statements(text: str, sentence: str) -> list[str]:

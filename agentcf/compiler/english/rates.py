@@ -21,7 +21,9 @@ _BEFORE = re.compile(
     rf"(?i)(?:,? ?\b(?:with|at|has|have|there is|there are|stands?|runs?|carries|is|are|it is|equals?|comes? to|of|an?"
     rf"|the|{_CHANCE})\b|[=:,] ?)+ ?$"
 )
-_AFTER = re.compile(rf"(?i)^ ?(?:of (?:the|all) times?\b|times?\b|(?:{_CHANCE}|likely)(?: (?:of|that|to)\b)?)")
+_AFTER = re.compile(
+    rf"(?i)^ ?(?:(?:of )?(?:the|all) times?\b|times?\b(?! out)|(?:{_CHANCE}|likely)(?: (?:of|that|to)\b)?)"
+)
 _PREPOSITION = re.compile(r"(?i)(?:^| )(?:on|in|for|during|to|at|among|about|out of)$")
 _RELATIVE = cue(r"who|whose|that|which|with|without")
 _QUALIFIES = cue(rf"{cues.CONDITION.pattern}|(?<!\bis )(?<!\bare )given|among|without|otherwise|under")
@@ -29,7 +31,7 @@ _GROUPS = cue(rf"{_QUALIFIES.pattern}|for|with")
 _SETTING = re.compile(r"(?i)^(?:at|from|according to|based on|looking at|going by) [^,]+, ")
 _NO_CONDITION = cue(
     rf"{cues.ANYWAY.pattern}|independent\w*(?: of [^,]*)?|regardless[^,]*|whatever[^,]*|overall|either way"
-    r"|no matter[^,]*"
+    r"|no matter[^,]*|respectively|\w+ or not"
 )
 _NOTATION = re.compile(r"P\((?P<event>[^|]+)(?:\|(?P<given>.+))?\) ?(?:=|is)")
 _COUNTED = re.compile(r"\w+ (?!out of|in )([a-z][a-z -]*?) (?:out of|in) ")
@@ -76,7 +78,7 @@ def read_rate(passage: Passage, chance: Number) -> SaidRate:
 
 def _counts_a_group(chance: Number, after: str) -> bool:
     """As in "one in five parcels"."""
-    is_a_noun = bool(after.split()) and after.split()[0] not in FUNCTION_WORDS - {"the", "our", "my"}
+    is_a_noun = bool(after.split()) and after.split()[0] not in FUNCTION_WORDS - {"the", "our", "my"} | {"get", "gets"}
     return "/" in chance.literal and not _COUNTED.match(chance.written) and is_a_noun
 
 

@@ -36,6 +36,8 @@ _SURE_SUBJECT = re.compile(r"(?i)^(?:either|only|any|\w+ing)\b|\b(?:or|alone|alw
 _FURTHER_CONDITION = re.compile(rf"(?i)(?={_EXCEPT.pattern}|,? {cues.CONDITION.pattern})")
 _VERB_AGAIN = re.compile(r"\b(?:also |and )(?:brings|makes|causes)\b")
 _MERELY_CAUSES = re.compile(r"(?:also |directly )?(?:causes?|leads? to)")
+_AN_EARLIER_CLAUSE = re.compile(r"(?i).+, and (?=(?:it|we|i|an?) )")
+_ON_SOME_DAYS = re.compile(r"(?i)(?P<effect>.+?) (?:only )?on (?P<body>\w+) (?:days|nights|mornings|evenings)\b.*")
 _DEFINITE = cue(r"always|never|only|either|every time|together")
 
 
@@ -63,7 +65,7 @@ def read_rule(text: str) -> SaidRule | None:
     if (found := _OPENS_WITH_A_CIRCUMSTANCE.match(text)) and found.end() < condition.start():
         said = read_rule(text[found.end() :])
         return said and SaidRule(said.effects, _and(said.body, found[1]))
-    effect, body = text[: condition.start()], read_logic(text[condition.end() :])
+    effect, body = _AN_EARLIER_CLAUSE.sub("", text[: condition.start()]), read_logic(text[condition.end() :])
     if tells_of_the_past(effect) and not condition[0].lower().startswith(("if", "unless")):
         return _without_a_condition(text)  # "It broke when it fell" is a case.
     return SaidRule(read_logic(effect), negation(body) if cues.EXCEPTION.match(condition[0]) else body)
@@ -86,7 +88,7 @@ def _without_a_condition(text: str) -> SaidRule | None:
     if found := _ANY_THAT.match(text):
         group, effect = group_and_event(text)
         return rule_of(effect, group[found.end() :]) if effect and not tells_of_the_past(effect) else None
-    found = _PAST_A_LIMIT.fullmatch(text) or _WITH.fullmatch(text)
+    found = _PAST_A_LIMIT.fullmatch(text) or _WITH.fullmatch(text) or _ON_SOME_DAYS.fullmatch(text)
     return rule_of(found["effect"], found["body"]) if found and not tells_of_the_past(found["effect"]) else None
 
 
@@ -110,7 +112,7 @@ def read_transitive(text: str) -> tuple[str, str] | None:
 
 def is_plainly_a_cause(subject: str, predicate: str) -> bool:
     """Whether it is an act or a choice of things, or is said always to have its effect."""
-    return bool(_SURE_SUBJECT.search(subject) or re.search(r"\bevery time\b", predicate))
+    return bool(_SURE_SUBJECT.search(subject) or re.search(r"\b(?:every time|regardless)\b", predicate))
 
 
 def rule_of(effect: str, body: str) -> SaidRule:

@@ -1,16 +1,17 @@
 """Formulas, and the numbers that a case gives to their amounts."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.formulas import MONEY, SaidFormula, unit_of
-from agentcf.compiler.english.logic import bound_in
+from agentcf.compiler.english.logic import bound_in, read_logic
 from agentcf.compiler.english.meanings import relation
 from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.numerals import Number, find_numbers
-from agentcf.compiler.stories.linking import known_as
+from agentcf.compiler.stories.linking import known_as, link_all
 from agentcf.compiler.stories.notation import Mention, Rule, Terms, gives_amount, head, is_operand, mentions, read_terms
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.variables import Variable
@@ -20,8 +21,17 @@ EQUATION = re.compile(
     rf"(?:(?:let|and|also),? )?([^\W\d]\w* ?:?= ?{_OPERAND}(?:(?: ?(?:[-+*/]|[<>]=?) ?| and | or ){_OPERAND})+)[.;,]?",
     re.IGNORECASE,
 )
+_PRICE = r"(?:free|[$\u00a3\u20ac]?\d[\d.]*(?: [a-z]+s)?)"
+STEPS = re.compile(
+    rf"(?i)(?P<amount>(?:\w+ ){{1,4}})(?:is|are|costs?) (?P<then>{_PRICE}) (?:if|when|for) (?P<condition>[^;]+?)[,;]?"
+    rf" (?:and |but )?(?:(?:otherwise|else) (?:it is )?(?P<other>{_PRICE})|(?P<last>{_PRICE}) otherwise)\.?"
+)
+"""As in "postage is free if the order is over 50, and 4 otherwise"."""
 _CURRENCY = re.compile(r"[$\u00a3\u20ac]|dollar|euro|pound")
 _REACHES = re.compile(r"reach\w*|hits")
+_OF_WHAT = re.compile(r" (?:\w+ of|the|as many) ((?:\w+ )?\w+)")
+_LABELLED = re.compile(r"([^,:;]+): \W?$")
+_IN_ALL = cues.cue(r"total|in all|altogether|came to")
 _PER_UNIT = re.compile(r" (?:\w+ )?per ")
 _CLAUSE_END = re.compile(r"[,;:] |\b(?:and|but|when|while|with|for|at|in)\b")
 
@@ -62,6 +72,16 @@ def add_formula(said: SaidFormula, sentence: str, story: Story) -> None:
     story.statements.append(Rule(effect, tuple(terms), sentence))
 
 
+def add_steps(steps: re.Match[str], sentence: str, story: Story) -> None:
+    condition = link_all(read_logic(steps["condition"]), story)
+    then, other = (
+        next((each.literal for each in find_numbers(said)), "0")
+        for said in (steps["then"], steps["other"] or steps["last"])
+    )
+    effect = _amount(phrase_of(steps["amount"]), story, list(condition))
+    story.statements.append(Rule(effect, (then, "if", *condition, "else", other), sentence))
+
+
 def _amount(phrase: Phrase, story: Story, beside: list[Mention | str], numeric: bool = True, unit: str = "") -> Mention:
     known = known_as(phrase, story, apart=[each.name for each in mentions(tuple(beside))])
     if not known:
@@ -71,23 +91,34 @@ def _amount(phrase: Phrase, story: Story, beside: list[Mention | str], numeric: 
     return Mention(known.name, known.negated and not numeric)
 
 
-def values_in(passage: Passage, story: Story, settled: list[str]) -> list[Terms]:
-    """Each number of the passage as the value of an amount. `settled` are those that have a value already."""
+def values_in(passage: Passage, story: Story, settled: list[str], changed: Collection[str] = ()) -> list[Terms]:
+    """Each number of the passage as the value of an amount.
+
+    `settled` are those that have a value already, and `changed` those that the question goes on to change.
+    """
     text = passage.text
     numbers = passage.numbers or [each for each in find_numbers(text) if unit_of(text, each) in _units(story)]
+    numbers = [each for each in numbers if passage.role != "seen" or not cues.SCALED.fullmatch(each.written)]
     amounts = [each for each in story.variables.values() if each.numeric]
     graph = story.graph()
     priors = {each.name: _prior(each.name, passage, not graph.in_degree(each.name), settled) for each in amounts}
+    for name in {*changed} - {*settled} if passage.role == "seen" else ():
+        priors[name] += 0.35  # One is told what it was before asking about a change to it.
     scored = []
     for number in numbers:
         unit = unit_of(text, number)
-        named = [
-            each.variable.name for each in story.candidates(_around(number, text, numbers)) if each.variable.numeric
-        ]
+        around = _around(number, text, numbers)
+        named = [each.variable.name for each in story.candidates(around) if each.variable.numeric]
+        label = _OF_WHAT.match(text[number.end :]) or _LABELLED.search(text[: number.start])
+        counted = story.candidates(phrase_of(label[1])) if label else []
         is_a_rate = bool(_PER_UNIT.match(text[number.end :]))
         for each in amounts:
             is_alike = is_a_rate and " per " in each.phrases[0].text
-            scored.append((_fit(each, unit, named) + priors[each.name] + 2 * is_alike, number, each.name))
+            is_counted = bool(counted) and counted[0].variable.name == each.name
+            is_the_total = bool(_IN_ALL.search(around.text)) and not graph.out_degree(each.name)
+            is_the_sum = not graph.out_degree(each.name) and any(other.value < number.value for other in numbers)
+            bonus = 2 * is_alike + 3 * is_counted + 2 * is_the_total + 0.1 * is_the_sum
+            scored.append((_fit(each, unit, named) + priors[each.name] + bonus, number, each.name))
     chosen: dict[str, Number] = {}
     for score, number, name in sorted(scored, key=lambda each: -each[0]):
         if name not in chosen and number not in chosen.values() and score > 0:

@@ -45,7 +45,7 @@ _KINDS = {
     "sufficiency": cue(r"sufficient|enough"),
     "difference": cue(
         r"by how (?:much|many)|how (?:much|many)(?: \w+)? (?:more|less|fewer|(?!water|power)\w+er)|difference"
-        r"|how (?:much|many)\b.*\b(?:change|raise|increase|lower|reduce|decrease|rise|fall|drop|save)"
+        r"|how (?:much|many)\b.*\b(?:change|raise|increase|lower|reduce|decrease|rise|fall|drop|saved?)"
         r"|what(?:'s| is| was)\b.*\beffect of"
     ),
     "comparison": cue(

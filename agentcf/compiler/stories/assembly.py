@@ -65,7 +65,9 @@ def _choice(name: str, members: list[str], story: Story) -> Iterator[Reading]:
                 f'Give each kind one share in "{_sentences([one, other])}"'
             )
     shares = ", ".join(f'"{rate.event.name}": {rate.chance}' for rate in rates)
-    yield Reading(line=f"{name} = categorical({{{shares}}})", sentence=_sentences(rates))
+    kinds = ", ".join(f'"{member}"' for member in members)
+    line = f"{name} = categorical({{{shares}}})" if rates else f"{name} in {{{kinds}}}"
+    yield Reading(line=line, sentence=_sentences(rates) or None)
     yield from (Reading(line=f'{member} = {name} == "{member}"') for member in members)
 
 

@@ -7,9 +7,9 @@ import networkx as nx
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
-from agentcf.compiler.english.lexicon import NEGATORS, words_of
+from agentcf.compiler.english.lexicon import NEGATORS, is_past, words_of
 from agentcf.compiler.english.logic import Count, Threshold, bound_in, read_logic
-from agentcf.compiler.english.meanings import differ_in_welcome
+from agentcf.compiler.english.meanings import denies, differ_in_welcome, is_state
 from agentcf.compiler.english.passages import Passage, tells_of_the_past
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.sentences import split_sentences
@@ -25,6 +25,9 @@ _TRUTH_VALUE = re.compile(r"(?:\b(?:is|was|been|to|were|be)|=) ?([01])\b(?![.,]\
 _IF = re.compile(r"(?i)^(?:even |what |but |and )?(?:if|when|unless)\b")
 _CONTRARY = cues.cue(r"had|without|were")
 _PRONOUN = cues.cue(r"it|they")
+_CHANGES_NOTHING = re.compile(r"(?i)with (?:the same|(?:\w+ ){1,3}unchanged)")
+_SOMEONE_DOES = re.compile(r"(?i)if (?:i|we|you|someone|my \w+) (?:just |always )?(\w+) ")
+_ONLY_LOOKS = cues.cue(r"pick\w*|select\w*|choose|draw\w*|sample|meet|random\w*|consider|restrict|condition")
 _JUST = re.compile(r"\bjust\b")
 _LEAD_IN = re.compile(
     r"(?i)^(?:instead of|rather than|as opposed to)\b|\b(?:instead|no matter \w+|regardless(?: of [^,]*)?"
@@ -46,6 +49,12 @@ class Case:
     follows_a_supposition: bool = False
     """Whether an earlier turn of a chat supposed something, so that this one need not."""
     sentences: list[str] = field(default_factory=list)
+    to_change: set[str] = field(default_factory=set)
+    """The amounts that the suppositions speak of, before they are read."""
+    unplaced: list[Phrase] = field(default_factory=list)
+    """Clauses that tell what happened, and name no variable."""
+    loose: dict[Terms, str] = field(default_factory=dict)
+    """Observations whose clause says more than their variable does, and so may be about something else."""
 
     def seen_names(self) -> list[str]:
         return [head(each).name for each in self.seen]
@@ -62,6 +71,8 @@ def read_settings(passage: Passage, story: Story, case: Case) -> Dialogue[None]:
         (case.held if passage.role == "held" else case.through).extend(names)
         return
     settings = yield from _settings(passage, story, case)
+    if not settings and _CHANGES_NOTHING.match(passage.text):
+        return
     if not settings and passage.role == "suppose":
         settings = yield from _unnamed_supposition(passage, story, case)
     if not settings:
@@ -75,6 +86,9 @@ def read_settings(passage: Passage, story: Story, case: Case) -> Dialogue[None]:
         case.replaced += settings
     elif passage.role == "suppose":
         case.supposed += settings
+    elif len(settings) == 1 and _is_brought_about(passage, story):
+        case.supposed += settings
+        story.warn(f'Check that "{passage.text}" is something done, and not something seen.')
     else:
         for setting in settings:
             if passage.sentence.endswith("?") and _goes_against_the_case(setting, case):
@@ -100,6 +114,8 @@ def signed(candidate: Candidate, fact: Mention | None = None) -> Dialogue[Mentio
 
 def goes_against(phrase: Phrase, earlier: Phrase) -> Dialogue[bool]:
     """For phrases that share no word: by whether each is good or bad news, or else as the model judges."""
+    if phrase.words and all(map(is_state, phrase.stems)):
+        return any(map(denies, phrase.stems)) ^ any(map(denies, earlier.stems)) ^ phrase.negated ^ earlier.negated
     if (differ := differ_in_welcome(phrase.stems, earlier.stems)) is not None:
         return differ ^ phrase.negated ^ earlier.negated
     return (yield from is_denial(phrase, earlier))
@@ -107,6 +123,15 @@ def goes_against(phrase: Phrase, earlier: Phrase) -> Dialogue[bool]:
 
 def _phrases(text: str) -> list[Phrase]:
     return [each for each in read_logic(text) if isinstance(each, Phrase)]
+
+
+def _is_brought_about(passage: Passage, story: Story) -> bool:
+    """As in "if I prop the gate open, ...?", where the verb is no part of any variable."""
+    found = _SOMEONE_DOES.match(passage.text) if passage.sentence.endswith("?") else None
+    if not found or passage.has(cues.SEEING) or passage.has(_ONLY_LOOKS):
+        return False
+    verb = phrase_of(found[1])
+    return not verb.is_empty and not story.candidates(verb)
 
 
 def _goes_against_the_case(setting: Terms, case: Case) -> bool:
@@ -129,21 +154,25 @@ def _observe(setting: Terms, case: Case) -> None:
 def _settings(passage: Passage, story: Story, case: Case) -> Dialogue[list[Terms]]:
     values: list[Terms] = []
     if _is_told(passage) or not bound_in(passage.text):
-        values = values_in(passage, story, case.seen_names()) + text_values(passage, story)
+        values = values_in(passage, story, case.seen_names(), case.to_change) + text_values(passage, story)
     taken = {head(each).name for each in values}
     text = _LEAD_IN.sub("", cues.NOT_KNOWN.sub("", passage.text))
     text = _TRUTH_VALUE.sub(lambda found: " is" if found[1] == "1" else " is not", text) if not values else text
     wording = read_logic(_IF.sub("", text))
     found: list[Terms] = []
     for leaf in wording:
-        if isinstance(leaf, Count) and (_is_told(passage) or leaf.number in (0, None)):
+        is_of_all = isinstance(leaf, Count) and leaf.number in (0, None) and not passage.has(cues.INDEPENDENT)
+        if isinstance(leaf, Count) and (_is_told(passage) or is_of_all):
             members = [link(each, story) for each in leaf.members] or referred_to(leaf, story)
             terms = counted(leaf, members) if members else ()
             found += [(each,) for each in mentions(terms)] if "(" not in terms else [terms]
             leaf = leaf if members else leaf.phrase
         if isinstance(leaf, Phrase | Threshold):
             phrase = leaf if isinstance(leaf, Phrase) else leaf.phrase if story.amounts() else leaf.whole
-            found += yield from _truths(phrase, passage, story, case, taken)
+            truths = yield from _truths(phrase, passage, story, case, taken)
+            if not truths and passage.role == "seen" and _tells_an_event(phrase, passage):
+                case.unplaced.append(phrase)
+            found += truths
     if "or" in wording and len(found) > 1:
         if passage.role != "seen" or "and" in wording:
             raise CannotCompile(f'"{passage.text}" leaves open which of them holds. Say which.')
@@ -164,7 +193,14 @@ def _truths(phrase: Phrase, passage: Passage, story: Story, case: Case, taken: s
         elif (each.is_sure and (is_told or len(match.rest) < 2)) or (is_told and each.evidence >= 1):
             fact = case.value_of(variable.name) if passage.role == "suppose" else None
             found.append(((yield from signed(each, fact)),))
+            if match.rest or match.missed or not match.is_literal:
+                case.loose.setdefault(found[-1], phrase.text)
     return found
+
+
+def _tells_an_event(phrase: Phrase, passage: Passage) -> bool:
+    is_past_tense = any(map(is_past, re.findall(r"\w+", phrase.text.lower())))
+    return is_past_tense and not passage.sentence.endswith("?") and not passage.has(cues.NOT_KNOWN)
 
 
 def _is_told(passage: Passage) -> bool:
@@ -196,6 +232,11 @@ def _unnamed_supposition(passage: Passage, story: Story, case: Case) -> Dialogue
     causes = [each for each in story.variables.values() if graph.out_degree(each.name) and not each.numeric]
     observed = [each for each in causes if case.value_of(each.name)]
     is_contrary = passage.has(_CONTRARY)
+    if (chosen := _what_can_be_chosen(story, causes)) and not case.supposed:
+        fact = case.value_of(chosen.name)
+        if fact or phrase.is_empty:
+            return [(Mention(chosen.name, not fact.negated if fact else phrase.negated, passage.text),)]
+        causes = [chosen]
     if phrase.is_empty:
         if not (is_contrary and observed) or case.supposed:
             return []
@@ -209,6 +250,14 @@ def _unnamed_supposition(passage: Passage, story: Story, case: Case) -> Dialogue
     fact = case.value_of(variable.name)
     negated = not fact.negated if fact else (yield from goes_against(phrase, variable.phrases[0]))
     return [(Mention(variable.name, negated, passage.text),)]
+
+
+def _what_can_be_chosen(story: Story, causes: list[Variable]) -> Variable | None:
+    """In a story of chances, the one cause that has none, or else the one between a common cause and its effect."""
+    free = [each for each in causes if each.name not in story.defined()]
+    between = [each for each in causes if story.graph().in_degree(each.name) and not story.rules]
+    found = free or between or causes
+    return found[0] if story.rates and len(found) == 1 else None
 
 
 def _antecedent(passage: Passage, story: Story, causes: list[Variable]) -> Variable | None:

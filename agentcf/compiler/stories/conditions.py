@@ -136,9 +136,11 @@ def _add_ellipsis(phrase: Phrase, row: Row, is_stated: bool) -> None:
     if not is_stated:
         if points_back:
             _refer_back(row)
-    elif row.previous and (before := mentions(row.previous.given)):
+    elif row.previous and (before := mentions(row.previous.given)) and row.goes_on():
         row.conditions.append(Mention(before[-1].name, phrase.negated))
         row.is_elliptical = True
+    elif row.previous and not points_back:
+        row.conditions.append(~row.previous.event if phrase.negated else row.previous.event)
     elif phrase.words and not points_back:
         row.conditions.append(phrase)
 
@@ -159,7 +161,7 @@ def _is_near_enough(candidate: Candidate, row: Row, is_stated: bool) -> bool:
 
 def _refer_back(row: Row) -> None:
     """Add what "those" are: the last row's conditions within a sentence, and otherwise its event."""
-    if last := row.previous:
+    if (last := row.previous) and not cues.INDEPENDENT.search(row.passage.sentence):
         row.conditions += mentions(last.given) if row.passage.continues and last.given else [last.event]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english.lexicon import LABELS, stem
+from agentcf.compiler.english.listing import proper_names
 from agentcf.compiler.english.logic import Count, Threshold, Wording
 from agentcf.compiler.english.meanings import denies, is_state, relation
 from agentcf.compiler.english.phrases import Phrase, Word, has_label, phrase_of
@@ -104,6 +105,7 @@ def bounded(threshold: Threshold, story: Story) -> Terms:
         return (link(threshold.whole, story),)
     named = [each.variable.name for each in story.candidates(threshold.phrase) if each.variable.numeric]
     worked_out = [rule.effect.name for rule in story.rules if rule.effect.name in story.amounts()]
+    worked_out.sort(key=lambda name: not story.graph().out_degree(name))
     name = (
         next(iter(named + worked_out[-1:]), None)
         or story.introduce(threshold.phrase, numeric=True, unit=threshold.unit).name
@@ -156,8 +158,19 @@ def _listed_things(count: Count, story: Story) -> list[Mention]:
     return [link(replace(each, words=each.words + said), story, list(story.variables)) for each in named if each.words]
 
 
+def _called_by_name(count: Count, story: Story) -> list[Mention]:
+    """For "two of the three judges agree", the judges, if the text has just three proper names."""
+    names = proper_names(story.text)
+    if len(names) < 2 or len(names) != (count.size or len(names)) or len(names) < (count.number or 0):
+        return []
+    said = count.phrase.said or count.phrase.words
+    members = [replace(count.phrase, words=(Word(each.lower()), *said)) for each in names]
+    return [link(each, story, apart=list(story.variables)) for each in members]
+
+
 def _members(count: Count, story: Story, apart: Collection[str]) -> list[Mention]:
-    if members := referred_to(count, story, apart) or like_things(count, story) or _listed_things(count, story):
+    members = referred_to(count, story, apart) or _called_by_name(count, story)
+    if members := members or like_things(count, story) or _listed_things(count, story):
         return members
     raise CannotCompile(f'It is not clear which things are counted in "{count.phrase.text}". Name each of them.')
 

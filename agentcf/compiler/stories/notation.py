@@ -8,6 +8,7 @@ from agentcf.compiler.english.lexicon import word_set
 
 KEYWORDS = word_set("and or not if else otherwise chance skip P")
 ARITHMETIC = word_set("+ - * /")
+EXTREMES = word_set("min max")
 COMPARISONS = word_set("> < >= <= == !=")
 _TOKEN = re.compile(r'"[^"]*"|<->|->|[<>=!]=|(?<![\w)%] )-?\d[\d./]*%?|\d[\d./]*%?|\w+|\S')
 
@@ -88,7 +89,7 @@ def written(terms: Terms) -> str:
         f"({term})" if isinstance(term, Mention) and term.negated and is_operand(terms, index) else str(term)
         for index, term in enumerate(terms)
     ]
-    return re.sub(r"(?<=\() | (?=[),:])|(?<=\bP) (?=\()|(?<=\bchance) ", "", " ".join(parts))
+    return re.sub(r"(?<=\() | (?=[),:])|(?<=\bP) (?=\()|(?<=\bchance) |(?<=\bm(?:in|ax)) (?=\()", "", " ".join(parts))
 
 
 def mentions(terms: Terms) -> list[Mention]:
@@ -124,7 +125,7 @@ def gives_amount(body: Terms) -> bool:
     if "if" in body:
         return any(map(is_number, body[: body.index("if")]))
     logical = {"and", "or", "chance", *COMPARISONS} & {*body}
-    return not logical and any(term in ARITHMETIC or is_number(term) for term in body)
+    return not logical and any(term in ARITHMETIC | EXTREMES or is_number(term) for term in body)
 
 
 def split(terms: Terms, separator: str) -> list[Terms]:

@@ -29,9 +29,16 @@ def read_question(
         premises = [each for each in premises if each.sentence != asked.sentence]
     if imagined:
         premises = sorted(_with_a_supposition(premises, asked, story), key=lambda each: _turn(each, story))
+    case.to_change = inputs_to_change(about_case, story)
     for passage in premises:
         yield from read_settings(passage, story, case)
     return asking, (yield from _target(asked, asking, story, case))
+
+
+def inputs_to_change(passages: list[Passage], story: Story) -> set[str]:
+    """The given amounts that the suppositions speak of, or failing those, the question."""
+    supposed, asked = (" ".join(each.text for each in passages if each.role == role) for role in ("suppose", "ask"))
+    return spoken_of(supposed or asked, story.variables.values()) & story.amounts() - story.defined()
 
 
 def _with_a_supposition(premises: list[Passage], asked: Passage, story: Story) -> list[Passage]:

@@ -1,13 +1,15 @@
 """Add a stated probability to the story, filling in what it leaves to the rates before it."""
 
 import re
+from dataclasses import replace
 
 from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.logic import Count, Wording, read_logic
+from agentcf.compiler.english.meanings import is_state
 from agentcf.compiler.english.passages import Passage
-from agentcf.compiler.english.phrases import Phrase
+from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.english.rates import read_rate
 from agentcf.compiler.numerals import Number, find_numbers
 from agentcf.compiler.stories.choices import add_share, is_a_choice
@@ -60,6 +62,7 @@ def _event(event: Phrase, row: Row) -> Mention:
     is_a_pronoun = event.is_empty and not event.has_verb and story.statements and not story.candidates(event)
     if not event.words or is_a_pronoun:
         return _last_spoken_of(event, row.passage, story)
+    event = _with_the_verb_before(event, row)
     if row.conditions or row.is_the_rest:
         apart = {*story.priors(), *row.named()}
     else:
@@ -74,6 +77,17 @@ def _event(event: Phrase, row: Row) -> Mention:
             story.also_said(mention, event)
             return mention
     return link(event, story, apart)
+
+
+def _with_the_verb_before(event: Phrase, row: Row) -> Phrase:
+    """In "east is down 10% of the time, and west 5%", west is down."""
+    last, passage = row.previous, row.passage
+    if not last or last.given or row.conditions or event.has_verb or not passage.continues or not passage.chance:
+        return event
+    said = row.story.variables[last.event.name].phrases[0].said
+    if phrase_of(passage.text[: passage.chance.start]).stems != event.stems or not all(is_state(w.stem) for w in said):
+        return event
+    return replace(event, words=(*event.words, *said), negated=event.negated != last.event.negated)
 
 
 def _last_spoken_of(event: Phrase, passage: Passage, story: Story) -> Mention:

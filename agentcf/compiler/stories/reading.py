@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import networkx as nx
 
-from agentcf.compiler.draft import CannotCompile, Draft, model_text
+from agentcf.compiler.draft import CannotCompile, Draft
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.questions import questions_among, with_question_spelt_out
 from agentcf.compiler.stories.adjustment import OPTION, adjustment_query, is_about_adjusting
@@ -14,14 +14,12 @@ from agentcf.compiler.stories.assembly import assemble
 from agentcf.compiler.stories.case import Case
 from agentcf.compiler.stories.notation import mentions
 from agentcf.compiler.stories.outlined import read_outlined
-from agentcf.compiler.stories.queries import written_evidence
+from agentcf.compiler.stories.presumptions import presume
 from agentcf.compiler.stories.question import checked_query, names_in_query, read_question
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.telling import check_lengths, read_story
 from agentcf.compiler.stories.variables import Variable
-from agentcf.engine import query as evaluate
 from agentcf.errors import ModelError, QueryError
-from agentcf.language import parse
 from agentcf.language.answer import Reading
 from agentcf.llm.exchange import Dialogue
 
@@ -70,7 +68,7 @@ def _by_shape(sentences: list[str], known: list[Variable] | None, deterministic:
     else:
         asking, target = yield from read_question(about_case, story, case, imagined)
         if not known:
-            _drop_impossible_guesses(story, case)
+            yield from presume(questions[-1], target, story, case)
         query, yes_no = checked_query(asking, target, case, story, imagined)
         in_query = names_in_query(case, target)
     lines = () if known else write_lines(story, case, in_query, query)
@@ -92,18 +90,6 @@ def write_lines(story: Story, case: Case, in_query: Collection[str], query: str)
     if any(_SAYS_CAUSES.search(link.sentence) and not link.hidden for link in story.links):
         story.assumptions.append('"Causes" gives only an arrow. To read it as a rule, use --deterministic.')
     return lines
-
-
-def _drop_impossible_guesses(story: Story, case: Case) -> None:
-    """What happened was possible. So of the observations that were guessed at, keep only those that the rest allow."""
-    guesses = [each for each in case.seen if any(mention.guessed_from for mention in mentions(each))]
-    if not guesses or not story.rules:
-        return
-    model = parse(model_text(assemble(story, {*story.variables})))
-    case.seen = [each for each in case.seen if each not in guesses]
-    for guess in guesses:
-        if evaluate(model, f"P({written_evidence([*case.seen, guess])})").value != 0:
-            case.seen.append(guess)
 
 
 def _check_connected(story: Story, in_query: set[str]) -> None:

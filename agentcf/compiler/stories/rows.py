@@ -49,6 +49,10 @@ class Row:
         rows = [each for each in self.story.rates if each.event.name == last.event.name]
         return all(each.given != OTHERWISE for each in rows) and len(rows) < 2 ** len(mentions(last.given))
 
+    def goes_on(self) -> bool:
+        """Whether it is one more row of the last table, and not the first of a new one."""
+        return self.follows_an_unfinished_table() or self.passage.continues
+
     def completes_the_last(self) -> bool:
         """Whether its conditions are those that the last event still lacks a rate for."""
         if not self.previous or not self.follows_an_unfinished_table():

@@ -13,11 +13,13 @@ from agentcf.compiler.english.logic import Count
 from agentcf.compiler.english.passages import Passage, is_conditional, tells_of_the_past
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.english.rules import SaidRule, is_plainly_a_cause, read_rule, read_transitive, rule_of
+from agentcf.compiler.english.tidying import tidy
 from agentcf.compiler.numerals import find_numbers
-from agentcf.compiler.stories.amounts import EQUATION, add_equation, add_formula
+from agentcf.compiler.stories.amounts import EQUATION, STEPS, add_equation, add_formula, add_steps
 from agentcf.compiler.stories.linking import as_mention, can_count, known_as, link, link_all, referred_to
 from agentcf.compiler.stories.notation import OTHERWISE, Mention, Rate, Rule, names_of
 from agentcf.compiler.stories.rates import add_rate
+from agentcf.compiler.stories.rows import Row
 from agentcf.compiler.stories.story import Story
 
 Outcome = Literal["used", "link", "later", "unread"]
@@ -25,6 +27,7 @@ Outcome = Literal["used", "link", "later", "unread"]
 _COIN = re.compile(r"(?i)(\w+) ?~ ?bern(?:oulli)? ?\((?:p ?= ?)?([\d./%]+)\)\W*")
 _ABOUT_KNOWLEDGE = cues.cue(r"known?|information|assumptions?|data|changed?")
 _UNSEEN = re.compile(r"(?i)hidden|\bun[a-z]+ed\b")
+_OF_TWO_THINGS = cues.cue(r"both|common|shared|confound\w*|factors?|observational|un(?:observed|measured)")
 _WE_SEE = re.compile(rf"(?i)^(?:we|i) {cues.SEEING.pattern}")
 _WOULD_SUFFICE = re.compile(r"would (?:suffice|be enough)")
 _IN_OTHER_CASES = cues.cue(r"otherwise|else|if not|other cases?")
@@ -42,6 +45,9 @@ def read_statement(passage: Passage, story: Story, deterministic: bool, followin
     text = passage.text
     if equation := EQUATION.fullmatch(passage.sentence) or EQUATION.fullmatch(text):
         add_equation(equation[1], passage.sentence, story)
+    elif steps := STEPS.fullmatch(tidy(passage.sentence)):
+        if not passage.continues:
+            add_steps(steps, passage.sentence, story)
     elif (coin := _COIN.fullmatch(text)) and (numbers := find_numbers(coin[2])):
         story.statements.append(Rate(link(phrase_of(coin[1]), story), (), numbers[0].literal, passage.sentence))
     elif chance := passage.chance:
@@ -82,15 +88,23 @@ def _read_remark(passage: Passage, story: Story, deterministic: bool) -> Outcome
         if passage.has(cues.DENIES_A_LINK) and not _gives_a_link(text):
             return "used"
         is_rule = deterministic and passage.has(cues.CAUSES) and not passage.has(_UNSEEN)
-        is_hidden = passage.has(cues.HIDDEN) and not is_rule and not passage.has(_WE_SEE)
+        is_hidden = (
+            passage.has(cues.HIDDEN) and not is_rule and not passage.has(_WE_SEE) and not _is_of_one_case(passage)
+        )
         if passage.has(cues.INFLUENCES) or passage.has(cues.DEPENDS) or is_hidden:
             is_about_an_amount = any(each.variable.numeric for each in story.candidates(phrase_of(text)))
             return "used" if is_about_an_amount else "link"
     closes = (passage.has(cues.CLOSURE) and not _THE_ONLY_WAY.match(text)) or cues.OTHERWISE.match(text)
+    closes = closes or cues.NEVER_THEN.match(text)
     if closes and not tells_of_the_past(text):
         _close(passage, story)
         return "used"
     return None
+
+
+def _is_of_one_case(passage: Passage) -> bool:
+    """As "she did not see the sign" is, which tells of no hidden cause."""
+    return tells_of_the_past(passage.text) and not passage.has(_OF_TWO_THINGS)
 
 
 def add_if_it_fits(passage: Passage, story: Story, is_closed: bool) -> bool:
@@ -156,7 +170,8 @@ def _close(passage: Passage, story: Story) -> None:
         return
     last = story.statements[-1]
     if isinstance(last, Rate) and last.given and last.given != OTHERWISE and _NEVER.search(passage.text):
-        story.statements.append(Rate(last.event, OTHERWISE, "0", passage.sentence))
+        if Row(story, passage, last, "").follows_an_unfinished_table():
+            story.statements.append(Rate(last.event, OTHERWISE, "0", passage.sentence))
     elif isinstance(last, Rule) and passage.has(_IN_OTHER_CASES):
         phrase = phrase_of(_ANY_OTHER.sub("", passage.text))
         is_plain = not {"no", "nothing", "never", "not"} & {*words_of(phrase.text)}

@@ -1,5 +1,6 @@
 """What has been read so far."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
@@ -139,6 +140,12 @@ class Story:
 
         self.statements = [each if mended(each) == each else mended(each) for each in self.statements]
         self.joints = [replace(each, event=renamed(each.event), given=renamed(each.given)) for each in self.joints]
+
+    def copy(self) -> "Story":
+        """One to try a reading on."""
+        twin = copy(self)
+        vars(twin).update({name: copy(each) for name, each in vars(self).items()})
+        return twin
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

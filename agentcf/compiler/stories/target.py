@@ -9,6 +9,7 @@ from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.english import cues
 from agentcf.compiler.english.cues import cue
 from agentcf.compiler.english.logic import Count, Threshold, Wording, read_logic
+from agentcf.compiler.english.meanings import differ_in_welcome, is_state
 from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import Phrase, phrase_of
 from agentcf.compiler.stories.amounts import values_in
@@ -104,7 +105,8 @@ def _hinted_cause(plain: str, effect: str, story: Story, case: Case, is_needed: 
     """What the question changes, where it only hints at it, as in "would it have held at the low setting?"."""
     graph, phrase = story.graph(), phrase_of(plain)
     used = [word for each in story.candidates(phrase) if each.variable.name == effect for word in each.match.shared]
-    rest = phrase.only(word for word in phrase.words if word not in used)
+    others = [word for word in phrase.words if word not in used]
+    rest = phrase.only([word for word in others if not is_state(word.stem)] or others)
     found = [each for each in story.candidates(rest) if each.variable.name in nx.ancestors(graph, effect)]
     if found and not found[0].variable.numeric:
         return [((yield from signed(found[0], case.value_of(found[0].variable.name))),)]
@@ -123,6 +125,11 @@ def _named(phrase: Phrase, story: Story, supposed: set[str]) -> list[Candidate]:
     if not phrase.words:
         return []
     found = story.named_in(phrase)
+    reached = {each for name in supposed for each in nx.descendants(story.graph(), name)}
+    if reached and any(each.variable.numeric and each.variable.name not in reached for each in found[:1]):
+        nearer = [each for each in story.candidates(phrase) if each.variable.name in reached]
+        if nearer or not found[0].match.is_literal:
+            return nearer[:1]
     if any(each.variable.name in supposed and not each.match.is_exact for each in found[:1]):
         others = [each for each in story.candidates(phrase) if each.variable.name not in supposed]
         return others[:1]
@@ -140,8 +147,10 @@ def _outcome(passage: Passage, plain: str, story: Story, case: Case, changed: se
     if variable.numeric:
         return (Mention(variable.name, guessed_from=passage.text if len(ends) > 1 else None),)
     fact, earlier = case.value_of(variable.name), variable.phrases[0]
-    if fact and passage.has(cues.AS_BEFORE):
+    if fact and cues.AS_WELL.search(passage.sentence):
         negated = fact.negated != phrase.negated
+    elif fact and case.supposed and not phrase.is_empty and differ_in_welcome(phrase.stems, earlier.stems) is None:
+        negated = not fact.negated  # With no "still", one asks about what did not happen.
     elif phrase.is_empty:
         negated = phrase.negated != any(rule.effect == Mention(variable.name, True) for rule in story.rules[-1:])
     else:

@@ -11,12 +11,14 @@ from agentcf.compiler.english import cues
 from agentcf.compiler.english.links import read_link
 from agentcf.compiler.english.passages import Passage, statement_passages, tells_of_the_past
 from agentcf.compiler.english.phrases import clauses_of, phrase_of
-from agentcf.compiler.english.questions import question_passages
+from agentcf.compiler.english.questions import is_question, question_passages
 from agentcf.compiler.english.tidying import tidy
+from agentcf.compiler.stories.choices import add_kinds
 from agentcf.compiler.stories.lines import write_line
 from agentcf.compiler.stories.links import add_links
 from agentcf.compiler.stories.statements import Outcome, add_if_it_fits, read_statement
 from agentcf.compiler.stories.story import Story
+from agentcf.compiler.stories.tables import Table, add_by_place, garbled_table
 from agentcf.compiler.stories.ties import pair_up_rates, tie_amounts, tie_by_elimination, tie_by_words
 from agentcf.llm.exchange import Dialogue
 
@@ -28,6 +30,7 @@ NO_MECHANISMS = (
 _ITS_CHANCE = re.compile(r"(?i)(?:its|their|the) (?:chance|probability|risk) is")
 _BARE_CHANCE = re.compile(r"(?i)(?=(?:[\d.]+ ?%|\w+ per ?cent|0?\.\d+)(?! of (?!the time)))")
 _ABOUT_THE_SPEAKER = re.compile(r"(?i)^(?:i|we|my) (?:am|have|run|keep)\b")
+_NOW = cues.cue(r"now")
 _IN_NO_RULE = (cues.ONE_CASE, cues.SUBJUNCTIVE, cues.SEEING, _ABOUT_THE_SPEAKER)
 
 
@@ -41,6 +44,7 @@ def read_story(
 ) -> Dialogue[list[Passage]]:
     """Add how things work to the story. What is left are the passages about the case, each with its role."""
     story.text = " ".join(sentences)
+    sentences = [each for each in sentences if known or each in questions or not add_kinds(each, story)]
     passages = [
         passage
         for each in sentences
@@ -73,7 +77,15 @@ def _read_statements(passages: list[Passage], story: Story, deterministic: bool)
     """Add the rules and rates. Gives the passages that are unread, and those that only give arrows."""
     piles: dict[Outcome, list[Passage]] = {"used": [], "link": [], "later": [], "unread": []}
     outcome: Outcome = "used"
-    for passage, following in pairwise([*passages, Passage("", "")]):
+    tables: list[Table] = []
+    for place, (passage, following) in enumerate(pairwise([*passages, Passage("", "")])):
+        if table := garbled_table(passages, place, story, deterministic):
+            tables.append(table)
+            piles["unread"] = [each for each in piles["unread"] if each is not table.heading]
+            if table.width == 1:
+                add_by_place(table, story)
+        if tables and passage in tables[-1].rows:
+            continue
         if outcome == "link":
             passage = _with_effect_named(passage, piles["link"][-1])
         next_rate = following.text if following.chance else ""
@@ -81,6 +93,8 @@ def _read_statements(passages: list[Passage], story: Story, deterministic: bool)
         piles[outcome].append(passage)
         clauses = clauses_of(passage.text) if outcome == "unread" and not passage.role else []
         story.topic = clauses[-1] if clauses else None
+    for table in (each for each in tables if each.width > 1):  # Later rates may be those that name its conditions.
+        add_by_place(table, story)
     for passage in list(piles["later"]):
         piles[read_statement(passage, story, deterministic, None)].append(passage)
     return piles["unread"], piles["link"]
@@ -128,6 +142,11 @@ def _is_unfinished(story: Story, has_links: bool, passage: Passage) -> bool:
     )
 
 
+def _only_tells_of_an_act(passage: Passage) -> bool:
+    """As "I put the kettle on" does, where the question supposes something else."""
+    return not is_question(passage.sentence) and not passage.has(cues.HYPOTHESIS) and not passage.has(_NOW)
+
+
 def _settle_roles(passages: list[Passage], imagined: bool) -> list[Passage]:
     """Decide the passages that could not be placed until the rest was read."""
     lacks_premise = imagined and not any(passage.role == "suppose" for passage in passages)
@@ -136,8 +155,11 @@ def _settle_roles(passages: list[Passage], imagined: bool) -> list[Passage]:
         for each in passages
         if not each.role and cues.HYPOTHESIS.search(tidy(each.sentence)) and not each.has(cues.SEEING)
     ]
+    asks_with_a_premise = imagined and any(each.role == "suppose" and is_question(each.sentence) for each in passages)
     settled = []
     for passage in passages:
+        if asks_with_a_premise and passage.role == "suppose" and _only_tells_of_an_act(passage):
+            passage = replace(passage, role=None)
         if not passage.role and passage.has(cues.SUBJUNCTIVE) and not cues.HYPOTHESIS.search(passage.sentence):
             continue  # What would have been, or what someone would like, is no observation.
         is_supposed = lacks_premise and passage.sentence in hypotheses[-1:]

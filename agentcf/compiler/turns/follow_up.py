@@ -11,8 +11,9 @@ from agentcf.compiler.english.passages import Passage
 from agentcf.compiler.english.phrases import clauses_of
 from agentcf.compiler.stories.case import Case, read_settings
 from agentcf.compiler.stories.notation import Mention, Terms, mentions, read_terms, written
+from agentcf.compiler.stories.presumptions import presume
 from agentcf.compiler.stories.queries import written_evidence, written_setting
-from agentcf.compiler.stories.question import check_settings, checked_query, read_question
+from agentcf.compiler.stories.question import check_settings, checked_query, inputs_to_change, read_question
 from agentcf.compiler.stories.story import Story
 from agentcf.compiler.stories.target import read_target
 from agentcf.compiler.stories.variables import spoken_of
@@ -66,11 +67,14 @@ def _in_full(
     last = context.question.expression if context.question else None
     premises = [each for each in passages if each.role != "ask" and each.sentence.endswith("?")]
     told = [each for each in passages if each.role == "seen" and each not in premises]
+    case.to_change = inputs_to_change(passages, story)
     for passage in told:
         yield from read_settings(passage, story, case)
     facts = _events(case.seen)
     asking, target = yield from read_question([each for each in passages if each not in told], story, case, imagined)
     sentence = " ".join(dict.fromkeys(each.sentence for each in passages if each.role == "ask"))
+    if imagined and not context.lines:
+        yield from presume(sentence, target, story, case)
 
     is_past = imagined or bool(cues.ONE_CASE.search(sentence)) or asking.kind in _ABOUT_A_CASE
     known = context.events if premises or not last else updated(context.events, queries.evidence_in(last))

@@ -185,7 +185,7 @@ def _rewritten(
 
     touched = {effect_of(each) for each in part.statements if not (isinstance(each, Link) and each.hidden)}
     earlier = context.model.variables if context.lines else ()
-    touched |= story.variables.keys() - earlier
+    touched |= {*story.variables, *story.choices} - {*earlier}
     written = [
         reading
         for reading in write_lines(part, case, names_in_query(case, target), query)
