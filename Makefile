@@ -7,8 +7,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
 
+# Many tests start a process, which would compile the package again if bytecode were not kept.
 test: $(VENV)/.with-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4
 
 # pg_virtualenv, from Debian's postgresql package, runs a throwaway server on loopback for one command.
 test-postgres: $(VENV)/.with-test

@@ -3,8 +3,11 @@
 `pytest --live` also runs the tests marked `live`, which download and run the embedded model.
 """
 
+import gc
 import os
 import socket
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "live: needs the real embedded model, and runs only with --live")
+    gc.set_threshold(50_000)  # By default the collector spends seconds walking the imported libraries.
 
 
 @pytest.fixture(autouse=True)
@@ -25,12 +29,15 @@ def isolated(request, monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("AGENTCF_", "OPENAI_", "ANTHROPIC_")) and not (live and name == "AGENTCF_CACHE"):
             monkeypatch.delenv(name)
-    folder = tmp_path_factory.mktemp("user")
+    folder = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))  # `mktemp` would list every earlier folder.
     monkeypatch.setenv("AGENTCF_HOME", str(folder / "home"))
     if not live:
         monkeypatch.setenv("AGENTCF_CACHE", str(folder / "cache"))
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        # No test speaks TLS, and each SDK client would spend most of its time loading a certificate bundle.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(folder))
         monkeypatch.setattr(socket, "getaddrinfo", _loopback_only(socket.getaddrinfo))
 
 
