@@ -58,7 +58,7 @@ def _apply(expr: Expr, args: list[Span]) -> Span:
             return UNIT
         case "abs":
             return max(low, -high, 0.0), max(-low, high)
-        case "exp" | "tanh" | "round" | "floor" | "log" | "sqrt":
+        case "exp" | "tanh" | "round" | "floor" | "ceil" | "log" | "sqrt":
             ends = getattr(np, op)(np.maximum(args[0], 0.0) if op in ("log", "sqrt") else args[0])
             return ends[0], ends[1]
         case "*":

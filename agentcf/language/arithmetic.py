@@ -34,6 +34,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "tanh": np.tanh,
     "round": np.round,
     "floor": np.floor,
+    "ceil": np.ceil,
 }
 
 

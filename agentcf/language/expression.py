@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-FUNCTIONS = {"abs": 1, "exp": 1, "log": 1, "sqrt": 1, "tanh": 1, "round": 1, "floor": 1, "min": -1, "max": -1}
+FUNCTIONS = dict.fromkeys(("abs", "exp", "log", "sqrt", "tanh", "round", "floor", "ceil"), 1) | {"min": -1, "max": -1}
 """Each function's number of arguments; -1 is two or more."""
 DISTRIBUTIONS = {
     "bernoulli": ("p",),

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from agentcf.language.answer import Value
-from agentcf.language.arithmetic import constant
+from agentcf.language.arithmetic import COMPARE, constant
 from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, literal, plain, walk
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
@@ -140,11 +140,14 @@ class Fact(Line):
     relation: Literal["=", "<=", ">="]
     right: Asked
     trials: int | None = None
+    start: Annotated[Asked | None, Field(exclude_if=lambda start: start is None)] = None
+    """The first number of `0.1 <= P(late) <= 0.2`."""
     kind: Literal["fact"] = "fact"
 
     def body(self) -> str:
         count = "" if self.trials is None else f" of {self.trials}"
-        return f"{unparse(self.left)} {self.relation} {unparse(self.right)}{count}"
+        start = "" if self.start is None else f"{unparse(self.start)} {self.relation} "
+        return f"{start}{unparse(self.left)} {self.relation} {unparse(self.right)}{count}"
 
 
 @dataclass(frozen=True)
@@ -282,10 +285,16 @@ def _domain(parser: Parser, marks: dict[str, Any]) -> Domain:
 
 def _fact(parser: Parser, marks: dict[str, Any]) -> Fact:
     claim = parser.whole()
-    if claim.op != "compare" or claim.text not in ("==", "<=", ">=") or not any(n.op in TERMS for n in walk(claim)):
-        raise Fault("a fact relates P or E terms by one `=`, `<=` or `>=`, as in `P(y | x) = 0.8`.")
-    left, right = claim.args
-    relation: Any = "=" if claim.text == "==" else claim.text
+    signs = ("==", "<=", ">=", "<= <=", ">= >=")
+    if claim.op != "compare" or claim.text not in signs or not any(n.op in TERMS for n in walk(claim)):
+        raise Fault("a fact relates P or E terms by `=`, `<=` or `>=`, as in `P(y | x) = 0.8` or `0.1 <= P(y) <= 0.2`.")
+    *start, left, right = claim.args
+    relation: Any = "=" if claim.text == "==" else claim.text[:2]
+    if start:
+        first, last = constant(start[0]), constant(right)
+        if first is None or last is None or not COMPARE[relation](first, last):
+            raise Fault("write a range between two numbers, the smaller first, as in `0.1 <= P(y) <= 0.2`.")
+        return Fact(left, relation, right, start=start[0], **marks)
     if not parser.accept("of"):
         return Fact(left, relation, right, **marks)
     trials = parser.whole()

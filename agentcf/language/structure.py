@@ -1,7 +1,7 @@
 """What a model's lines say together: its variables in causal order, its hidden causes and its facts."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -190,8 +190,10 @@ def _record(
             if variable.declared and set(variable.values or ()) != set(values or ()):
                 raise Fault(f"the values of {quote(name)} are declared twice, and differ. Remove one line.")
             variable.declared, variable.values = True, values
-        case Fact():
-            structure.facts.append((line, statement))
+        case Fact(left, start=start):
+            if start is not None:
+                structure.facts.append((line, replace(statement, left=start, right=left, start=None)))
+            structure.facts.append((line, replace(statement, start=None)))
 
 
 def scan(expression: Expr, variable: str, conditional: bool = False) -> tuple[tuple[str, ...], bool]:

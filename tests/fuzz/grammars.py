@@ -48,7 +48,7 @@ NOTATION = {
     "setting": [*["<name>=<value>"] * 4, "<name>=<outcome>", "<name> := <expr>", "redraw(<name>)"],
     "operator": ["and", "or", "and", "or", "+", "-", "*", "/", "//", "%", "**", "==", "!=", "<", ">="],
     "relation": ["=", "=", "<<=", ">="],
-    "function": ["abs", "exp", "log", "sqrt", "tanh", "round", "floor"],
+    "function": ["abs", "exp", "log", "sqrt", "tanh", "round", "floor", "ceil"],
     "p": [*["0.1", "0.5", "30%", "2/3", "0.9"] * 4, "0", "1", "1e-300", "<number>"],
     "number": [*["0", "1", "2", "3", "0.5"] * 12, *NUMBERS],
     "value": [*["0", "1"] * 8, "true", "<number>", "<text>"],

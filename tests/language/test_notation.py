@@ -19,6 +19,7 @@ for t in 1..3: stock_{t} = max(stock_{t-1} - poisson(2), 0) + t  # weekly
 P(tar | plan="free") = 81 / 87
 P(tar | smokes) = 18 of 20
 P(tar[smokes=1] >= tar[smokes=0]) = 1
+0.1 <= P(smokes) <= 20%
 E(fee) <= 0.50"""
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 
@@ -83,6 +84,16 @@ def test_percentages_and_truth_values(text, value):
     assert query(parse(f"y = {text}"), "E(y)").value == pytest.approx(value)
 
 
+@pytest.mark.parametrize("fact", ["0.25 <= P(late) <= 40%", "2/5 >= P(late) >= 1/4", "0.5 <= 2 * P(late) <= 0.8"])
+def test_a_fact_between_two_numbers_bounds_both_ways(fact):
+    assert query(parse(f"late in {{0, 1}}\n{fact}"), "P(late)").bounds == pytest.approx((0.25, 0.4))
+
+
+@pytest.mark.parametrize(("text", "value"), [("ceil(n / 6)", 4), ("ceil(-n / 6)", -3), ("ceil(0.07 * 100)", 7)])
+def test_ceil_rounds_up(text, value):
+    assert query(parse(f"n in real\ny = {text}"), "E(y[n=19] | n=2)").value == value
+
+
 def test_only_keywords_are_reserved_and_text_is_never_coerced():
     model = parse('do = "true"\nlatent = do == "true"\nassume = latent\nreal = assume\nmin = real\nof = min')
     assert query(model, "P(of | latent)").value == 1
@@ -107,6 +118,8 @@ def test_only_keywords_are_reserved_and_text_is_never_coerced():
         ("x = bernoulli(0.5)\nz -> x", "omits `z`"),
         ("latent u\nx = u", "values are unsaid"),
         ("x -> y\nP(y | x) < 0.5", "`<=`"),
+        ("x -> y\n0.3 <= P(y) <= 0.2", "smaller first"),
+        ("x -> y\nP(x) <= P(y) <= 0.2", "two numbers"),
         ("x -> y\nP(y) = 30 of 20", "smaller first"),
         ("x -> y\nP(z) = 0.5", "line 2: `z` is not defined"),
         ("for t in 0..3: s_{t} = s_{t-1}", "step -1"),

@@ -19,7 +19,7 @@ from agentcf.language.arithmetic import Array
 from agentcf.language.expression import CONTINUOUS, DISTRIBUTIONS, Expr
 
 SCAN_POINTS = 65
-_STEPWISE = ("and", "or", "not", "compare", "in", "floor", "round", "//")
+_STEPWISE = ("and", "or", "not", "compare", "in", "floor", "ceil", "round", "//")
 _UNDO: dict[str, Callable[[Any], tuple[Any, Any]]] = {
     # The operand that gives t, and how fast it moves with t.
     "neg": lambda t: (-t, 1.0),

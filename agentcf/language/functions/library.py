@@ -28,15 +28,11 @@ def _extreme(op: str, lines: Lines, first: Term, *others: Term) -> Expr:
     return lines.make(op, *options) if len(options) > 1 else options[0]
 
 
-def _ceil(lines: Lines, x: Term) -> Expr:
-    return lines.make("neg", lines.make("floor", _plain("neg", lines, x)))
-
-
 def _truncate(lines: Lines, x: Term) -> Term:
     if lines.is_logical(value := number(lines, x)):
         return value
     value = lines.share(value)
-    return lines.select([lines.compare(value, ">=", FALSE)], [lines.make("floor", value), _ceil(lines, value)])
+    return lines.select([lines.compare(value, ">=", FALSE)], [lines.make("floor", value), lines.make("ceil", value)])
 
 
 def _round(lines: Lines, x: Term, ndigits: Term = None) -> Expr:
@@ -154,7 +150,7 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "round": _round,
     "tuple": lambda _, items: members(items),
     "zip": lambda _, *columns: [list(row) for row in zip(*map(members, columns), strict=False)],
-    "math.ceil": _ceil,
+    "math.ceil": partial(_plain, "ceil"),
     "math.exp": partial(_plain, "exp"),
     "math.fabs": partial(_plain, "abs"),
     "math.floor": partial(_plain, "floor"),
