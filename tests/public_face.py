@@ -183,7 +183,8 @@ def _commands(command, words):
 
 def _tools():
     with tempfile.TemporaryDirectory() as folder, agentcf.Store(Path(folder, "store.db")) as store:
-        tools = agentcf.Toolset(store, beliefs=agentcf.Beliefs(store), bank=Bank(store)).anthropic(strict=False)
+        offered = {"pipelines": [agentcf.record(lambda: 1)], "beliefs": agentcf.Beliefs(store), "bank": Bank(store)}
+        tools = agentcf.Toolset(store, **offered).anthropic()
     return {f"tool {tool['name']}": dict(_schema(tool["input_schema"], "")) for tool in tools}
 
 

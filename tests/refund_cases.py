@@ -97,6 +97,7 @@ def server_script(solve=learner):
         if later:
             return Says("The day decides it.")
         chances = solve(Case(evidence=text, question="?", options=("yes", "no")), notes)
-        return Says(max(chances, key=chances.get), first_tokens=chances)
+        likeliest = sorted(chances, key=chances.get, reverse=True)
+        return Says(likeliest[0], first_tokens={each: chances[each] for each in likeliest})
 
     return reply

@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import anthropic
-import instructor
 from anthropic.types import Message
-from instructor.processing.response import handle_response_model
 
 from agentcf.llm.exchange import Chat, Reply, Request
 from agentcf.llm.failures import explained, malformed
+from agentcf.llm.schemas import reply_schema
 
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
 
@@ -54,18 +53,20 @@ class AnthropicMessages:
         }
         if system := "\n\n".join(message.content for message in request.messages if message.role == "system"):
             arguments["system"] = system
-        if request.shape is None:
-            return arguments
-        return handle_response_model(
-            request.shape, instructor.Mode.JSON_SCHEMA, instructor.Provider.ANTHROPIC, **arguments
-        )[1]
+        if request.shape:
+            schema = anthropic.transform_schema(reply_schema(request.shape))
+            arguments["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return arguments
 
     def _reply(self, response: object, start: float) -> Reply:
         if not isinstance(response, Message) or response.content is None or response.usage is None:
             raise malformed(self.name)
         cut_off = response.stop_reason in ("max_tokens", "model_context_window_exceeded")
+        text = "".join(block.text for block in response.content if block.type == "text")
+        if response.stop_reason == "refusal" and (why := response.stop_details):
+            text = " ".join(filter(None, [why.explanation, why.category and f"(Category: {why.category}.)"])) or text
         return Reply(
-            text="".join(block.text for block in response.content if block.type == "text"),
+            text=text,
             stop="refusal" if response.stop_reason == "refusal" else "length" if cut_off else "end",
             input_tokens=response.usage.input_tokens,
             output_tokens=response.usage.output_tokens,

@@ -28,7 +28,9 @@ def choose(
 ) -> Dialogue[Choice]:
     """The messages must list the options, and ask for one of them alone."""
     first = yield Chat(messages=tuple(messages), opening=opening, logprobs=True)
-    if first.first_tokens and (mass := _mass(first.first_tokens, options)):
+    # In "The answer is fraud", the first token is no start of `theft`. A reply that was cut short cannot show that.
+    direct = first.stop == "length" or _opens_with_option(first.text, options)
+    if first.first_tokens and direct and (mass := _mass(first.first_tokens, options)):
         return Choice(_shares(mass), "logprobs")
 
     # A reply that came with its probabilities may have been greedy, or cut to one token, so it is no sample.
@@ -58,6 +60,10 @@ def _mass(tokens: Mapping[str, float], options: Sequence[str]) -> dict[str, floa
                 shared += probability
     total = sum(mass.values())
     return mass if total >= LEAST_MASS and shared <= total / 10 else None
+
+
+def _opens_with_option(text: str, options: Sequence[str]) -> bool:
+    return any(re.match(rf"{re.escape(_plain(option))}(?!\w)", _plain(text)) for option in options)
 
 
 def _named(text: str, options: Sequence[str]) -> str | None:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
 
 import httpx2
 
@@ -23,7 +22,9 @@ def explained(sdk: ModuleType, name: str, key: str, key_variable: str) -> Iterat
         host = error.request.url.netloc.decode()
         raise Unavailable(f"Cannot reach {name} at {host}. Check the address and the network.") from None
     except sdk.APIStatusError as error:
-        raise _status_error(error, name, key, key_variable) from None
+        said = error.message.removeprefix(f"Error code: {error.status_code} - ")
+        wait = error.response.headers.get("retry-after", "")
+        raise _status_error(error.status_code, said, wait, name, key, key_variable) from None
     except httpx2.InvalidURL:
         raise LLMError(f"The address of {name} cannot be read. Correct its base URL.") from None
     except (sdk.APIError, json.JSONDecodeError):
@@ -34,14 +35,19 @@ def malformed(name: str) -> LLMError:
     return LLMError(f"{name} sent something that is not a model's reply. Check the base URL, which may need `/v1`.")
 
 
-def _status_error(error: Any, name: str, key: str, key_variable: str) -> LLMError:
-    status = error.status_code
+def failure_in_body(fault: object, name: str, key: str, key_variable: str) -> LLMError:
+    """A fault inside an HTTP 200. Unless its code says otherwise, it counts as the server's own."""
+    code = str(fault.get("code")) if isinstance(fault, dict) else ""
+    status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else 502
+    return _status_error(status, str(fault or "the model failed as it replied"), "", name, key, key_variable)
+
+
+def _status_error(status: int, message: str, wait: str, name: str, key: str, key_variable: str) -> LLMError:
     if status == 401:
         return BadKey(f"{name} rejected the API key. Check {key_variable}.")
-    said = f"HTTP {status}: {error.message.removeprefix(f'Error code: {status} - ').replace(key, '[key]')[:300]}"
-    header = error.response.headers.get("retry-after", "")
-    retry_after = float(header) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header) else None
-    if status == 402 or "insufficient_quota" in error.message:
+    said = f"HTTP {status}: {message.replace(key, '[key]')[:300]}"
+    retry_after = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
+    if status == 402 or "insufficient_quota" in message:
         return LLMError(f"The account for {name} is out of credit ({said}).")
     if status == 429:
         when = f"in {retry_after:g} s" if retry_after else "later"

@@ -36,6 +36,7 @@ def choose_provider(choice: str | None, settings: Settings) -> Provider:
 
         return AnthropicMessages(name, model, _key(KEY_VARIABLES[provider]), settings.timeout)
 
+    from agentcf.llm.ollama import Ollama
     from agentcf.llm.openai_chat import OpenAIChat
 
     if provider == "openai":
@@ -45,7 +46,9 @@ def choose_provider(choice: str | None, settings: Settings) -> Provider:
         raise LLMError(f"Set AGENTCF_BASE_URL to the address of the server for {name}, as in http://localhost:8000/v1.")
     # Always a key of its own, or the SDK would send OPENAI_API_KEY to this other server.
     key = _checked(settings.api_key.get_secret_value(), "AGENTCF_API_KEY") if settings.api_key else "no-key-set"
-    return OpenAIChat(name, model, key, "AGENTCF_API_KEY", settings.timeout, base_url)
+    return (Ollama if provider == "ollama" else OpenAIChat)(
+        name, model, key, "AGENTCF_API_KEY", settings.timeout, base_url
+    )
 
 
 def _key(variable: str) -> str:

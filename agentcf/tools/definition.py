@@ -5,13 +5,14 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import from_json
 
 from agentcf.errors import AgentCFError
 from agentcf.language.tokens import quote
+from agentcf.llm.schemas import flattened
 from agentcf.tools.results import Json, as_json, as_text
 
 log = logging.getLogger("agentcf")
@@ -27,6 +28,10 @@ class Tool:
     function: Callable[..., object]
     note: str = ""
     """What the description must add about this operator's set-up."""
+    effect: Literal["reads", "adds", "acts"] = "reads"
+    """It changes nothing, it only adds to the store, or it may run the operator's own tools live."""
+    reaches_out: bool = False
+    """It may call a language model or a live tool."""
 
     @property
     def name(self) -> str:
@@ -38,8 +43,7 @@ class Tool:
 
     def schema(self, strict: bool) -> Json:
         """The arguments' JSON Schema, with no references. The strict form meets both providers' rules."""
-        whole = self._arguments.model_json_schema()
-        return _flattened(whole, whole.get("$defs", {}), strict)
+        return flattened(self._arguments.model_json_schema(), strict=strict, nulls=not strict)
 
     def call(self, arguments: Mapping[str, Any] | str | None) -> Json:
         """The result, or `{"error": text}`. It never raises, since that would end the calling agent's run."""
@@ -88,21 +92,3 @@ class Tool:
         except ValidationError as error:
             faults = [f"{quote('.'.join(map(str, each['loc'])))}: {each['msg']}." for each in error.errors()[:5]]
             raise ToolError(f"{' '.join(faults)} {usage}") from None
-
-
-def _flattened(schema: Json, definitions: Json, strict: bool) -> Json:
-    if "$ref" in schema:
-        return _flattened(definitions[schema["$ref"].rpartition("/")[2]], definitions, strict)
-    flat: Json = {key: schema[key] for key in ("type", "enum", "description") if key in schema}
-    if "items" in schema:
-        flat["items"] = _flattened(schema["items"], definitions, strict)
-    if "anyOf" in schema:
-        options = [_flattened(each, definitions, strict) for each in schema["anyOf"]]
-        # Anthropic allows a request 16 unions in all, and empty text or an empty list can stand in for null.
-        spare_null = strict and options[0]["type"] in ("string", "array") and options[1:] == [{"type": "null"}]
-        flat = (options[0] if spare_null else {"anyOf": options}) | flat
-    if "properties" in schema:
-        flat["properties"] = {name: _flattened(of, definitions, strict) for name, of in schema["properties"].items()}
-        flat["required"] = list(schema["properties"]) if strict else schema.get("required", [])
-        flat["additionalProperties"] = False
-    return flat

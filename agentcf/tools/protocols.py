@@ -12,6 +12,17 @@ class Call(NamedTuple):
     id: str
     name: str
     arguments: Any
+    unfinished: str | None = None
+    """How its reply stopped, if that leaves the arguments in doubt."""
+
+
+_STOPS = ("stop_reason", "finish_reason", "status")
+_UNFINISHED = (
+    *("max_tokens", "model_context_window_exceeded", "refusal", "schema_enforcement_failed"),
+    *("length", "content_filter", "error"),
+    *("incomplete", "in_progress", "failed", "cancelled"),
+)
+"""Of Anthropic's Messages, Chat Completions and Responses."""
 
 
 def calls_in(reply: object) -> list[Call]:
@@ -19,6 +30,11 @@ def calls_in(reply: object) -> list[Call]:
     if isinstance(reply, list | tuple):
         return [call for each in reply for call in calls_in(each)]
     part = reply if isinstance(reply, Mapping) else getattr(reply, "__dict__", {})
+    stop = next((part[name] for name in _STOPS if part.get(name) in _UNFINISHED), None)
+    return [call._replace(unfinished=stop or call.unfinished) for call in _calls(part, type(reply).__name__)]
+
+
+def _calls(part: Mapping[str, Any], kind: str) -> list[Call]:
     match part:
         case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
             return [Call("anthropic", id, name, arguments)]
@@ -38,7 +54,7 @@ def calls_in(reply: object) -> list[Call]:
         case {"role": _} | {"type": str()}:
             return []
     raise ToolError(
-        f"`dispatch` takes a whole reply from OpenAI or Anthropic, or its tool calls, not this {type(reply).__name__}. "
+        f"`dispatch` takes a whole reply from OpenAI or Anthropic, or its tool calls, not this {kind}. "
         "Await an async request first, and gather a stream into its final reply."
     )
 

@@ -28,7 +28,16 @@ MOST_AT_ONCE = 16
 def listing(tools: Collection[Tool]) -> types.ListToolsResult:
     return types.ListToolsResult(
         tools=[
-            types.Tool(name=each.name, description=each.description, input_schema=each.schema(strict=False))
+            types.Tool(
+                name=each.name,
+                description=each.description,
+                input_schema=each.schema(strict=False),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=each.effect == "reads",
+                    destructive_hint=each.effect == "acts",
+                    open_world_hint=each.reaches_out,
+                ),
+            )
             for each in tools
         ]
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from agentcf.agent.router import Router
 from agentcf.agent.router.pipelines import Runnable
@@ -16,7 +16,7 @@ from agentcf.tools.claims import ClaimTools
 from agentcf.tools.definition import Tool, ToolError
 from agentcf.tools.episodes import EpisodeTools
 from agentcf.tools.modelling import ModelTools
-from agentcf.tools.protocols import calls_in, messages_for
+from agentcf.tools.protocols import Call, calls_in, messages_for
 from agentcf.tools.results import Json
 
 if TYPE_CHECKING:
@@ -78,9 +78,10 @@ class Toolset:
         """The `tools` of a Responses request."""
         return [{"type": "function", **each} for each in self._definitions("parameters", strict)]
 
-    def anthropic(self, *, strict: bool = True) -> list[Any]:
-        """The `tools` of a Messages request."""
-        return self._definitions("input_schema", strict)
+    def anthropic(self, *, strict: bool = False) -> list[Any]:
+        """The `tools` of a Messages request. Strict ones count against limits that all of a request's tools share."""
+        definitions = self._definitions("input_schema", strict)
+        return definitions if strict else [{key: each[key] for key in each if key != "strict"} for each in definitions]
 
     def functions(self) -> list[Callable[..., str]]:
         """Each tool as a plain typed function, for a framework. It returns JSON text, for an error too."""
@@ -101,9 +102,9 @@ class Toolset:
         """Run the tool calls in a provider's reply, in parallel. It returns the messages to append, if any."""
         calls = calls_in(reply)
         if len(calls) < 2:
-            return messages_for(calls, [self.call(call.name, call.arguments) for call in calls])
+            return messages_for(calls, [self._run(call) for call in calls])
         with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-            running = [pool.submit(copy_context().run, self.call, call.name, call.arguments) for call in calls]
+            running = [pool.submit(copy_context().run, self._run, call) for call in calls]
         return messages_for(calls, [each.result() for each in running])
 
     async def dispatch_async(self, reply: object) -> list[Any]:
@@ -115,6 +116,11 @@ class Toolset:
         from agentcf.tools.server import serve
 
         serve(self._tools.values(), self.call)
+
+    def _run(self, call: Call) -> Json:
+        if call.unfinished:
+            return {"error": f"This call was not run, since its reply was unfinished ({call.unfinished}). Call again."}
+        return self.call(call.name, call.arguments)
 
     def _definitions(self, schema_key: str, strict: bool) -> list[Json]:
         return [
@@ -136,9 +142,19 @@ def _offered(
 ) -> list[Tool]:
     _require("router", router, Router)
     models, runs, claims = ModelTools(router), EpisodeTools(router, _given(router, episodes)), ClaimTools(router.ledger)
+    answering: Literal["reads", "adds"] = "adds" if router.ledger else "reads"  # Each answer is kept as a claim.
+    rerunning = "acts" if any(each.live for each in router.pipelines.values()) else answering
+    computing = (models.evaluate, models.causes, models.knockout, models.rank_interventions)
     tools = [
-        *_tools(models.what_if, models.evaluate, models.causes, models.knockout, models.rank_interventions),
-        *_tools(runs.replay, runs.postmortem, claims.claims, claims.resolve_claim),
+        Tool(models.what_if, effect=rerunning, reaches_out=True),
+        *(Tool(each, effect=answering) for each in computing),
+        *(
+            Tool(each, effect=rerunning, reaches_out=True)
+            for each in (runs.replay, runs.postmortem)
+            if router.pipelines
+        ),
+        Tool(claims.claims),
+        Tool(claims.resolve_claim, effect="adds"),
     ]
     if names := [*router.models, *router.pipelines]:
         tools.append(Tool(runs.browse, f"Registered: {quote(', '.join(names), 500)}."))
@@ -148,18 +164,19 @@ def _offered(
 
         _require("beliefs", beliefs, Beliefs)
         held = BeliefTools(beliefs)
-        tools += _tools(held.consult_beliefs, held.record_decision, held.report_outcome, held.explain_belief)
+        tools += [
+            Tool(held.consult_beliefs),
+            Tool(held.record_decision, effect="adds"),
+            Tool(held.report_outcome, effect="adds"),
+            Tool(held.explain_belief),
+        ]
     if bank is not None:
         from agentcf.evolve.bank import Bank
         from agentcf.tools.memory import MemoryTools
 
         _require("bank", bank, Bank)
-        tools.append(Tool(MemoryTools(router, bank).solve_case))
+        tools.append(Tool(MemoryTools(router, bank).solve_case, reaches_out=True))
     return tools
-
-
-def _tools(*functions: Callable[..., object]) -> list[Tool]:
-    return [Tool(each) for each in functions]
 
 
 def _given(router: Router, episodes: Iterable[EpisodeLike]) -> dict[str, Episode]:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 import pytest
-from fake_providers import _anthropic, _chat
+from fake_providers import _anthropic, _chat, _responses
 from scripted_server import Sends
 
 from agentcf.evals.arms import agent, gold_model, llm_only
@@ -115,10 +115,12 @@ def test_a_small_agent_passes_the_question_without_retyping_it(monkeypatch):
     assert (aided.tool_calls, aided.value, alone.tool_calls, alone.value) == (("what_if",), 0.1, (), 0.5)
 
 
-@pytest.mark.parametrize("protocol", ["openai", "anthropic"])
-def test_a_hosted_agent_calls_tools_natively_and_resumes_from_its_trace(protocol, hosted, tmp_path):
+@pytest.mark.parametrize("protocol", ["openai", "anthropic", "compatible", "ollama"])
+def test_a_hosted_agent_calls_tools_natively_and_resumes_from_its_trace(protocol, hosted, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENTCF_BASE_URL", f"{hosted.url}/v1")
+
     def turn(text, calls):
-        whole = {"openai": _chat, "anthropic": _anthropic}[protocol](text, calls)[0]
+        whole = {"openai": _responses, "anthropic": _anthropic}.get(protocol, _chat)(text, calls)[0]
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "input_tokens": 1, "output_tokens": 1}
         return Sends(json.dumps(whole | {"usage": usage}), "application/json")
 
@@ -131,7 +133,8 @@ def test_a_hosted_agent_calls_tools_natively_and_resumes_from_its_trace(protocol
         assert (said.value, said.tool_calls, said.model) == (0.1, ("evaluate",), call[2]["model"])
         assert (len(client.received), len(hosted.requests)) == (2, 2)
     assert "rank_interventions" in json.dumps(hosted.requests[0]["tools"])
-    assert "identified" in json.dumps(hosted.requests[1]["messages"][-1])
+    assert "identified" in json.dumps(hosted.requests[1]["input" if protocol == "openai" else "messages"][-1])
+    assert (hosted.requests[0].get("store") is False) == (protocol == "openai")
     assert ("signedid1" in json.dumps(hosted.requests[1])) == (protocol == "anthropic")
 
 

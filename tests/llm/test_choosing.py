@@ -37,6 +37,11 @@ def test_a_model_that_rejects_logprobs_is_asked_for_them_once(hosted):
     assert ["logprobs" in request for request in hosted.requests] == [True, False, False]
 
 
+def test_a_first_token_that_only_looks_like_the_start_of_an_option_is_not_believed(hosted):
+    hosted.script = [Says("The answer is fraud.", first_tokens={"The": 0.9, "fr": 0.1}), Says("fraud")]
+    assert connect("openai", None).run(choose(ASK, ["theft", "fraud"], samples=1)).best == "fraud"
+
+
 def test_naming_no_option_is_an_error(hosted):
     hosted.script = lambda body: Says("Nobody knows.")
     with pytest.raises(NoChoice, match="none of: yes, no"):

@@ -3,9 +3,11 @@
 import asyncio
 import socket
 import traceback
+from typing import Literal
 
+import jsonschema
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from scripted_server import KEY, Fails, Hangs, Says, Sends
 
 from agentcf.events import Trace, read_events
@@ -148,3 +150,34 @@ def test_a_trace_serves_as_a_cache_for_the_same_request_only(send, hosted, tmp_p
     replies = recorded_replies(tmp_path / "trace.jsonl")
     assert send(replies=replies) == first
     assert send(Chat(messages=MESSAGES), replies=replies).text == "Bergen"
+
+
+class Stop(BaseModel):
+    city: City = Field(default=City(name="Oslo"), description="Where.")
+    kind: Literal["rest"] = "rest"
+    nights: int | None = Field(default=None, ge=1)
+    title: str = ""
+
+
+class Trip(BaseModel):
+    stops: tuple[Stop, ...] = ()
+    default: list[list[int]] = Field(default_factory=list)
+
+
+def test_nested_records_with_defaults_get_a_schema_that_strict_mode_takes(provider, hosted):
+    hosted.script = [Says("{}")]
+    connect(provider).send(Chat(messages=MESSAGES, shape=Trip))
+    (sent,) = hosted.requests
+    schema = (sent["output_config"]["format"] if "system" in sent else sent["response_format"]["json_schema"])["schema"]
+    waiting = [schema]
+    while waiting:
+        node = waiting.pop()
+        assert not node.keys() & {"default", "$ref", "$defs", "oneOf", "allOf"}
+        if node.get("type") == "object":
+            assert (node["required"], node["additionalProperties"]) == (list(node["properties"]), False)
+        waiting += [*node.get("properties", {}).values(), *node.get("anyOf", ()), *filter(None, [node.get("items")])]
+    assert schema["properties"]["stops"]["items"]["properties"]["city"]["description"].startswith("Where.")
+    trip = Trip(stops=(Stop(), Stop(nights=2)), default=[[1]]).model_dump(mode="json")
+    jsonschema.validate(trip, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(trip | {"stops": [trip["stops"][0] | {"kind": "work"}]}, schema)

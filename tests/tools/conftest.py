@@ -15,6 +15,5 @@ def everything(store):
     """A toolset that offers every tool."""
     from agentcf.evolve import Bank
 
-    return agentcf.Toolset(
-        store, models={"rain": agentcf.parse(RAIN)}, beliefs=agentcf.Beliefs(store), bank=Bank(store)
-    )
+    registered = {"models": {"rain": agentcf.parse(RAIN)}, "pipelines": [agentcf.record(lambda: 1)]}
+    return agentcf.Toolset(store, **registered, beliefs=agentcf.Beliefs(store), bank=Bank(store))

@@ -66,6 +66,27 @@ def test_a_round_trip_with_mistakes_and_then_parallel_calls(hosted, loop, form):
     assert (slip["value"], wet["value"]) == pytest.approx((SLIP_CHANCE, 1 - 0.7 * 0.9))
 
 
+USE = {"type": "tool_use", "id": "a", "name": "evaluate", "input": SLIP}
+FUNCTION = {"name": "evaluate", "arguments": json.dumps(SLIP)}
+CALLING = {"role": "assistant", "tool_calls": [{"id": "a", "function": FUNCTION}]}
+ITEM = {"type": "function_call", "call_id": "a", **FUNCTION}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *({"role": "assistant", "content": [USE], "stop_reason": stop} for stop in ("max_tokens", "refusal")),
+        {"role": "assistant", "content": [USE], "stop_reason": "schema_enforcement_failed"},
+        *({"choices": [{"message": CALLING, "finish_reason": stop}]} for stop in ("length", "content_filter")),
+        {"object": "response", "status": "incomplete", "output": [ITEM]},
+        [ITEM | {"status": "incomplete"}],
+    ],
+)
+def test_a_call_in_an_unfinished_reply_gets_an_error_and_is_not_run(reply):
+    (message,) = agentcf.Toolset().dispatch(reply)
+    assert "was not run" in str(message) and "identified" not in str(message)
+
+
 def test_anthropic_gets_one_message_with_failures_marked():
     blocks = [{"type": "tool_use", "id": name, "name": name, "input": SLIP} for name in ("evaluate", "nothing")]
     (message,) = agentcf.Toolset().dispatch({"role": "assistant", "content": blocks})

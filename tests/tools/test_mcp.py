@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 import agentcf
 from agentcf.cli import app
+from agentcf.tools.server import listing
 
 COMMAND = str(Path(sys.executable).parent / "agentcf")
 NOISY = """
@@ -105,3 +106,15 @@ def test_a_wrong_option_is_named(options, words, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     error = CliRunner().invoke(app, ["mcp", *options]).exception
     assert isinstance(error, agentcf.AgentCFError) and words in str(error)
+
+
+def test_each_tool_says_whether_it_reads_writes_or_may_act(everything, store):
+    def hinted(toolset, hint):
+        return {tool.name for tool in listing(toolset._tools.values()).tools if getattr(tool.annotations, hint)}
+
+    reading = {"claims", "browse", "consult_beliefs", "explain_belief", "solve_case"}
+    assert hinted(everything, "read_only_hint") == reading
+    assert hinted(agentcf.Toolset(), "read_only_hint") == {*agentcf.Toolset().names} - {"resolve_claim"}
+    assert hinted(everything, "destructive_hint") == set()
+    live = agentcf.Toolset(store, pipelines=[agentcf.Replayable(agentcf.record(lambda: 1), live=["send"])])
+    assert hinted(live, "destructive_hint") == hinted(live, "open_world_hint") == {"what_if", "replay", "postmortem"}

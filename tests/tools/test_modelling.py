@@ -118,4 +118,4 @@ def test_an_answer_is_a_claim_that_the_agent_can_resolve_once(store):
 def test_with_nothing_registered_the_tools_that_need_it_say_so():
     toolset = agentcf.Toolset()
     assert "no store" in toolset.call("claims")["error"]
-    assert "no pipeline" in toolset.call("postmortem", {"episode": "last"})["error"]
+    assert not {"replay", "postmortem", "browse"} & {*toolset.names}

@@ -27,7 +27,7 @@ def nodes(schema, depth=0):
 def test_every_schema_meets_the_strict_rules_of_both_providers(everything):
     tools = [(each["function"], "parameters") for each in everything.openai()]
     tools += [(each, "parameters") for each in everything.openai_responses()]
-    tools += [(each, "input_schema") for each in everything.anthropic()]
+    tools += [(each, "input_schema") for each in everything.anthropic(strict=True)]
     for tool, key in tools:
         assert tool["strict"] is True
         assert re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"])
@@ -44,13 +44,13 @@ def test_every_schema_meets_the_strict_rules_of_both_providers(everything):
 
 
 def test_the_tools_leave_room_for_the_hosts_own_under_anthropics_limits_for_a_request(everything):
-    tools = everything.anthropic()
+    tools = everything.anthropic(strict=True)
     assert len(tools) <= 20 - 5
     assert sum("anyOf" in node for tool in tools for node, _ in nodes(tool["input_schema"])) <= 16 - 8
 
 
 def test_neither_sdk_finds_anything_to_mend(everything):
-    for tool in everything.anthropic():
+    for tool in everything.anthropic(strict=True):
         schema = tool["input_schema"]
         mended = copy.deepcopy(schema)
         assert _ensure_strict_json_schema(mended, path=(), root=mended) == schema
@@ -60,7 +60,8 @@ def test_neither_sdk_finds_anything_to_mend(everything):
 
 
 def test_without_strict_mode_an_optional_argument_may_be_left_out_or_null():
-    (tool,) = agentcf.Toolset(only=["causes"]).anthropic(strict=False)
+    (tool,) = agentcf.Toolset(only=["causes"]).anthropic()
+    assert "strict" not in tool
     jsonschema.validate({"model": "m", "effect": "e"}, tool["input_schema"])
     jsonschema.validate({"model": "m", "effect": "e", "given": None}, tool["input_schema"])
     with pytest.raises(jsonschema.ValidationError):

@@ -89,8 +89,9 @@ def _listed_models(provider: Any, kind: str) -> list[str]:
         sdk, key_variable, paging = import_module("anthropic"), KEY_VARIABLES[kind], {"limit": 1000}
     else:
         sdk, key_variable, paging = import_module("openai"), provider.key_variable, {}
+        options = provider.options | options
     try:
-        client = sdk.Anthropic(**options) if kind == "anthropic" else sdk.OpenAI(base_url=provider.base_url, **options)
+        client = sdk.Anthropic(**options) if kind == "anthropic" else sdk.OpenAI(**options)
         with explained(sdk, provider.name, provider.key, key_variable):
             return [str(each.id) for each in client.models.list(**paging).data or ()]
     except (AttributeError, TypeError):

@@ -49,21 +49,28 @@ def decide(client: LLM, posed: Posed) -> Response:
 
 
 def _hosted(client: LLM, posed: Posed, toolset: Toolset, call: Calling) -> Response:
-    from agentcf.llm.tool_calling import AnthropicTools, ToolChat, tool_calling
+    from agentcf.llm.tool_calling import AnthropicTools, ResponsesTools, ToolChat, tool_calling
 
     provider = tool_calling(client.provider)
-    tools = tuple(toolset.anthropic() if isinstance(provider, AnthropicTools) else toolset.openai())
+    protocols: dict[type, Callable[[], list[Json]]] = {
+        AnthropicTools: toolset.anthropic,
+        ResponsesTools: toolset.openai_responses,
+    }
+    tools = tuple(protocols.get(type(provider), toolset.openai)())
     system = render("agent", deterministic=posed.deterministic, form=posed.stated_form)
     messages = (Message(role="system", content=system), Message(role="user", content=posed.question))
     caller = LLM(provider, client.budget, client.trace, client.replies)
     turns: tuple[Json, ...] = ()
     try:
         for _ in range(MOST_TURNS):
-            message = json.loads(caller.send(ToolChat(messages=messages, tools=tools, turns=turns)).text)
-            calls = calls_in(message)
+            reply = caller.send(ToolChat(messages=messages, tools=tools, turns=turns))
+            if reply.stop == "length":
+                return Response(status="abstained", reason="Its reply was cut off at the token limit.", failed=True)
+            said = json.loads(reply.text)
+            calls = calls_in(said)
             if not calls:
-                return read_json_answer(_text(message), posed.form)
-            turns += (message, *messages_for(calls, [call(each.name, each.arguments) for each in calls]))
+                return read_json_answer("".join(map(_text, said)), posed.form)
+            turns += (*said, *messages_for(calls, [call(each.name, each.arguments) for each in calls]))
     finally:
         client.received += caller.received
         client.waited += caller.waited
@@ -109,5 +116,5 @@ def _with_model(result: Json, arguments: Any) -> Json:
 
 
 def _text(message: Json) -> str:
-    content = message["content"] or ""
+    content = message.get("content") or "" if message.get("role") else ""
     return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
