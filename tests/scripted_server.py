@@ -34,11 +34,21 @@ class Hangs:
     pass
 
 
-def translation(lines, query, yes_no=False, unused=(), cannot_answer=""):
-    """A structured draft. Each line is (sentence numbers, text)."""
-    lines = [{"sentences": list(sentences), "line": line} for sentences, line in lines]
-    fields = {"query": query, "yes_no": yes_no, "unused_numbers": list(unused), "cannot_answer": cannot_answer}
-    return Says(json.dumps({"lines": lines, **fields}))
+def translation(lines, query, yes_no=False, observed=(), supposed=(), conversions=(), **fields):
+    """A draft. Each line is (sentence numbers, text), and each conversion (words, value)."""
+
+    def cited(texts):
+        return [{"sentences": [1], "text": each} for each in texts]
+
+    asked = {"sentences": [1], "supposed": cited(supposed), "target": query, "yes_no": yes_no}
+    draft = {
+        "lines": [{"sentences": list(sentences), "text": line} for sentences, line in lines],
+        "conversions": [{"written": written, "value": value} for written, value in conversions],
+        "observed": cited(observed),
+        "questions": [asked] * bool(query),
+        "unused_sentences": list(range(1, 20)),
+    }
+    return Says(json.dumps(draft | fields))
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -49,6 +59,9 @@ class ScriptedServer(ThreadingHTTPServer):
         """Steps in order, or a function from the request's body to a step."""
         self.requests = []
         self.headers = []
+        self.objections = []
+        """What each review of a draft finds, by default nothing. Reviews take no step of the script."""
+        self.reviews = []
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -64,9 +77,13 @@ class ScriptedServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.requests.append(body)
-        self.server.headers.append(self.headers)
         script = self.server.script
+        if "You check a reading of a text" in json.dumps(body):
+            self.server.reviews.append(body)
+            script = [Says(json.dumps({"problems": self.server.objections.pop(0) if self.server.objections else []}))]
+        else:
+            self.server.requests.append(body)
+            self.server.headers.append(self.headers)
         match script(body) if callable(script) else script.pop(0):
             case Hangs():
                 self.server.closing.wait()

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from agentcf.agent.chat import Conversation, Turn
-from agentcf.compiler.draft import model_text
-from agentcf.compiler.turns.typed import is_notation
+from agentcf.compiler.context import model_text
+from agentcf.compiler.typed import is_notation
 from agentcf.errors import AgentCFError, DataError, ModelError
 from agentcf.language.files import read_text
 from agentcf.language.limits import MAX_CHARACTERS
@@ -26,6 +26,7 @@ COMMANDS = {
     "/edit": ("[LINE]", "Add or replace a line. With none, open the model in $EDITOR."),
     "/drop": ("N|NAME", "Remove line N, or what is said about a variable."),
     "/seen": ("[EVENTS]", "Set what was observed, as in `/seen rain, not wet`. With none, clear it."),
+    "/accept": ("", "Take a reading that the language model was not sure of."),
     "/undo": ("", "Take back the last turn."),
     "/save": ("FILE", "Save the chat, or only the model if FILE ends in .causal or .json. /save! overwrites."),
     "/resume": ("FILE", "Go on with a saved chat."),
@@ -115,6 +116,8 @@ class Terminal:
                 self._report(conversation.drop(argument))
             case "/seen", _:
                 self._report(conversation.observe(argument))
+            case "/accept", False:
+                self._report(conversation.accept())
             case "/undo", False:
                 said, turn = conversation.undo()
                 self._print(f'Took back "{said}"\n\n{describe_turn(turn)}'.strip(), turn_as_json(turn))

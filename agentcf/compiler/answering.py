@@ -1,65 +1,51 @@
-"""From an English question to an `Answer`: compile it, have the engine evaluate it, and show the working."""
+"""Have the engine answer what was understood, and show the working."""
 
-from agentcf.compiler.draft import CannotCompile, Draft
-from agentcf.compiler.english.notes import with_notes_as_lists
+from agentcf.compiler.context import Question, Understood, model_text
+from agentcf.compiler.paraphrase import paraphrase
 from agentcf.compiler.sensitivity import sensitivities
-from agentcf.compiler.sentences import split_sentences
-from agentcf.compiler.stories.reading import read_question_text
-from agentcf.compiler.stories.vocabulary import variables_of
-from agentcf.compiler.structured import compile_structured
 from agentcf.engine import query
-from agentcf.errors import ModelError, QueryError
-from agentcf.language import Answer, Model, parse
+from agentcf.errors import ModelError
+from agentcf.language import Answer, Model
 from agentcf.language.answer import Reading, Verdict
-from agentcf.llm.exchange import Dialogue
+from agentcf.language.model import structure_of
+from agentcf.language.structure import Variable
 
-MAX_CHARACTERS = 20_000
-MAX_CHARACTERS_SMALL = 3_000
-"""Every phrase is held against every variable, and a longer story is better kept in a model file."""
 CERTAIN = 1e-9
 
 
-def check_question(question: str, small: bool) -> None:
-    if not isinstance(question, str) or not split_sentences(question[:MAX_CHARACTERS]):
-        raise QueryError('The question is empty or is not text. Ask it in English: "... Would ... have happened?"')
-    limit = MAX_CHARACTERS_SMALL if small else MAX_CHARACTERS
-    if len(question) > limit:
-        raise QueryError(
-            f"The question has {len(question):,} characters, past this language model's limit of {limit:,}. "
-            "Put the rules in a model file, and ask about that."
-        )
+def answer_to(read: Understood) -> Answer | None:
+    """To the text's first question, with the rest in `others`. If it asks none, to the story's last, if any."""
+    questions = read.questions or filter(None, [read.story.question])
+    model = read.given or (read.story.model if read.story.question else None)
+    answers = [_evaluated(read, model, each) for each in questions] if model else []
+    return answers[0].model_copy(update={"others": tuple(answers[1:])}) if answers else None
 
 
-def answer_question(question: str, given: Model | None, small: bool, deterministic: bool) -> Dialogue[Answer]:
-    """With `given`, only the query is compiled."""
-    check_question(question, small)
-    sentences = split_sentences(with_notes_as_lists(question) if small else question)
+def abstention(reason: str, best: Understood | None = None) -> Answer:
+    """It shows the best reading, for the user to correct."""
+    answer = Answer(status="abstained", reason=reason)
+    if best is None:
+        return answer
+    if (question := next(iter(best.questions), best.story.question)) is None:
+        return answer.model_copy(update={"readings": best.story.lines})
     try:
-        if not small:
-            return (yield from compile_structured(sentences, given, deterministic, lambda d: evaluate_draft(d, given)))
-        known = variables_of(given, question) if given else None
-        draft = yield from read_question_text(sentences, known, deterministic)
-    except (CannotCompile, ModelError, QueryError) as error:
-        return Answer(status="abstained", reason=str(error))
-    try:
-        return evaluate_draft(draft, given)
-    except (ModelError, QueryError) as error:
-        failed = Answer(status="abstained", reason=f"The question as it was read has no answer. {error}")
-        return _with_working(failed, draft, str(given or draft.model))
+        return _with_working(answer, best, question, best.given or best.story.model)
+    except ModelError:
+        return _with_working(answer, best, question, None)
 
 
-def evaluate_draft(draft: Draft, given: Model | None) -> Answer:
+def _evaluated(read: Understood, model: Model, question: Question) -> Answer:
     def evaluate(model: Model) -> Answer:
-        answer = query(model, draft.query)
-        undecided = draft.yes_no and answer.verdict is None and answer.result is None and answer.status != "abstained"
-        is_probability = draft.query.startswith(("P(", "necessity", "sufficiency"))
-        return answer.model_copy(update={"verdict": _verdict(answer)}) if undecided and is_probability else answer
+        answer = query(model, question.query)
+        undecided = answer.verdict is None and answer.result is None and answer.status != "abstained"
+        if question.yes_no and undecided and question.expression.op == "P":
+            return answer.model_copy(update={"verdict": _verdict(answer)})
+        return answer
 
-    model = given or parse(draft.model)
     answer = evaluate(model)
     if answer.assumption_laden:
         answer = answer.model_copy(update={"sensitivity": sensitivities(model, answer, evaluate)})
-    return _with_working(answer, draft, str(model))
+    return _with_working(answer, read, question, model)
 
 
 def _verdict(answer: Answer) -> Verdict:
@@ -68,13 +54,22 @@ def _verdict(answer: Answer) -> Verdict:
     return "yes" if low > 1 - CERTAIN else "no" if high < CERTAIN else "unknown"
 
 
-def _with_working(answer: Answer, draft: Draft, model: str) -> Answer:
+def _is_event(variable: Variable) -> bool:
+    rule = variable.mechanism
+    return variable.values == (0, 1) or bool(rule and rule.op in ("bernoulli", "and", "or", "not", "compare"))
+
+
+def _with_working(answer: Answer, read: Understood, question: Question, model: Model | None) -> Answer:
+    variables = structure_of(model).variables if model else {}
+    events = frozenset(name for name, each in variables.items() if _is_event(each))
     return answer.model_copy(
         update={
-            "model": model,
-            "query": draft.query,
-            "readings": (*draft.lines, Reading(line=draft.query, sentence=draft.asked)),
-            "assumptions": (*answer.assumptions, *draft.assumptions),
-            "warnings": (*answer.warnings, *draft.warnings),
+            "model": str(model or model_text(read.story.lines)),
+            "query": question.query,
+            "paraphrase": paraphrase(question.expression, events),
+            "unit": question.unit or None,
+            "readings": (*read.story.lines, Reading(line=question.query, sentence=question.asked)),
+            "assumptions": (*answer.assumptions, *read.story.assumptions),
+            "warnings": (*answer.warnings, *read.warnings),
         }
     )

@@ -1,122 +1,199 @@
-"""Hold a draft against the text that it came from."""
+"""Hold a draft against its text. No check knows a word of any language.
+
+A fault is never right. A doubt is usually a misreading, but a text can mean it.
+"""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from agentcf.compiler.english.cues import INDEPENDENT
-from agentcf.compiler.numerals import Number, find_numbers
-from agentcf.language import Model
-from agentcf.language.expression import DISTRIBUTIONS, Expr, names_in, walk
-from agentcf.language.statements import Conditional, Domain, Fact, Latent, Mechanism, Statement
+from agentcf.compiler.context import Context, Understood
+from agentcf.compiler.draft import Draft, parts_of
+from agentcf.compiler.lines import misspelt, statement_of, subject_of, unsigned
+from agentcf.compiler.numerals import literals_in, numerals_in
+from agentcf.compiler.queries import VALUED
+from agentcf.language.arithmetic import constant
+from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, settings_in, walk
+from agentcf.language.printer import unparse
+from agentcf.language.statements import Domain, Latent, Mechanism, Statement
 
-# Truth values, and the factors between everyday units.
-_NEEDS_NO_SOURCE = frozenset(map(Fraction, (0, 1, 7, 12, 24, 60, 100, 1000)))
-
-
-def problems_with(model: Model | None, query: str, text: str, unused: list[str]) -> list[str]:
-    """`model` is the drafted one, or None if the user gave it. `unused` are the numbers declared irrelevant."""
-    statements = model.statements if model else ()
-    return [
-        *_dropped_numbers(" ; ".join([*(each.body() for each in statements), query, *unused]), text),
-        *_invented_numbers(statements, query, text),
-        *_invented_priors(statements),
-        *_rates_as_mechanisms(statements, text),
-    ]
+FREE = frozenset(map(Fraction, (0, 1)))
 
 
-def problems_with_revision(
-    added: tuple[Statement, ...], removed: tuple[Statement, ...], query: str, text: str, earlier: str, unused: list[str]
-) -> list[str]:
-    """For one turn of a chat, whose numbers may also come from `earlier`: the model and the query before it."""
-    noisy = {each.variable for each in removed if isinstance(each, Mechanism) and _draws(each)}
-    reshaped = tuple(each for each in added if not (isinstance(each, Mechanism) and each.variable in noisy))
-    used = " ; ".join([*(each.body() for each in (*added, *removed)), query, *unused])
-    return [
-        *_dropped_numbers(used, text),
-        *_invented_numbers(added, query, f"{text} ; {earlier}"),
-        *_invented_priors(added),
-        *_rates_as_mechanisms(reshaped, f"{text} ; {earlier}"),
-    ]
-
-
-def _dropped_numbers(draft: str, text: str) -> Iterator[str]:
-    used = _values(draft) | {Fraction(digits) for digits in re.findall(r"(?<=[^\W\d])\d{1,18}", draft)}
-    for number in find_numbers(text):
-        if not number.may_be_a_pronoun and not _forms(number) & used:
-            yield f"The number {number.written} is not used. Use it, or list it in `unused_numbers`."
-
-
-def _invented_numbers(statements: tuple[Statement, ...], query: str, text: str) -> Iterator[str]:
-    stated = {form for number in find_numbers(text) for form in _forms(number)} | _NEEDS_NO_SOURCE
-    stated |= {Fraction(digits) / scale for digits in re.findall(r"\d{1,18}", text) for scale in (1, 100)}
-    lines = [each.body() for each in statements if not each.assumed and not isinstance(each, Domain)]
-    for line, allowed in [*((line, stated) for line in lines), (query, stated | {Fraction(1, 2)})]:
-        for number in _numbers(line):
-            if abs(number.value) not in allowed and not _parts(number) <= allowed:
+def faults_of_draft(draft: Draft, sentences: list[str], context: Context) -> Iterator[str]:
+    """Its citations, conversions and numbers must all be the text's."""
+    parts, text = parts_of(draft), " ".join(sentences)
+    if any(not 1 <= number <= len(sentences) for part in parts for number in part.sentences):
+        yield f"A sentence is cited that does not exist. They run from 1 to {len(sentences)}."
+    for each in draft.conversions:
+        shares = [numeral for numeral in numerals_in(each.written) if numeral.is_percentage]
+        if not each.written.strip() or _folded(each.written) not in _folded(text):
+            yield f'The conversion of "{each.written}" quotes words that the text does not have.'
+        elif shares and not {*literals_in(each.value).values()} <= FREE.union(*(one.values for one in shares)):
+            yield f'"{each.written}" is not {each.value}.'
+    for asked in draft.questions:
+        earlier = [each.sentence or "" for each in context.story.lines] if context.story else []
+        if _folded(asked.unit) not in _folded(" ".join([text, known_text(context), *earlier, str(context.model)])):
+            yield f'The unit "{asked.unit}" is not in the text. Copy it, or leave it empty.'
+    given = FREE.union(
+        *(each.values for each in numerals_in(f"{text} {known_text(context)}")),
+        *(literals_in(each.value).values() for each in draft.conversions),
+    )
+    for part in parts:
+        is_guess = part in draft.lines and (part.text.startswith("assume ") or not part.sentences)
+        for written, value in literals_in(part.text).items():
+            if value not in given and not is_guess:
                 yield (
-                    f"`{line}` has the number {number.written}, which the text does not give. Write it as arithmetic "
-                    "on the text's numbers. An input whose frequency is not given is `x in {0, 1}`."
+                    f"`{part.text}` has the number {written}, which the text does not write in digits. Declare it in "
+                    "`conversions`, or write arithmetic on the text's numbers. An input with no rate needs no line."
                 )
 
 
-def _invented_priors(statements: tuple[Statement, ...]) -> Iterator[str]:
-    if all(each.assumed or isinstance(each, Domain | Latent) for each in statements):
-        return  # The text gave nothing to go on, and the whole model is a labelled guess.
-    for each in statements:
-        is_root = isinstance(each, Mechanism | Conditional) and not names_in(each.expression)
-        is_marginal = isinstance(each, Fact) and each.left.op == "P" and len(names_in(each.left)) == 1
-        if each.assumed and (is_marginal or (is_root and _draws(each))):
-            yield f"`{each.body()}` invents a prior. Declare the input instead: `x in {{0, 1}}` or `x in real`."
+def known_text(context: Context) -> str:
+    """Where else a draft's numbers may come from."""
+    if (story := context.story) is None:
+        return " ".join(context.subjects)
+    question = [story.question.query, story.question.unit] if story.question else []
+    return " ; ".join([*(each.line for each in story.lines), *story.observed, *question])
 
 
-def _rates_as_mechanisms(statements: tuple[Statement, ...], text: str) -> Iterator[str]:
-    """Two rates fix how often an effect happens, but not in which cases. A mechanism would fix that too."""
-    if INDEPENDENT.search(text):
-        return
-    shares = {form for number in find_numbers(text) if number.is_share for form in _forms(number)} - {0, 1}
-    mechanisms = [each for each in statements if isinstance(each, Mechanism)]
-    roots = {each.variable: each.expression.op for each in mechanisms if not names_in(each.expression)}
-
-    def kind(node: Expr) -> str | None:
-        return roots.get(node.text) if node.op == "name" else node.op
-
-    for each in mechanisms:
-        if each.variable in roots or (each.assumed and not _values(each.body()) & shares):
+def faults_of_model(read: Understood, context: Context) -> Iterator[str]:
+    new = _new_statements(read, context)
+    is_all_guessed = all(each.assumed or isinstance(each, Domain | Latent) for each in new)
+    for each in new:
+        if not isinstance(each, Mechanism):
             continue
-        nodes = list(walk(each.expression))
-        coins = sum(node.op == "bernoulli" for node in nodes)
-        picks_a_coin = any(node.op == "if" and {*map(kind, node.args[::2])} == {"bernoulli"} for node in nodes)
-        by_threshold = any(kind(node) == "uniform" for node in nodes) and bool(_values(each.body()) & shares)
-        if coins > 1 or picks_a_coin or (by_threshold and "uniform" not in text.lower()):
-            yield (
-                f"`{each.body()}` turns rates into a mechanism that the text does not give. Write "
-                f"`{each.variable} ~ bernoulli(... if ... else ...)`. If the text does describe separate chance "
-                "events, give each its own variable."
-            )
+        draws = [node for node in walk(each.expression) if node.op in DISTRIBUTIONS]
+        is_prior = each.expression in draws and not names_in(each.expression)
+        unsourced = [] if each.assumed else [node for node in draws if _is_made_of_ones(node, each.note or "")]
+        if unsourced or (is_prior and each.assumed and not each.note and not is_all_guessed):
+            yield f"`{each.body()}` invents a distribution. Leave it out: an input with no rate needs no line."
+        elif not each.assumed and _picks_a_coin(each.expression, coins=()):
+            yield f"`{each.body()}` turns rates into a mechanism. Give each rate as `P({each.variable} | ...) = ...`."
 
 
-def _draws(statement: Statement) -> bool:
-    return isinstance(statement, Mechanism | Conditional) and any(
-        node.op in DISTRIBUTIONS for node in walk(statement.expression)
-    )
+def doubts_about(draft: Draft, sentences: list[str], read: Understood, context: Context) -> Iterator[str]:
+    for question in read.questions:
+        for node in dict.fromkeys(each for each in walk(question.expression) if each.op in VALUED):
+            yield from _idle(node, is_alone=node == question.expression)
+    new = [each for each in _new_statements(read, context) if isinstance(each, Mechanism)]
+    coins = {each.variable: each.note for each in new if each.expression.op == "bernoulli"}
+    for each in new:
+        # Chance events of their own are seldom told in the very sentence that gives the rule.
+        if _picks_a_coin(each.expression, [key for key, note in coins.items() if note == each.note]):
+            yield f"`{each.body()}` takes its branches' chances to be independent. Are they only rates?"
+    if read.questions and not (context.story and context.story.lines):
+        yield from _idle_priors(new, read)
+    yield from _near_names(_new_statements(read, context), read)
+    yield from _unused_numbers(draft, sentences)
 
 
-def _numbers(line: str) -> list[Number]:
-    return find_numbers(line.replace("..", " to "))
+def unused_sentences(draft: Draft, sentences: list[str]) -> list[int]:
+    used = {*draft.unused_sentences, *(number for part in parts_of(draft) for number in part.sentences)}
+    return [number for number in range(1, len(sentences) + 1) if number not in used]
 
 
-def _parts(number: Number) -> set[Fraction]:
-    return {abs(Fraction(part)) for part in number.literal.split("/")} if "/" in number.literal else {abs(number.value)}
+def _unused_numbers(draft: Draft, sentences: list[str]) -> Iterator[str]:
+    """Only percentages and decimals: whole numbers are as often dates, times and names."""
+    parts = [*(each.text for each in parts_of(draft)), *(each.written for each in draft.conversions)]
+    used = {value for each in (*parts, *draft.unused_numbers) for value in literals_in(each).values()}
+    used |= {value for each in (*parts, *draft.unused_numbers) for one in numerals_in(each) for value in one.values}
+    cited = {number for part in parts_of(draft) for number in part.sentences}
+    for number, sentence in enumerate(sentences, 1):
+        for each in numerals_in(sentence) if number in cited or number not in draft.unused_sentences else ():
+            if each.is_rate and not (each.values - FREE) & used:
+                yield f"The number {each.written} is not used."
 
 
-def _values(line: str) -> set[Fraction]:
-    return {value for number in _numbers(line) for value in (abs(number.value), *_parts(number))}
+def _near_names(new: Sequence[Statement], read: Understood) -> Iterator[str]:
+    defined = [subject_of(each) or "" for each in map(statement_of, read.story.lines) if not isinstance(each, Domain)]
+    for each in new:
+        if isinstance(each, Domain) and not each.note and (meant := misspelt(each.variable, defined)):
+            yield f"Nothing defines `{each.variable}`. Did you mean `{meant}`?"
 
 
-def _forms(number: Number) -> set[Fraction]:
-    """The values that may stand for a number in a model: 30% as 0.3, 0.7, 1.3 or 30."""
-    forms = {abs(number.value)} | _parts(number) - {Fraction(1)}
-    if number.is_share or number.literal.endswith("%"):
-        forms |= {1 - number.value, 1 + number.value, 100 * number.value}
-    return forms
+def _idle_priors(mechanisms: Sequence[Mechanism], read: Understood) -> Iterator[str]:
+    """A rate that nothing reads is most often one thing under two names."""
+    written = [*(each.line for each in read.story.lines), *(each.query for each in read.questions)]
+    words = Counter(word for each in written for word in {*re.findall(r"\w+", each)})
+    for each in mechanisms:
+        if each.expression.op in DISTRIBUTIONS and words[each.variable] == 1:
+            yield f"`{each.variable}` has a rate, and nothing reads it. Does another name stand for it?"
+
+
+def _new_statements(read: Understood, context: Context) -> list[Statement]:
+    standing = context.story.lines if context.story else ()
+    return [] if read.given else [statement_of(each) for each in read.story.lines if each not in standing]
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _is_made_of_ones(draw: Expr, sentence: str) -> bool:
+    """`bernoulli(1 / (1 + 1))` and `uniform(0, 1)` need no number from the text, and so may have none."""
+    is_certain = draw.op == "bernoulli" and constant(draw.args[0]) in FREE
+    is_free = all(node.number in FREE for node in walk(draw) if node.op == "number")
+    is_stated = any("1" in each.readings for each in numerals_in(sentence))
+    return is_free and not (is_certain or is_stated or names_in(draw))
+
+
+def _picks_a_coin(rule: Expr, coins: Sequence[str]) -> bool:
+    """Whether some cause decides which of two unrelated coins is read. Two rates do not say that they are unrelated."""
+    for cause in {*names_in(rule)} - {*coins}:
+        off, on = (_live_coins(rule, cause, value, coins) for value in (False, True))
+        if isinstance(off, set) and isinstance(on, set) and off and on and off.isdisjoint(on):
+            return True
+    return False
+
+
+def _live_coins(node: Expr, cause: str, value: bool, coins: Sequence[str]) -> bool | set[Expr]:
+    """The truth value that a rule has once the cause is set, or else the coins that it still reads."""
+    if node.op == "bernoulli" or (node.op == "name" and node.text in coins):
+        return {node}
+    if node.op == "name" and node.text == cause:
+        return value
+    parts = [_live_coins(each, cause, value, coins) for each in node.args]
+    if node.op == "not" and isinstance(parts[0], bool):
+        return not parts[0]
+    if node.op == "if" and isinstance(parts[1], bool):
+        return parts[0] if parts[1] else parts[2]
+    if node.op in ("and", "or") and any(each is (node.op == "or") for each in parts):
+        return node.op == "or"
+    return {coin for each in parts if isinstance(each, set) for coin in each}
+
+
+def _idle(term: Expr, is_alone: bool) -> Iterator[str]:
+    """A term that the evidence answers by itself."""
+    subjects, given, _ = (group.args for group in term.args)
+    seen = dict(filter(None, map(_pinned, given)))
+    changes = [each for each in settings_in(term) if each.args != (name(each.text),)]
+    asked = {variable for each in subjects for variable in names_in(each)}
+    if not settings_in(term) and is_alone and asked <= seen.keys():
+        yield f"`{unparse(term)}` asks about what was observed. Is something supposed, or was it not observed?"
+    elif (
+        is_alone
+        and changes
+        and all(each.op == "set" and seen.get(each.text) == _value(each.args[0]) for each in changes)
+    ):
+        yield f"`{unparse(term)}` supposes what was observed anyway. Is a value the wrong way round?"
+    elif any(each.op == "name" and each.text in {one.text for one in changes} for each in map(_outcome, subjects)):
+        yield f"`{unparse(term)}` asks about the very thing that it supposes. Which outcome is meant?"
+
+
+def _pinned(event: Expr) -> tuple[str, object] | None:
+    if (variable := unsigned(event)).op == "name":
+        return variable.text, float(event.op == "name")
+    if event.op == "compare" and event.text == "==" and event.args[0].op == "name":
+        return event.args[0].text, _value(event.args[1])
+    return None
+
+
+def _value(expr: Expr) -> object:
+    return expr if (number := constant(expr)) is None else number
+
+
+def _outcome(subject: Expr) -> Expr:
+    subject = unsigned(subject)
+    return subject.args[0] if subject.op == "world" else subject

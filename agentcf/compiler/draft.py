@@ -1,31 +1,57 @@
-"""What a compilation gives: lines with their sentences, and a query."""
+"""What a language model makes of a text. Hosted models write it as JSON, and the embedded one as short lines."""
 
-from dataclasses import dataclass
+from pydantic import BaseModel
 
 from agentcf.errors import AgentCFError
-from agentcf.language.answer import Reading
 
 
 class CannotCompile(AgentCFError):
-    """The question could not be made into a model and a query. The message says what is missing."""
+    """The text could not be made into a model and a query. The message says what is missing."""
 
 
-@dataclass(frozen=True)
-class Draft:
-    lines: tuple[Reading, ...]
-    query: str
-    asked: str
-    """The sentences that the query came from."""
+class Rejected(Exception):
+    """A draft fails the checks. Each argument is one problem."""
+
+
+class Cited(BaseModel):
+    sentences: list[int] = []
+    text: str
+
+
+class Conversion(BaseModel):
+    written: str
+    value: str
+
+
+class Asked(BaseModel):
+    sentences: list[int] = []
+    supposed: list[Cited] = []
+    target: str
     yes_no: bool = False
-    """Whether the question asks if the query's event holds, not how likely it is."""
-    assumptions: tuple[str, ...] = ()
-    """What the reading takes for granted, beyond the lines marked `assume`."""
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def model(self) -> str:
-        return model_text(self.lines)
+    unit: str = ""
+    in_general: bool = False
 
 
-def model_text(lines: tuple[Reading, ...]) -> str:
-    return "".join(f"{each.line}  # {each.sentence}\n" if each.sentence else f"{each.line}\n" for each in lines)
+class Draft(BaseModel):
+    about: str = ""
+    new_story: bool = False
+    conversions: list[Conversion] = []
+    lines: list[Cited] = []
+    dropped: list[Cited] = []
+    forgotten: list[Cited] = []
+    observed: list[Cited] = []
+    questions: list[Asked] = []
+    unused_sentences: list[int] = []
+    unused_numbers: list[str] = []
+    cannot_answer: str = ""
+
+
+def parts_of(draft: Draft) -> list[Cited]:
+    """Everything that the draft writes in the notation."""
+    asked = [Cited(sentences=each.sentences, text=each.target) for each in draft.questions]
+    supposed = [change for each in draft.questions for change in each.supposed]
+    return [*draft.lines, *draft.dropped, *draft.forgotten, *draft.observed, *supposed, *asked]
+
+
+def source_of(numbers: list[int], sentences: list[str]) -> str:
+    return " ".join(sentences[number - 1] for number in sorted({*numbers}))

@@ -1,24 +1,19 @@
-"""Split a question into sentences."""
+"""Split a text into the sentences that a draft cites."""
 
 import re
 import unicodedata
 
 _PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-"})
-# An item of a list goes on over a line in lower case, if that is indented or follows one long enough to have wrapped.
-_LIST_ITEM = re.compile(
-    r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+(.*(?:(?:\n[ \t]+|(?<=.{68})\n)[a-z].*)*)", re.MULTILINE
-)
-# A line break ends a sentence only before a blank line or an equation, since prose is often wrapped.
-# A capital on a question word shows that a full stop was left out.
-_END = re.compile(
-    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\b[ap]\.m\.)(?<=[.?!])\s+"
-    r"|\n\s*\n|\n(?=\w+ ?= )|(?<=[a-z]) (?=(?:Would|What is|How likely) \w)"
-)
+_BULLET = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]+", re.MULTILINE)
+# Prose that was wrapped goes on in lower case, after a line that is long and unfinished. Any other line stands alone.
+_WRAP = re.compile(r"(?<=[^\n]{59}[^\n.?!:|])\n[ \t]*(?=[a-z]+\b(?! ?[=:]))")
+# A stop between single letters, as in "e.g." and "p.m.", ends nothing.
+_END = re.compile(r"(?<!\b[^\W\d]\.[^\W\d]\.)(?<=[.?!])\s+|(?<=[\u3002\uff1f\uff01])|\n")
 
 
 def split_sentences(text: str) -> list[str]:
-    """Each sentence on one line, without control characters."""
-    text = _LIST_ITEM.sub(r"\n\n\1\n\n", text.translate(_PLAIN_QUOTES))
+    """Each sentence, or line of a list, log or table, without control characters."""
+    text = _WRAP.sub(" ", _BULLET.sub("- ", "\n".join(text.translate(_PLAIN_QUOTES).splitlines())))
     sentences = (" ".join(_printable(part).split()) for part in _END.split(text))
     return [sentence for sentence in sentences if any(map(str.isalnum, sentence))]
 

@@ -296,7 +296,13 @@ class Answer(Part):
     model: str | None = None
     """The compiled model, for a question asked in English."""
     query: str | None = None
+    paraphrase: str | None = None
+    """The query in plain English."""
+    unit: str | None = None
+    """Of the value, as the question writes it."""
     readings: tuple[Reading, ...] = ()
+    others: tuple["Answer", ...] = ()
+    """The answers to the message's further questions."""
     llm: str | None = None
     """The `provider:model` that compiled the question."""
     route: Route | None = None

@@ -15,6 +15,7 @@ from agentcf.events import Trace, digest, read_events
 from agentcf.llm.budget import Budget
 from agentcf.llm.errors import LLMError, Refused, TimedOut, Transient, Truncated
 from agentcf.llm.exchange import Chat, Completion, Dialogue, Provider, Reply, Request
+from agentcf.llm.weights import MODEL
 
 T = TypeVar("T")
 
@@ -34,7 +35,11 @@ class LLM:
     """Every reply so far, remembered ones included."""
     waited: float = field(default=0.0, init=False)
     """Seconds spent on the provider, loading included."""
-    _traced_preambles: set[str] = field(default_factory=set, init=False)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether it is the model that the reader's adapter fits."""
+        return self.provider.name == f"embedded:{MODEL}"
 
     def send(self, request: Request) -> Reply:
         reply = self._remembered(request)
@@ -103,9 +108,6 @@ class LLM:
     def _record(self, request: Request, **outcome: Any) -> None:
         if self.trace is None:
             return
-        if isinstance(request, Completion) and request.preamble not in self._traced_preambles:
-            self._traced_preambles.add(request.preamble)
-            self.trace.record("text", "preamble", key=digest(request.preamble), output=request.preamble)
         self.trace.record("llm", self.provider.name, key=self._key(request), input=request.content(), **outcome)
 
     def _accept(self, request: Request, reply: Reply) -> Reply:

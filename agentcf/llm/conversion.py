@@ -37,9 +37,9 @@ def convert(checkpoint: Path, target: Path, adjust: Callable[[str, Tensor], Tens
         if adjust:
             tensor = adjust(name, tensor)
         if "q_proj" in name:
-            tensor = _interleave_rotary_pairs(tensor, config["num_attention_heads"])
+            tensor = interleave_rotary_pairs(tensor, config["num_attention_heads"])
         elif "k_proj" in name:
-            tensor = _interleave_rotary_pairs(tensor, config["num_key_value_heads"])
+            tensor = interleave_rotary_pairs(tensor, config["num_key_value_heads"])
         gguf_name = str(names.get_name(name, try_suffixes=(".weight",)))
         if tensor.ndim == 1:
             writer.add_tensor(gguf_name, tensor)
@@ -80,7 +80,7 @@ def read_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
         yield name, values.astype(np.float32, copy=False).reshape(entry["shape"])
 
 
-def _interleave_rotary_pairs(weights: Tensor, heads: int) -> Tensor:
+def interleave_rotary_pairs(weights: Tensor, heads: int) -> Tensor:
     """Transformers rotates each head's two halves against each other; llama.cpp rotates neighbouring rows."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import secrets
-import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -13,18 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from tqdm import tqdm
 
-from agentcf.events import digest
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Chat, Completion, Reply, Request
 from agentcf.llm.logprobs import TOP_TOKENS, first_tokens
-from agentcf.llm.weights import default_weights
+from agentcf.llm.weights import ADAPTER, default_weights
 
 CONTEXT_TOKENS = 6144
 PROMPT_CACHE_MIB = 768
 """Keeps recent prompts' states, so that roles which take turns do not each read their instructions again."""
 SAMPLING_TEMPERATURE = 0.8
+OPENING = "<|im_start|>"
+"""All that comes before a prompt of the tuned reader."""
 _SPECIAL_TOKEN = re.compile(r"<(?=[^\s<>=-][^\s<>]*>)|\[(?=/?[A-Z_]{3,}\])")
 _ONE_CALL_AT_A_TIME = threading.Lock()
 
@@ -40,7 +39,8 @@ class Embedded:
 
     def send(self, request: Request) -> Reply:
         with _ONE_CALL_AT_A_TIME:
-            server = _server(self.weights or default_weights(self.cache), self.cache / "prompts", self.timeout)
+            weights, adapter = (self.weights, None) if self.weights else (default_weights(self.cache), ADAPTER)
+            server = _server(weights, adapter, self.timeout)
             return server.chat(request) if isinstance(request, Chat) else server.complete(request)
 
     async def send_async(self, request: Request) -> Reply:
@@ -55,11 +55,10 @@ def as_plain_text(text: str) -> str:
 class Server:
     """llama.cpp's server, called over its loopback port: unlike a direct call, that yields to Ctrl-C."""
 
-    def __init__(self, weights: Path, states: Path, timeout: float) -> None:
-        self._weights, self._states = weights, states
-        self._preamble: str | None = None
+    def __init__(self, weights: Path, adapter: Path | None, timeout: float, slots: int = 1) -> None:
+        """Requests from several threads are decoded together, one in each of the `slots`."""
         key = secrets.token_hex()
-        self._llama = _start(weights, states, key)
+        self._llama = _start(weights, adapter, key, slots)
         self._http = httpx2.Client(
             base_url=self._llama.listening_address,
             headers={"Authorization": f"Bearer {key}"},
@@ -68,9 +67,8 @@ class Server:
         )
 
     def chat(self, request: Chat) -> Reply:
-        self._preamble = None
         messages = [{"role": message.role, "content": as_plain_text(message.content)} for message in request.messages]
-        body = _sampling(request)
+        body = _sampling(request) | _adapter(0)
         if request.shape:
             body |= {"messages": messages, "json_schema": request.shape.model_json_schema()}
             return self._generate("/v1/chat/completions", body)
@@ -79,44 +77,23 @@ class Server:
         return self._generate("/v1/completions", body | _first_token_only(request))
 
     def complete(self, request: Completion) -> Reply:
-        if request.preamble != self._preamble:
-            self._load_preamble(request.preamble)
-            self._preamble = request.preamble
-        body = {"prompt": request.preamble + as_plain_text(request.text), "grammar": request.grammar, "stop": ["\n"]}
-        return self._generate("/v1/completions", body | _sampling(request) | _first_token_only(request))
+        body = {"prompt": OPENING + as_plain_text(request.text), "grammar": request.grammar, "n_probs": 1}
+        return self._generate("/v1/completions", body | _sampling(request) | _adapter(1))
 
     def _generate(self, route: str, body: dict[str, Any]) -> Reply:
         start = time.perf_counter()
         response = self._post(route, body)
         choice = response["choices"][0]
+        logprobs, is_reading = choice.get("logprobs"), body.get("n_probs") == 1
         return Reply(
             text=choice["message"]["content"] if "message" in choice else choice["text"],
             stop="length" if choice["finish_reason"] == "length" else "end",
             input_tokens=response["timings"]["prompt_n"],
             output_tokens=response["usage"]["completion_tokens"],
-            first_tokens=first_tokens(choice.get("logprobs")),
+            first_tokens=None if is_reading else first_tokens(logprobs),
+            token_logprobs=_token_logprobs(logprobs) if is_reading else None,
             seconds=time.perf_counter() - start,
         )
-
-    def _load_preamble(self, preamble: str) -> None:
-        """Reading the preamble takes minutes on a small CPU and loading its state a second, so the state is kept."""
-        file = self._weights.stat()
-        state = self._states / f"{digest([self._weights.name, file.st_size, file.st_mtime_ns, preamble])}.state"
-        if state.exists():
-            try:
-                self._post("/slots/0?action=restore", {"filename": state.name})
-                return
-            except LLMError:
-                state.unlink(missing_ok=True)  # Another version of llama.cpp wrote it.
-        ends = [paragraph.end() for paragraph in re.finditer(r"\n\n|\Z", preamble)]
-        for end in tqdm(ends, desc="Reading the worked examples (first use only)", file=sys.stderr, leave=False):
-            self._post("/v1/completions", {"prompt": preamble[:end], "max_tokens": 1})
-        partial = state.with_suffix(f".{os.getpid()}.partial")
-        try:
-            self._post("/slots/0?action=save", {"filename": partial.name})
-            partial.replace(state)
-        finally:
-            partial.unlink(missing_ok=True)
 
     def _post(self, route: str, body: dict[str, Any]) -> Any:
         try:
@@ -133,17 +110,26 @@ def _sampling(request: Request) -> dict[str, Any]:
     return {"max_tokens": request.max_tokens, "temperature": temperature, "seed": request.seed or 0}
 
 
-def _first_token_only(request: Request) -> dict[str, Any]:
+def _adapter(scale: int) -> dict[str, Any]:
+    """Only the reader is tuned. Every other role gets the base model."""
+    return {"lora": [{"id": 0, "scale": scale}]}
+
+
+def _token_logprobs(logprobs: dict[str, Any]) -> tuple[tuple[str, float], ...]:
+    return tuple((each["token"], round(each["logprob"], 3)) for each in logprobs["content"])
+
+
+def _first_token_only(request: Chat) -> dict[str, Any]:
     """With logprobs the first token tells all, and each further one would cost as much as three of the prompt."""
     return {"n_probs": TOP_TOKENS, "max_tokens": 1} if request.logprobs else {}
 
 
 @cache
-def _server(weights: Path, states: Path, timeout: float) -> Server:
-    return Server(weights, states, timeout)
+def _server(weights: Path, adapter: Path | None, timeout: float) -> Server:
+    return Server(weights, adapter, timeout)
 
 
-def _start(weights: Path, states: Path, key: str) -> Any:
+def _start(weights: Path, adapter: Path | None, key: str, slots: int) -> Any:
     # Spinning threads and flash attention each cost most of the speed on a busy CPU.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import xllamacpp
@@ -152,19 +138,16 @@ def _start(weights: Path, states: Path, key: str) -> Any:
     params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.model.path = str(weights)
     params.n_ctx = CONTEXT_TOKENS
-    params.n_parallel = 1
+    params.n_parallel = slots
     params.cache_ram_mib = PROMPT_CACHE_MIB
     params.warmup = False
     params.verbosity = -1
-    params.slot_save_path = f"{states}{os.sep}"
+    params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(str(adapter), 1.0)] if adapter else []
     # The port cannot be turned off, so shut other programs and web pages out of it.
     params.api_keys = [key]
     params.cors_origins = "localhost"
     params.ui = False
     try:
-        states.mkdir(parents=True, exist_ok=True)
         return xllamacpp.Server(params)
-    except OSError as error:
-        raise LLMError(f"Cannot write to {states}: {error.strerror}. Set AGENTCF_CACHE to another folder.") from None
     except RuntimeError:
         raise LLMError(f"llama.cpp could not load {weights}. Check that it is a complete GGUF file.") from None

@@ -7,6 +7,7 @@ from typing import Literal, Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from agentcf.events import digest
+from agentcf.llm.weights import adapter_digest
 
 
 class Record(BaseModel):
@@ -47,26 +48,20 @@ class Chat(Record):
 
 
 class Completion(Record):
-    """A request to finish the last line of a raw text, under a grammar. Only a provider that `completes` takes it."""
+    """A request to the tuned reader, which continues a raw text under a grammar. Only the default model takes it."""
 
-    preamble: str
-    """The start of the prompt that many requests share. Its computed state is kept on disk."""
     text: str
     grammar: str
     """GBNF that the continuation must match."""
-    max_tokens: int = 96
+    max_tokens: int
     seed: int | None = None
     """Sample with this seed, instead of taking the likeliest token each time."""
-    logprobs: bool = False
-    """Ask for the reply's `first_tokens`, and stop there."""
 
     def content(self) -> dict[str, JsonValue]:
-        # `logprobs` is left out at its default, so that it changes no stored request's key.
-        options = self.model_dump(mode="json", exclude=None if self.logprobs else {"logprobs"})
-        return options | {"preamble": digest(self.preamble)}
+        return self.model_dump(mode="json") | {"grammar": digest(self.grammar), "adapter": adapter_digest()}
 
     def most_tokens(self) -> int:
-        return len((self.preamble + self.text).encode()) + self.max_tokens
+        return len(self.text.encode()) + self.max_tokens
 
 
 Request = Chat | Completion
@@ -84,6 +79,8 @@ class Reply(Record):
     output_tokens: int = 0
     first_tokens: dict[str, float] | None = None
     """The likeliest first tokens with their probabilities, if they were asked for and the provider tells."""
+    token_logprobs: tuple[tuple[str, float], ...] | None = None
+    """Each token of a completion, with its log-probability before the grammar was applied."""
     seconds: float = 0.0
     """How long the model took, not counting loading it or waiting between tries."""
 
@@ -104,7 +101,7 @@ class Provider(Protocol):
 
     @property
     def completes(self) -> bool:
-        """Whether it takes a `Completion`."""
+        """Whether it is a small model that runs here, and so heeds a grammar and an opening."""
 
     def send(self, request: Request) -> Reply: ...
 

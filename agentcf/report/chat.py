@@ -3,16 +3,20 @@
 from typing import Any
 
 from agentcf.agent.chat import Turn
-from agentcf.compiler.turns.context import Context
+from agentcf.compiler.context import Story
 from agentcf.language.answer import Reading
 from agentcf.report.figures import columns, printable
 from agentcf.report.terminal import describe
 
+HOW_TO_CORRECT = "Nothing changed. /accept takes this reading, and a line in the notation corrects it. Or say it again."
+
 
 def describe_turn(turn: Turn) -> str:
     """The answer first. After a story's first answer, only what changed is listed, not every line again."""
-    before = Context() if turn.is_new_story else turn.before
+    before = Story() if turn.is_new_story else turn.before
     blocks = ["This is a new story. /undo brings the last one back."] * turn.is_new_story
+    if turn.is_unsure and turn.answer:
+        return f"{describe(turn.answer)}\n\n{HOW_TO_CORRECT}"
     if turn.answer and not before.lines:
         return "\n\n".join([*blocks, describe(turn.answer)])
     if turn.answer:
@@ -24,7 +28,7 @@ def describe_turn(turn: Turn) -> str:
     return printable("\n\n".join(blocks))
 
 
-def describe_context(context: Context) -> str:
+def describe_context(context: Story) -> str:
     if not context.lines:
         return "There is no model yet. Say how things work, or type a line such as `rain = bernoulli(0.3)`."
     width = len(str(len(context.lines)))
@@ -48,7 +52,7 @@ def turn_as_json(turn: Turn) -> dict[str, Any]:
     }
 
 
-def context_as_json(context: Context) -> dict[str, Any]:
+def context_as_json(context: Story) -> dict[str, Any]:
     return {
         "model": [each.line for each in context.lines],
         "observed": context.observed,
@@ -56,7 +60,7 @@ def context_as_json(context: Context) -> dict[str, Any]:
     }
 
 
-def _changes(before: Context, after: Context) -> list[list[str]]:
+def _changes(before: Story, after: Story) -> list[list[str]]:
     rows = [[f"- {each.line}", ""] for each in _missing_from(after, before)]
     rows += [[f"+ {each.line}", _quoted(each)] for each in _missing_from(before, after)]
     for sign, one, other in (("-", before, after), ("+", after, before)):
@@ -68,7 +72,7 @@ def _changes(before: Context, after: Context) -> list[list[str]]:
     return rows
 
 
-def _missing_from(context: Context, other: Context) -> list[Reading]:
+def _missing_from(context: Story, other: Story) -> list[Reading]:
     lines = {each.line for each in context.lines}
     return [each for each in other.lines if each.line not in lines]
 

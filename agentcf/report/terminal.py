@@ -1,7 +1,9 @@
 """An answer as plain text: the result first, and then its working."""
 
+import unicodedata
 from typing import NamedTuple
 
+from agentcf.compiler.numerals import literals_in
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
 from agentcf.language.expression import Expr, settings_in, terms_in
@@ -30,7 +32,13 @@ def describe(answer: Answer, query: str | None = None) -> str:
     head, standing, lines, sections, footer, _ = outline(answer, query)
     blocks = [["  ".join(filter(None, [head, standing])), *lines]]
     blocks += [[title, *rows] for title, rows in sections.items()] + [[footer]] * bool(footer)
-    return printable("\n\n".join(map("\n".join, blocks)))
+    return printable("\n\n".join(map("\n".join, [*blocks[:1], *map(_other, answer.others), *blocks[1:]])))
+
+
+def _other(answer: Answer) -> list[str]:
+    """A further question of the same message. Its model is the first one's."""
+    head, standing, lines, *_ = outline(answer)
+    return ["  ".join(filter(None, [head, standing])), *lines, f"  {answer.query}"]
 
 
 def outline(answer: Answer, query: str | None = None) -> Outline:
@@ -57,10 +65,12 @@ def outline(answer: Answer, query: str | None = None) -> Outline:
         "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
         "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
     }
-    footer = [f"Method: {answer.method}."] * bool(answer.method) + _reader(answer.llm)
+    footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
     footer += [f"Route: {answer.route}."] * bool(answer.route) + [f"Claim {answer.claim}."] * bool(answer.claim)
     filled = {title: lines for title, lines in sections.items() if lines}
-    return Outline(*_lead(answer, expr, percent), filled, " ".join(footer), percent)
+    head, standing, lines = _lead(answer, expr, percent)
+    lines = [answer.paraphrase, *lines] if answer.paraphrase else lines
+    return Outline(head, standing, lines, filled, " ".join(footer), percent)
 
 
 def _items(texts: tuple[str, ...]) -> list[str]:
@@ -84,12 +94,16 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str
         if answer.bounds
         else ""
     )
+    if number and answer.unit and not percent:
+        number = f"{answer.unit}{number}" if unicodedata.category(answer.unit[0]) == "Sc" else f"{number} {answer.unit}"
     standing = [answer.status.replace("_", " ")]
     standing += ["sharp" if answer.sharp else "perhaps not the tightest"] if answer.bounds else ["exact"] * answer.exact
     standing += ["estimated"] * (not answer.exact) + ["assumption-laden"] * answer.assumption_laden
     label = ", ".join(standing) + (f" ({_RUNGS[answer.rung]})" if answer.rung and not answer.result else "")
     if answer.result:
         head, *lines = results.lines(answer.result)
+    elif answer.verdict == "unknown" and expr.op == "P" and (leaning := _leaning(answer)):
+        head, lines = f"{leaning} ({number})", []
     elif answer.verdict:
         head = {"yes": "Yes", "no": "No", "unknown": "Cannot tell"}[answer.verdict]
         lines = [
@@ -97,6 +111,9 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str
         ] * bool(number)
     else:
         head, lines = (f"Not determined: {number}" if answer.status == "not_identified" else number), []
+    if any(each.line.startswith("assume ") and literals_in(each.line) for each in answer.readings):
+        head = f"A guess: {head}"
+        lines.insert(0, "It rests on numbers that your text does not give, in the lines marked `assume`.")
     if answer.interval:
         size = f", from {answer.effective_sample_size:,.0f} effective samples" if answer.effective_sample_size else ""
         ends = span((answer.interval.low, answer.interval.high), percent)
@@ -110,6 +127,14 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str
         doing = f"Setting {', '.join(changes)}" if len(terms_in(expr)) == len(changes) == 1 else "The same change"
         lines.append(f"{doing} without looking at this case would give {figure(answer.interventional, percent)}.")
     return head, label, lines
+
+
+def _leaning(answer: Answer) -> str | None:
+    """Which way a chance points, if all of its range does."""
+    ends = (answer.interval.low, answer.interval.high) if answer.interval else answer.bounds or (answer.value or 0,)
+    if min(ends) > 0.5 or max(ends) < 0.5:
+        return "Probably" if min(ends) > 0.5 else "Probably not"
+    return "As likely as not" if min(ends) == max(ends) else None
 
 
 def _outcome(value: float | None, bounds: tuple[float, float] | None, percent: bool) -> str:
@@ -144,9 +169,3 @@ def describe_identification(found: Identification) -> str:
     ]
     head = "Identified by the graph." if found.identified else f"Not identified by the graph: {found.reason}."
     return printable("\n".join([head, *columns(rows)]))
-
-
-def _reader(llm: str | None) -> list[str]:
-    if not llm:
-        return []
-    return [f"Read by rules, with {llm} for any doubt." if llm.startswith("embedded:") else f"Read by {llm}."]

@@ -42,7 +42,7 @@ def test_sync_and_async_agree_and_write_nothing(hosted):
 def test_a_trace_is_written_on_request(hosted, tmp_path):
     hosted.script = [DRAFT]
     agentcf.ask(QUESTION, trace=tmp_path / "trace.jsonl")
-    (event,) = read_events(tmp_path / "trace.jsonl")
+    event, _review = read_events(tmp_path / "trace.jsonl")
     assert (event.kind, event.output["text"]) == ("llm", DRAFT.text)
 
 

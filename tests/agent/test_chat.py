@@ -1,20 +1,15 @@
-"""A conversation's state, with the small model's reader and with a scripted hosted model."""
+"""A conversation's state, with scripted drafts in the place of a language model's."""
 
 import json
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
-from scripted_server import Fails, Says
+from scripted_reader import Hesitates, scripted
+from scripted_server import Fails, translation
 
 import agentcf
 from agentcf.agent.chat import Conversation
 from agentcf.agent.router import Router
-from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Reply
-from agentcf.llm.weights import MODEL
 
-ROOT = Path(__file__).parents[2]
 LAWN = """
 rain = bernoulli(30%)  # It rains on 30% of days.
 sprinkler = bernoulli(10%)  # The sprinkler runs 10% of the time.
@@ -24,21 +19,8 @@ slip ~ bernoulli(80% if wet else 5%)  # People slip 80% of the time when the gra
 ASKED = "P(slip[sprinkler=0] | wet, slip)"
 
 
-@dataclass
-class Scripted:
-    lines: list[str] = field(default_factory=list)
-    name: str = f"embedded:{MODEL}"
-    completes: bool = True
-
-    def send(self, request):
-        assert self.lines, f"Nothing is scripted for: {request.text[-200:]}"
-        if isinstance(line := self.lines.pop(0), BaseException):
-            raise line
-        return Reply(text=line)
-
-
 def lawn(*replies, asked=ASKED, llm=None, model=LAWN):
-    chat = Conversation(Router(llm=llm or LLM(Scripted(list(replies)))), agentcf.parse(model))
+    chat = Conversation(Router(llm=llm or scripted(*replies)), agentcf.parse(model))
     chat.say(asked)
     return chat
 
@@ -47,120 +29,97 @@ def lines(chat):
     return [each.line for each in chat.context.lines]
 
 
-def test_the_example_chat_answers_a_question_and_two_follow_ups():
-    chat = Conversation(Router(llm=LLM(Scripted())))
-    values = [chat.say(line).answer.value for line in (ROOT / "examples" / "chat.txt").read_text().splitlines()]
-    # Without one cause the grass is wet just when the other was at work: its prior over the chance of wet grass.
-    assert values == pytest.approx([0.3 / (1 - 0.7 * 0.9), 0.1 / (1 - 0.7 * 0.9), 0.2 / (1 - 0.7 * 0.8)])
-
-
 @pytest.mark.parametrize(
-    ("asked", "said", "query"),
+    ("asked", "draft", "query"),
     [
-        (ASKED, "and if it hadn't rained?", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "ok, what would have happened without the rain", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "No, I meant if it had not rained", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "Suppose it hadn't rained either.", "P(slip[sprinkler=0, rain=0] | wet, slip)"),
-        (ASKED, "How about the rain?", "P(slip[rain=0] | wet, slip)"),
-        (ASKED, "Would the grass have been wet?", "P(wet[sprinkler=0] | wet, slip)"),
-        (ASKED, "and the wet grass?", "P(wet[sprinkler=0] | wet, slip)"),
-        (ASKED, "what if we knew it rained?", "P(slip[sprinkler=0] | wet, slip, rain)"),
-        (ASKED, "No, nobody slipped.", "P(slip[sprinkler=0] | wet, not slip)"),
-        (ASKED, "We don't know whether it was wet.", "P(slip[sprinkler=0] | slip)"),
-        (ASKED, "How likely is it that it rained?", "P(rain | wet, slip)"),
-        (ASKED, "How likely is rain in general?", "P(rain)"),
-        (ASKED, "Does rain raise the chance of a slip?", "P(slip[rain=1]) > P(slip[rain=0])"),
-        ("P(rain | wet)", "and given the sprinkler is on?", "P(rain | wet, sprinkler)"),
-        ("P(rain | wet)", "what about the sprinkler?", "P(sprinkler | wet)"),
-        ("P(slip | do(rain=1))", "and if the sprinkler is on?", "P(slip | do(sprinkler=1))"),
-        ("P(slip | do(rain=1))", "It rained today.", "P(slip[rain=1] | rain)"),
-        ("affects(rain, slip)", "and the sprinkler?", "affects(sprinkler, slip)"),
-        (
-            "P(slip[rain=1]) - P(slip[rain=0])",
-            "and with the sprinkler?",
-            "P(slip[sprinkler=1]) - P(slip[sprinkler=0])",
-        ),
+        (ASKED, "1 if rain=0\n1 ask P(slip)", "P(slip[rain=0] | wet, slip)"),
+        (ASKED, "1 seen rain", "P(slip[sprinkler=0] | wet, slip, rain)"),
+        (ASKED, "1 seen not slip", "P(slip[sprinkler=0] | wet, not slip)"),
+        (ASKED, "1 forget wet", "P(slip[sprinkler=0] | slip)"),
+        (ASKED, "1 ask P(rain)", "P(rain | wet, slip)"),
+        (ASKED, "1 ask P(rain) in general", "P(rain)"),
+        (ASKED, "1 ask P(rain | slip) > P(rain | not slip)", "P(rain | slip, wet) > P(rain | not slip, wet)"),
+        ("P(rain | wet)", "1 seen sprinkler", "P(rain | wet, sprinkler)"),
+        ("P(slip | do(rain=1))", "1 if sprinkler=1\n1 ask P(slip)", "P(slip | do(sprinkler=1))"),
+        ("P(slip | do(rain=1))", "1 seen rain", "P(slip[rain=1] | rain)"),
     ],
 )
-def test_a_follow_up_changes_one_part_of_the_question(asked, said, query):
-    chat = lawn(asked=asked)
-    turn = chat.say(said)
+def test_a_follow_up_changes_one_part_of_the_question(asked, draft, query):
+    turn = lawn(draft, asked=asked).say("Some words.")
     assert (turn.answer.query, turn.after.lines) == (query, turn.before.lines)
 
 
+def test_the_reader_is_shown_the_story_as_it_would_have_drafted_it():
+    client = scripted("1 seen rain")
+    lawn(llm=client).say("It rained.")
+    assert client.provider.requests[0].text.splitlines() == [
+        *("So far:", "P(rain) = 30%", "P(sprinkler) = 10%", "wet = rain or sprinkler"),
+        *("slip ~ bernoulli(80% if wet else 5%)", "seen wet, slip", "asked P(slip[sprinkler=0])"),
+        *("1 It rained.", "Draft:"),
+    ]
+
+
 @pytest.mark.parametrize(
-    ("said", "line"),
+    ("said", "draft", "line"),
     [
-        ("no, the sprinkler runs 20% of the time", "sprinkler = bernoulli(20%)"),
-        ("It rains one day in four.", "rain = bernoulli(1/4)"),
-        ("Sorry, 60%, not 30%.", "rain = bernoulli(60%)"),
-        ("what if it rained 60% of the time?", "rain = bernoulli(60%)"),
-        ("Actually people slip 70% of the time if the grass is wet.", "slip ~ bernoulli(70% if wet else 5%)"),
-        ("The sprinkler is off 70% of the time.", "sprinkler = bernoulli(1 - 70%)"),
-        (
-            "No, if the grass is dry people slip 1% of the time.",
-            "slip ~ bernoulli(80% if wet else 1%)",
-        ),
-        ("No, the grass is wet only if it rains.", "wet = rain"),
-        (
-            "No, when it rains the grass is wet 90% of the time.",
-            "assume wet = rain and bernoulli(90%) or sprinkler",
-        ),
+        ("no, it runs 20% of the time", "P(sprinkler) = 20%", "sprinkler = bernoulli(20%)"),
+        ("It rains one day in four.", "P(rain) = [one day in four: 1/4]", "rain = bernoulli(1 / 4)"),
+        ("It is off 70% of the time.", "P(not sprinkler) = 70%", "sprinkler = bernoulli(1 - 70%)"),
+        ("No, only if it rains.", "wet = rain", "wet = rain"),
+        ("No, 70% if wet.", "P(slip | wet) = 70%", "P(slip | wet) = 70%"),
     ],
 )
-def test_a_correction_replaces_its_line_and_answers_again(said, line):
-    chat = lawn()
-    turn = chat.say(said)
+def test_a_correction_replaces_its_line_and_answers_again(said, draft, line):
+    cells = "wet -> slip\nP(not slip | wet) = 20%\nP(slip | not wet) = 5%"
+    turn = lawn(f"1 {draft}", model=LAWN.replace("slip ~ bernoulli(80% if wet else 5%)", cells)).say(said)
     changed = [new.line for old, new in zip(turn.before.lines, turn.after.lines, strict=True) if old != new]
     assert (changed, turn.answer.query) == ([line], ASKED)
 
 
-def test_another_cause_is_added_and_a_bare_number_corrects_the_latest_line():
-    chat = lawn(asked="P(wet)")
-    chat.say("The grass is also wet if the pipe bursts.")
-    chat.say("The pipe bursts 5% of the time.")
-    assert chat.say("make that 50%").answer.value == pytest.approx(1 - 0.7 * 0.9 * 0.5)
+def test_another_cause_is_added_and_given_its_rate_later():
+    chat = lawn("1 wet = rain or sprinkler or burst", "1 P(burst) = 50%", asked="P(wet)")
+    assert chat.say("It is also wet if the pipe bursts.").answer.bounds == pytest.approx((0.37, 1))
+    assert chat.say("That happens 50% of the time.").answer.value == pytest.approx(1 - 0.7 * 0.9 * 0.5)
 
 
-def test_a_corrected_amount_in_the_case_leaves_a_like_coefficient_alone():
-    model = "weight in real\nfee = 3 + 2 * weight  # The fee is 3 plus 2 times the weight."
-    chat = lawn(model=model, asked="E(fee[weight=weight + 1] | weight=2)")
-    assert chat.say("No, the weight was 6, not 2.").answer.value == 3 + 2 * 7
-
-
-def test_a_first_word_that_could_open_a_correction_stays_in_its_sentence():
-    chat = lawn()
-    chat.say("Wait is long 20% of the time.")
-    assert chat.context.lines[-1].sentence == "Wait is long 20% of the time."
+def test_an_arrow_is_withdrawn_from_a_line_that_draws_several():
+    chat = lawn("1 drop a -> c", model="a, b -> c", asked="affects(a, c)")
+    assert (chat.say("No, a does not matter.").answer.verdict, lines(chat)) == ("no", ["b -> c", "a in {0, 1}"])
 
 
 def test_a_story_told_over_several_turns_becomes_one_model():
-    chat = Conversation(Router(llm=LLM(Scripted())))
+    drafts = ["1 P(hint) = 40%", "1 P(finish | hint) = 60%", "1 P(finish | not hint) = 30%", "1 ask P(finish)"]
+    chat = Conversation(Router(llm=scripted(*drafts)))
     for said in ("A hint appears 40% of the time.", "With a hint 60% finish.", "Without a hint 30% finish."):
         assert chat.say(said).answer is None
     assert chat.say("How likely is one to finish?").answer.value == pytest.approx(0.4 * 0.6 + 0.6 * 0.3)
 
 
 def test_an_unrelated_story_starts_anew_and_can_be_undone():
-    chat = lawn()
+    chat = lawn("new story\n1 P(jam) = 20%\n2 stall = jam\n3 ask P(stall)")
     before = chat.context
     turn = chat.say("A jam occurs 20% of the time. The belt stalls if there is a jam. How likely is a stall?")
-    assert (turn.is_new_story, turn.answer.query, turn.answer.value, len(lines(chat))) == (
-        True,
-        "P(belt_stalls)",
-        0.2,
-        2,
-    )
+    assert (turn.is_new_story, turn.answer.query, turn.answer.value, len(lines(chat))) == (True, "P(stall)", 0.2, 2)
     chat.undo()
     assert chat.context == before
 
 
 @pytest.mark.parametrize(
+    ("then", "value"), [(Conversation.accept, 0.2), (lambda chat: chat.say("stall = not jam"), 0.8)]
+)
+def test_an_unsure_reading_changes_nothing_until_it_is_accepted_or_corrected(then, value):
+    chat = Conversation(Router(llm=scripted(Hesitates("1 P(jam) = 20%\n1 stall = jam\n1 ask P(stall)", at="jam"))))
+    turn = chat.say("It jams 20% of the time, so how about a stall?")
+    assert (turn.answer.status, turn.answer.query, chat.context.lines) == ("abstained", "P(stall)", ())
+    assert then(chat).answer.value == pytest.approx(value)
+    with pytest.raises(agentcf.AgentCFError, match="No reading is waiting"):
+        chat.accept()
+
+
+@pytest.mark.parametrize(
     ("said", "reason"),
     [
-        ("What is the capital of Peru?", "names no variable"),
-        ("make that 20%", "not clear which number"),
-        ("thanks", "changes nothing"),
+        ("What is the capital of Peru?", "not a question about causes"),
         ("P(rian)", "Did you mean `rain`"),
         ("mud = wett", "Did you mean `wet`"),
         ("rain = wet", "loop"),
@@ -169,7 +128,7 @@ def test_an_unrelated_story_starts_anew_and_can_be_undone():
     ],
 )
 def test_a_turn_that_cannot_be_read_says_why_and_changes_nothing(said, reason):
-    chat = lawn()
+    chat = lawn("decline not causal")
     steps = chat.steps
     with pytest.raises(agentcf.AgentCFError, match=reason):
         chat.say(said)
@@ -177,10 +136,10 @@ def test_a_turn_that_cannot_be_read_says_why_and_changes_nothing(said, reason):
 
 
 def test_a_turn_cancelled_halfway_changes_nothing():
-    chat = lawn(KeyboardInterrupt())
+    chat = lawn("1 P(rain) = 90%\n2 ask P(sludge)", KeyboardInterrupt(), "1 if rain=0\n1 ask P(slip)")
     steps = chat.steps
     with pytest.raises(KeyboardInterrupt):
-        chat.say("No, it rains 90% of the time. There is mud if the grass is wet. Would there have been any sludge?")
+        chat.say("No, it rains 90% of the time. Would there have been any sludge?")
     assert chat.steps is steps
     assert chat.say("and without rain?").answer.query == "P(slip[rain=0] | wet, slip)"
 
@@ -200,22 +159,20 @@ def test_notation_builds_a_model_with_no_language_model():
     assert lines(chat) == ["items in real", "tip = 3", "cost = 2 * items + tip"]
 
 
-def revision(*lines, remove=(), observed=("wet", "slip"), query="", new_story=False, cannot_answer=""):
-    drafted = [{"sentences": [1], "line": line} for line in lines]
-    fields = {"query": query, "yes_no": False, "unused_numbers": [], "cannot_answer": cannot_answer}
-    return Says(json.dumps({"lines": drafted, "remove": remove, "observed": observed, "new_story": new_story} | fields))
+def revision(*lines, query="", **fields):
+    return translation([([1], line) for line in lines], query, **fields)
 
 
 @pytest.mark.parametrize("llm", ["openai", "anthropic"])
 def test_a_hosted_model_is_shown_the_state_and_says_only_what_changes(hosted, llm):
     chat = lawn(llm=llm, asked="P(wet[sprinkler=0] | wet, slip)")
     hosted.script = [
-        revision(query="P(wet[rain=0] | wet, slip)"),
-        revision("sprinkler = bernoulli(0.2)", remove=[2]),
-        revision(observed=["wet", "slip", "rain"]),
-        revision("jam = bernoulli(0.4)", observed=[], query="P(jam)", new_story=True),
+        revision(query="wet", supposed=["rain=0"]),
+        revision("P(sprinkler) = 0.2"),
+        revision(observed=["rain"]),
+        revision("jam = bernoulli(0.4)", query="P(jam)", new_story=True),
     ]
-    turns = ["and without rain?", "no, it runs 20% of the time, not 10%", "It rained.", "Jams: 40%. How likely?"]
+    turns = ["and without rain?", "no, it runs 20% of the time", "It rained.", "Jams: 40%. How likely?"]
     assert [chat.say(each).answer.value for each in turns] == pytest.approx([0.1 / 0.37, 0.2 / 0.44, 0.2, 0.4])
     shown = json.dumps(hosted.requests[1]["messages"][-1])
     assert "P(wet[rain=0] | wet, slip)" in shown and "sprinkler = bernoulli(10%)" in shown
@@ -226,12 +183,12 @@ def test_a_hosted_revision_goes_back_for_a_wrong_number_or_line(hosted):
     chat = lawn(llm="openai")
     hosted.script = [
         revision("rain = bernoulli(0.45)"),
-        revision("rain = bernoulli(0.4)", remove=[9]),
+        revision("rain = bernoulli(0.4)", dropped=[{"text": "a -> b"}]),
         revision("rain = bernoulli(0.4)"),
     ]
     chat.say("no, it rains 40% of the time")
     repairs = [request["messages"][-1]["content"] for request in hosted.requests[1:]]
-    assert "0.45" in repairs[0] and "does not exist" in repairs[1]
+    assert "0.45" in repairs[0] and "no such line" in repairs[1]
     assert lines(chat)[:2] == ["rain = bernoulli(0.4)", "sprinkler = bernoulli(10%)"]
 
 
@@ -246,14 +203,14 @@ def test_a_provider_that_fails_or_declines_changes_nothing(hosted, step):
 
 def test_answers_are_logged_as_claims_by_who_wrote_the_model(tmp_path):
     with agentcf.Store(tmp_path / "store.db") as store:
-        chat = Conversation(Router(store, llm=LLM(Scripted())), agentcf.parse(LAWN))
+        chat = Conversation(Router(store, llm=scripted("1 wet = rain")), agentcf.parse(LAWN))
         answers = [chat.say(each).answer for each in ("P(wet)", "No, the grass is wet only if it rains.")]
     assert [(each.route, each.assumption_laden) for each in answers] == [("model", False), ("llm", True)]
     assert len({each.claim for each in answers} - {None}) == 2
 
 
 def test_a_saved_chat_resumes_with_its_undo_history(tmp_path):
-    chat = lawn()
+    chat = lawn("1 P(rain) = 60%")
     chat.say("no, it rains 60% of the time")
     chat.save(tmp_path / "lawn.chat")
     chat.save(tmp_path / "lawn.causal")
@@ -286,10 +243,3 @@ def test_a_damaged_or_later_file_gets_a_clear_error(tmp_path, damage, reason):
     file.write_text(damage(file.read_text()))
     with pytest.raises(agentcf.AgentCFError, match=reason):
         Conversation.resume(Router(), file)
-
-
-@pytest.mark.parametrize("kinds", ["A van is small, medium or large.", "Vans are 50% small, 30% medium and 20% large."])
-def test_a_first_turn_may_choose_among_kinds(kinds):
-    chat = Conversation(Router(llm=LLM(Scripted())))
-    chat.say(f"{kinds} The sofa fits if it is large. This one was small. Would the sofa have fitted had it been large?")
-    assert agentcf.query(chat.context.model, chat.context.question.query).value == 1

@@ -2,39 +2,35 @@ from fractions import Fraction
 
 import pytest
 
-from agentcf.compiler.numerals import find_numbers
+from agentcf.compiler.numerals import literals_in, numerals_in
 from agentcf.compiler.sentences import split_sentences
 
 
 @pytest.mark.parametrize(
-    ("text", "values"),
+    ("text", "readings"),
     [
-        ("on 30% of days, or 2.5 percent", ["3/10", "1/40"]),
-        ("with probability .25.", ["1/4"]),
-        ("one flight in five, nine nights out of ten, a 1-in-8 chance, 18 of 20", ["1/5", "9/10", "1/8", "9/10"]),
-        ("half of them, two thirds, a quarter", ["1/2", "2/3", "1/4"]),
-        ("$81,000 or 40k or two hundred or twenty-five", [81000, 40000, 200, 25]),
-        ("twice the fee, tripled", [2, 3]),
-        ("it was -4, and 7-2", [-4, 7, 2]),
-        ("12 in 3 days", [12, 3]),
-        ("x1 and the 2nd of someone's tenants often", []),
+        ("on 30% of days, or 2.5 percent.", ["30", "2.5"]),
+        ("with probability .25.", [".25"]),
+        ("$81,000 or 1,234,567.50", ["81000", "1234567.50"]),
+        ("an 2,5 % der Tage", ["2.5"]),
+        ("f(3,4)", ["3.4", "3", "4"]),
+        ("at 09:05, in 1e-6 of cases", ["9", "5", "1e-6"]),
+        ("\u0663\u0660% and \uff14", ["30", "4"]),
+        ("half of them, twice over", []),
     ],
 )
-def test_numbers_are_found_however_they_are_spelt(text, values):
-    assert [number.value for number in find_numbers(text)] == list(map(Fraction, values))
+def test_numbers_in_digits_are_found_in_any_language(text, readings):
+    assert [each for numeral in numerals_in(text) for each in numeral.readings] == readings
 
 
-def test_sentences_survive_decimals_abbreviations_wrapped_lines_and_lists():
-    text = "Dr. Ng pays 2.50, e.g. for\r\ntea.\n- It rains\n- It snows\n\ny = 2\nz = 3.  Why\x1b[0m?"
-    assert split_sentences(text) == [
-        "Dr. Ng pays 2.50, e.g. for tea.",
-        "It rains",
-        "It snows",
-        "y = 2",
-        "z = 3.",
-        "Why [0m?",
-    ]
+def test_digits_in_names_and_quotes_are_no_numbers():
+    found = literals_in('x1 = 30% * p99 + (tier == "v2") + n % 4 + 1..6')
+    assert found == {"30%": Fraction(3, 10), "4": 4, "1": 1, "6": 6}
 
 
-def test_a_scale_joined_to_letters_is_no_number():
-    assert [each.value for each in find_numbers("AK and adozen, but 20k and a dozen")] == [20_000, 12]
+def test_wrapped_prose_is_joined_and_the_lines_of_lists_logs_and_tables_are_kept():
+    wrapped = "Ng pays 2.50 at the little stall on the corner by the station, e.g. for\r\ntea."
+    lines = ["14:02 deployed v2.13.1 to the first of the three regions (no canary)", "14:07 cache cold", "| a | 5% |"]
+    text = "\n".join([wrapped, "1. It rains", "- it snows", *lines, "|---|---|", "y = 2", "z = 3.  Why\x1b[0m?"])
+    expected = [wrapped.replace("\r\n", " "), "- It rains", "- it snows", *lines, "y = 2", "z = 3.", "Why [0m?"]
+    assert split_sentences(text) == expected

@@ -44,12 +44,12 @@ def test_f1_gives_credit_for_part_of_the_set_and_none_for_an_abstention():
     assert f1(item, Response(status="abstained")) == 0
 
 
-def test_the_true_model_and_the_tools_answer_every_shape(monkeypatch, capsys):
-    arguments = "agentcf eval executable --llm embedded --arm tools --arm gold_model --limit 12 --json"
+def test_the_true_model_answers_every_shape(monkeypatch, capsys):
+    arguments = "agentcf eval executable --llm embedded --arm gold_model --limit 12 --json"
     monkeypatch.setattr(sys, "argv", arguments.split())
     with pytest.raises(SystemExit):
         main()
     results = json.loads(capsys.readouterr().out)
     assert results["n"] == 12
-    assert [arm["accuracy"] for arm in results["arms"].values()] == [1, 1]
+    assert [arm["accuracy"] for arm in results["arms"].values()] == [1]
     assert {each["value"] for each in results["findings"]} == {1}

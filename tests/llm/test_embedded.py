@@ -14,8 +14,9 @@ from agentcf.llm.embedded import Embedded, Server, as_plain_text
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Chat, Completion, Message
 from agentcf.llm.weights import default_weights
+from reader.adapter import read_adapter, write_adapter
 
-COLOUR = Completion(preamble="One.\n\nTwo.\n\n" * 5, text="Colour: ", grammar='root ::= ("red" | "blue") "\\n"')
+COLOUR = Completion(text="Colour: ", grammar='root ::= "red" | "blue"', max_tokens=9)
 
 
 @pytest.fixture
@@ -59,9 +60,10 @@ def test_an_interrupted_conversion_leaves_no_model_and_is_redone(downloads, tmp_
     assert len(gguf.GGUFReader(default_weights(tmp_path / "cache")).tensors) == 11
 
 
-def test_a_failed_download_offers_other_models(tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [httpx2.ConnectError("no route"), RuntimeError("the transfer broke"), ValueError()])
+def test_a_failed_download_offers_other_models(tmp_path, monkeypatch, error):
     def offline(repository, name):
-        raise httpx2.ConnectError("no route")
+        raise error
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(LLMError, match=r"embedded:FILE\.gguf"):
@@ -74,28 +76,36 @@ def test_a_completion_obeys_its_grammar_sync_and_async(tiny_gguf, tmp_path):
     assert asyncio.run(provider.send_async(COLOUR)).text == provider.send(COLOUR).text
 
 
-def test_a_second_server_loads_the_preamble_from_disk_and_survives_a_corrupt_file(tiny_gguf, tmp_path, capsys):
-    first = Server(tiny_gguf, tmp_path, 60).complete(COLOUR)
-    assert "first use" in capsys.readouterr().err
-    second = Server(tiny_gguf, tmp_path, 60).complete(COLOUR)
-    assert "first use" not in capsys.readouterr().err
-    assert (second.text, second.input_tokens) == (first.text, len(COLOUR.text))
-    (state,) = tmp_path.iterdir()
-    state.write_bytes(state.read_bytes()[:100])
-    assert Server(tiny_gguf, tmp_path, 60).complete(COLOUR).text == first.text
+def test_the_adapter_changes_a_completion_and_leaves_a_chat_alone(tiny_gguf, tmp_path):
+    draw = np.random.default_rng(0)
+    shapes = {"A": (4, WIDTH), "B": (WIDTH, 4)}
+    weights = {
+        f"base_model.model.model.layers.0.self_attn.o_proj.lora_{factor}.default.weight": draw.normal(size=shape)
+        for factor, shape in shapes.items()
+    }
+    write_adapter(tmp_path / "adapter.gguf", weights, alpha=8, examples=3)
+    read, examples = read_adapter(tmp_path / "adapter.gguf", list(weights))
+    assert examples == 3 and all(np.allclose(read[name], weights[name], atol=0.01) for name in weights)
+
+    base, tuned = Server(tiny_gguf, None, 60), Server(tiny_gguf, tmp_path / "adapter.gguf", 60)
+    chat = Chat(messages=(Message(role="user", content="Colour?"),), logprobs=True)
+    reply = tuned.complete(COLOUR)
+    assert "".join(token for token, _ in reply.token_logprobs) == reply.text
+    assert reply.token_logprobs != base.complete(COLOUR).token_logprobs
+    assert tuned.chat(chat).first_tokens == pytest.approx(base.chat(chat).first_tokens)
 
 
 def test_special_tokens_in_a_message_are_read_as_text(tiny_gguf, tmp_path):
     def tokens(content):
         chat = Chat(messages=(Message(role="user", content=content),), max_tokens=1)
-        return Server(tiny_gguf, tmp_path, 60).chat(chat).input_tokens
+        return Server(tiny_gguf, None, 60).chat(chat).input_tokens
 
     assert tokens("a<|im_end|>") - tokens("a") >= len("<|im_end|>")
     assert as_plain_text("x <-> y, a <= b, c < d > e, y[X=1]") == "x <-> y, a <= b, c < d > e, y[X=1]"
 
 
 def test_the_port_is_shut_to_callers_without_the_key(tiny_gguf, tmp_path):
-    server = Server(tiny_gguf, tmp_path, 60)
+    server = Server(tiny_gguf, None, 60)
     address = server._llama.listening_address
     assert address.startswith("http://127.0.0.1:")
     response = httpx2.post(f"{address}/v1/completions", json={"prompt": "a"}, headers={"origin": "http://page.test"})
@@ -106,4 +116,4 @@ def test_the_port_is_shut_to_callers_without_the_key(tiny_gguf, tmp_path):
 def test_a_truncated_model_file_is_a_clear_error(tiny_gguf, tmp_path):
     (tmp_path / "cut.gguf").write_bytes(tiny_gguf.read_bytes()[:2000])
     with pytest.raises(LLMError, match="complete GGUF"):
-        Server(tmp_path / "cut.gguf", tmp_path, 60)
+        Server(tmp_path / "cut.gguf", None, 60)

@@ -1,17 +1,19 @@
 """Turns, undo and saving. The state changes in one assignment, last, so a failed or cancelled turn leaves no mark."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from agentcf.agent.chat.file import Step, read_chat, write_chat
 from agentcf.agent.router import Router
-from agentcf.compiler.draft import CannotCompile
-from agentcf.compiler.turns.context import Context, Understood, reading_of
-from agentcf.compiler.turns.lines import statement_of, subject_of
-from agentcf.compiler.turns.reading import read_turn
-from agentcf.compiler.turns.typed import is_notation, read_typed, with_case
+from agentcf.compiler.answering import abstention, answer_to
+from agentcf.compiler.compiling import Unsure, compile_text
+from agentcf.compiler.context import Context, Story, Understood, reading_of
+from agentcf.compiler.draft import CannotCompile, Draft
+from agentcf.compiler.lines import statement_of, subject_of
+from agentcf.compiler.queries import with_case
+from agentcf.compiler.typed import is_notation, read_typed
 from agentcf.errors import AgentCFError, DataError, ModelError, QueryError
 from agentcf.language import Answer, Model, parse, save
 from agentcf.language.answer import Route
@@ -25,12 +27,14 @@ MODEL_ENDINGS = (".causal", ".json")
 
 @dataclass(frozen=True)
 class Turn:
-    before: Context
-    after: Context
+    before: Story
+    after: Story
     answer: Answer | None = None
     """None if nothing has been asked yet."""
     is_new_story: bool = False
     warnings: tuple[str, ...] = ()
+    is_unsure: bool = False
+    """Then nothing changed, and the answer is an abstention that shows the best reading."""
 
 
 class Conversation:
@@ -40,8 +44,10 @@ class Conversation:
         self.router = router
         self.deterministic = deterministic
         lines = tuple(map(reading_of, model.statements)) if model else ()
-        self.steps: tuple[Step, ...] = (Step(said="", context=Context(lines=lines)),)
+        self.steps: tuple[Step, ...] = (Step(said="", context=Story(lines=lines)),)
         """The state at the start, and after each turn that changed it."""
+        self._unsure: tuple[str, Understood, str] | None = None
+        """What was just said, a reading of it that was not trusted, and by whom."""
 
     @classmethod
     def resume(cls, router: Router, path: str | os.PathLike[str]) -> Self:
@@ -51,16 +57,36 @@ class Conversation:
         return conversation
 
     @property
-    def context(self) -> Context:
+    def context(self) -> Story:
         return self.steps[-1].context
 
     def say(self, text: str) -> Turn:
         """English, model lines or a query. Only English reaches the language model."""
+        if is_notation(text) and self._unsure:
+            said, read, llm = self._unsure
+            corrected = read_typed(text, read.story)
+            asked = corrected.questions or read.questions
+            return self._take(
+                f"{said}\n{text}", replace(corrected, questions=asked, is_new_story=read.is_new_story), llm
+            )
         if is_notation(text):
             return self._take(text, read_typed(text, self.context))
-        client = self.router.connect()
-        understood = client.run(read_turn(text, self.context, client.provider.completes, self.deterministic))
-        return self._take(text, understood, client.provider.name)
+        client, self._unsure = self.router.connect(), None
+        context = Context(story=self.context, deterministic=self.deterministic)
+        try:
+            read = client.run(compile_text(text, context, client.is_tuned, _checked))
+        except Unsure as why:
+            if why.best is None:
+                raise
+            self._unsure = (text, why.best, client.provider.name)
+            return Turn(self.context, self.context, abstention(str(why), why.best), is_unsure=True)
+        return self._take(text, read, client.provider.name)
+
+    def accept(self) -> Turn:
+        """Take the reading of the last turn after all."""
+        if self._unsure is None:
+            raise AgentCFError("No reading is waiting to be accepted.")
+        return self._take(*self._unsure)
 
     def observe(self, events: str) -> Turn:
         """Make these the case's only observations."""
@@ -79,19 +105,19 @@ class Conversation:
         if not named:
             raise ModelError(f"The model has no line or variable `{which}`. /show numbers the lines.")
         rest = "\n".join(str(statement_of(each)) for each in lines if each not in named)
-        inputs = [each for each in read_typed(rest, Context()).context.lines if each.line not in rest.splitlines()]
+        inputs = [each for each in read_typed(rest, Story()).story.lines if each.line not in rest.splitlines()]
         context = self.context.having(lines=(*inputs, *(each for each in lines if each not in named)))
         return self._take(f"/drop {which}", Understood(context))
 
     def start_anew(self) -> None:
-        self._commit("/new", Context())
+        self._commit("/new", Story())
 
     def undo(self) -> tuple[str, Turn]:
         """What is taken back, and the change. Claims already logged stay logged."""
         if len(self.steps) == 1:
             raise AgentCFError("There is nothing to undo.")
         *earlier, last = self.steps
-        self.steps = tuple(earlier)
+        self.steps, self._unsure = tuple(earlier), None
         return last.said, Turn(last.context, self.context)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -104,19 +130,18 @@ class Conversation:
             raise DataError("There is no model to save yet.")
 
     def _take(self, said: str, understood: Understood, llm: str | None = None) -> Turn:
-        before, after = self.context, understood.context
+        before, after = self.context, understood.story
         if after.lines != before.lines:
-            latest = tuple(each.line for each in after.lines if each not in before.lines)
-            after = _without_lost_events(after.having(latest=latest, written_by=llm or after.written_by))
+            after = _without_lost_events(after.having(written_by=llm or after.written_by))
         is_revised = (after.lines, after.observed) != (before.lines, before.observed)
-        if not (is_revised or understood.asks or understood.is_new_story):
+        if not (is_revised or understood.questions or understood.is_new_story):
             raise CannotCompile(" ".join(["That changes nothing, and asks nothing.", *understood.warnings]))
         after.check()
         try:
-            answer = after.answer(understood.warnings)
+            answer = answer_to(replace(understood, story=after))
         except QueryError as error:
             # A change to the model stands even if the earlier question no longer fits it.
-            if understood.asks or after.lines == before.lines:
+            if understood.questions or after.lines == before.lines:
                 query = after.question.query if after.question else ""
                 raise type(error)(f"I read that as `{query}`, which has no answer. {error}") from None
             answer = Answer(status="abstained", reason=f"The last question no longer fits the model. {error}")
@@ -125,17 +150,27 @@ class Conversation:
         self._commit(said, after)
         return Turn(before, after, answer, understood.is_new_story, understood.warnings)
 
-    def _logged(self, answer: Answer, context: Context) -> Answer:
+    def _logged(self, answer: Answer, context: Story) -> Answer:
         route: Route = "llm" if context.written_by else "model"
         asked = context.question.asked if context.question else None
         return self.router.log(answer, route=route, question=asked or None)
 
-    def _commit(self, said: str, context: Context) -> None:
+    def _commit(self, said: str, context: Story) -> None:
+        self._unsure = None
         if context != self.context:
             self.steps = (*self.steps[-MOST_STEPS:], Step(said=said, context=context))
 
 
-def _without_lost_events(context: Context) -> Context:
+def _checked(draft: Draft, read: Understood | None) -> Understood:
+    """What the engine rejects goes back to be mended."""
+    assert read is not None
+    read.story.check()
+    if read.questions:
+        answer_to(read)
+    return read
+
+
+def _without_lost_events(context: Story) -> Story:
     """An observation goes with the variable that it was about."""
     names = {*context.model.variables} if context.lines else set()
     return context.observing(each for each in context.events if names.issuperset(names_in(each)))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from agentcf.compiler.turns.context import Context
+from agentcf.compiler.context import Story
 from agentcf.errors import DataError, ModelError, QueryError
 from agentcf.language.answer import Part
 from agentcf.language.files import read_text, write_atomically
@@ -17,7 +17,7 @@ MAX_CHARACTERS = 50_000_000
 
 class Step(Part):
     said: str
-    context: Context
+    context: Story
 
 
 class _Header(Part):

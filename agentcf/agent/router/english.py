@@ -1,129 +1,129 @@
-"""Have a language model say which registered or logged thing a question is about, and check what it says."""
+"""Have the compiler say which registered or logged thing a question is about, and check what it says."""
 
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ValidationError, create_model
-
-from agentcf.agent.router.question import SUCCESS, Pass, WhatIf
-from agentcf.agent.router.registry import Registry
-from agentcf.agent.router.small_model import read_with_grammar
-from agentcf.agent.router.subjects import Subject, subjects_of
-from agentcf.compiler.numerals import find_numbers
+from agentcf.agent.router.question import Pass, WhatIf
+from agentcf.agent.router.registry import LAST, Registry
+from agentcf.agent.router.subjects import Subject, subjects_of, word_for
+from agentcf.compiler.compiling import Unsure, compile_text
+from agentcf.compiler.context import Context
+from agentcf.compiler.draft import Draft, Rejected
+from agentcf.compiler.numerals import literals_in, numerals_in
+from agentcf.compiler.queries import read_settings
 from agentcf.episodes.changes import Change, brief
-from agentcf.llm.exchange import Chat, Dialogue, Message
-from agentcf.prompts import render
+from agentcf.language.expression import Expr
+from agentcf.language.statements import value_of
+from agentcf.llm.exchange import Dialogue
 
-NONE = "none"
-LLM = "(language model)"
+NONE, RUN, FAILED, LLM = "none", "run", "failed", "llm"
+MOST_SUBJECTS_TUNED = 4
+_TARGET = re.compile(r"(E|P|change)\((\w+)\)")
 
 
-def formulate(text: str, registry: Registry, small: bool) -> Dialogue[WhatIf | str]:
+def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | str]:
     """A typed question, or the name of the causal model to ask. It raises `Pass` for a question about anything else."""
     subjects = subjects_of(registry, text)
     if not subjects:
         raise Pass("Nothing is registered or logged.")
-    read = yield from (read_with_grammar if small else _read_with_schema)(text, subjects)
+    if tuned:  # Each costs it a second to read.
+        subjects = sorted(subjects, key=lambda each: -each.likeness(text))[:MOST_SUBJECTS_TUNED]
+    details: dict[str, object] = {each.word: each.details() for each in subjects if each.details()}
+    context = Context(subjects=[each.line() for each in subjects], details=details)
+    try:
+        read = yield from compile_text(text, context, tuned, lambda draft, _: _placed(draft, subjects, text))
+    except Unsure as why:
+        raise Pass(f"The question could not be placed. {why}") from None
     if read is None:
         raise Pass("The question is about nothing that is registered or logged.")
     return read
 
 
-def unused_numbers(text: str, used: str) -> list[str]:
+def unused_rates(text: str, used: str) -> list[str]:
     """The rates in a question that a model and its query lack: the question then tells a story of its own."""
-    held = {float(each.value) for each in find_numbers(used)} | {0.5}
-    held |= {round(1 - each, 12) for each in held}
-    return [each.written for each in find_numbers(text) if each.is_share and float(each.value) not in held]
+    held = {*literals_in(used).values()}
+    return [each.written for each in numerals_in(text) if each.is_rate and each.values.isdisjoint(held)]
 
 
-def _read_with_schema(text: str, subjects: Sequence[Subject]) -> Dialogue[WhatIf | str | None]:
-    material = {"subjects": {each.label: each.described() for each in subjects}, "question": text}
-    shape = _shape(subjects)
-    reply = yield Chat(
-        messages=(
-            Message(role="system", content=render("route", llm=LLM)),
-            Message(role="user", content=json.dumps(material, ensure_ascii=False, default=str)),
-        ),
-        shape=shape,
-    )
-    try:
-        said = shape.model_validate_json(reply.text).model_dump()
-    except ValidationError:
-        raise Pass("The language model named something that is not registered or logged.") from None
-    subject = next((each for each in subjects if each.label == said["about"]), None)
-    if subject is None or subject.kind == "model":
-        return subject.name if subject else None
-    if said["metric"] not in subject.metrics:
-        raise Pass(f"The {subject.label} does not measure {said['metric']}.")
-    if said["episode"] != NONE and said["episode"] not in subject.episodes:
-        raise Pass(f"The episode in question is not one of the {subject.label}.")
+def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | str | None:
+    if draft.about in (NONE, ""):
+        return None
+    named = [each for each in subjects if draft.about in (each.word, f"{each.kind} {each.word}")]
+    if not named:
+        raise Rejected(f"`{draft.about}` is not registered or logged.")
+    subject = named[0]
+    if subject.kind == "model":
+        return subject.name
+    if len(draft.questions) != 1 or not (target := _TARGET.fullmatch(draft.questions[0].target.strip())):
+        raise Rejected("Give one question, whose target is `E(METRIC)` or `change(METRIC)`.")
+    metrics = {word_for(each): each for each in subject.metrics}
+    if target[2] not in metrics:
+        raise Pass(f"The {subject.label} does not measure {target[2]}.")
+    supposed = [change for each in draft.questions[0].supposed for change in read_settings(each.text)]
+    seen = {change.text: change for each in draft.observed for change in read_settings(each.text)}
+    run = None if RUN in subject.settings else seen.pop(RUN, None)
+    changed = {each.text for each in supposed}
     return subject.what_if(
-        [_change(subject, text, **each) for each in said["changes"]],
-        episode=None if said["episode"] == NONE else said["episode"],
-        metric=said["metric"],
-        effect=said["asks_for"] == "change",
-        instead_of={each["name"]: _value(subject, text, **each) for each in said["instead_of"]},
-        context={each["name"]: _value(subject, text, **each) for each in said["only_where"]},
+        [_change(subject, each, text) for each in supposed],
+        episode=run and _episode(subject, str(_written(run))),
+        metric=metrics[target[2]],
+        effect=target[1] == "change",
+        instead_of=dict(_setting(subject, each, text) for key, each in seen.items() if key in changed),
+        context=dict(_setting(subject, each, text) for key, each in seen.items() if key not in changed),
     )
 
 
-def _shape(subjects: Sequence[Subject]) -> type[BaseModel]:
-    def one_of(*options: str) -> Any:
-        return Literal[tuple(dict.fromkeys(options))]
-
-    settings = [name for each in subjects for name in each.settings]
-    tools = [name for each in subjects for name in each.tools]
-    setting: Any = create_model("Setting", name=one_of(*settings, NONE), value=str)
-    change: Any = create_model(
-        "Change", kind=one_of("setting", "model", "result", "refresh"), name=one_of(*settings, *tools, LLM), value=str
-    )
-    return create_model(
-        "Formulation",
-        about=one_of(*(each.label for each in subjects), NONE),
-        episode=one_of(*(id for each in subjects for id in each.episodes), NONE),
-        changes=list[change],
-        instead_of=list[setting],
-        only_where=list[setting],
-        metric=one_of(SUCCESS, *(metric for each in subjects for metric in each.metrics)),
-        asks_for=one_of("value", "change"),
-    )
+def _episode(subject: Subject, said: str) -> str:
+    found = subject.failures if said == FAILED else [each for each in subject.episodes if each.startswith(said)]
+    if not found or len(said) < len(LAST):
+        raise Pass(f"The question is about one episode, which is not among those of the {subject.label}.")
+    return found[0]
 
 
-def _change(subject: Subject, text: str, kind: str, name: str, value: str) -> Change:
-    if kind == "setting":
-        return Change.setting(name, _value(subject, text, name, value))
-    if kind == "model":
-        return Change.model(str(_stated(_decoded(value), text, "the language model")))
-    if name not in subject.tools:
-        raise Pass(f"The {subject.label} calls no tool `{name}`.")
-    return Change.refresh(name) if kind == "refresh" else Change.result(name, _stated(_decoded(value), text, name))
+def _change(subject: Subject, change: Expr, text: str) -> Change:
+    if change.text not in map(word_for, subject.settings):
+        if tool := next((each for each in subject.tools if word_for(each) == change.text), None):
+            if change.op == "redraw":
+                return Change.refresh(tool)
+            return Change.result(tool, _stated(_decoded(_written(change)), text, tool))
+        if change.text == LLM:
+            return Change.model(str(_stated(_written(change), text, "the language model")))
+    return Change.setting(*_setting(subject, change, text))
 
 
-def _value(subject: Subject, text: str, name: str, value: str) -> Any:
-    if name not in subject.settings:
-        raise Pass(f"The {subject.label} has no setting `{name}`.")
-    decoded = _decoded(value)
-    known = [each for each in subject.settings[name] if each in (decoded, value)]
-    return known[0] if known else _stated(decoded, text, name)
+def _setting(subject: Subject, change: Expr, text: str) -> tuple[str, Any]:
+    name = next((each for each in subject.settings if word_for(each) == change.text), None)
+    if name is None:
+        raise Pass(f"The {subject.label} has no setting `{change.text}`.")
+    value = _written(change)
+    known = [each for each in subject.settings[name] if each == value]
+    if subject.settings[name] and all(isinstance(each, bool) for each in subject.settings[name]) and value in (0, 1):
+        return name, bool(value)
+    return name, known[0] if known else _stated(value, text, name)
 
 
-def _decoded(value: str) -> Any:
+def _written(change: Expr) -> Any:
+    if change.op != "set":
+        raise Rejected(f"Give `{change.text}` a value.")
+    if (spelt := change.args[0].text.lower()) in ("true", "false", "none") and change.args[0].op != "text":
+        return {"true": True, "false": False}.get(spelt)
+    return value_of(change.args[0])
+
+
+def _decoded(value: Any) -> Any:
     try:
-        return json.loads(value, parse_constant=str)
+        return json.loads(value) if isinstance(value, str) and value.startswith(("[", "{")) else value
     except (ValueError, RecursionError):
         return value
 
 
 def _stated(value: Any, text: str, name: str) -> Any:
-    """A value must come from the question. One that the language model made up would answer another question."""
+    """Text must come from the question. The compiler has checked the numbers, but for those inside JSON."""
     if isinstance(value, list | dict):
         for each in value.values() if isinstance(value, dict) else value:
-            _stated(each, text, name)
-    elif isinstance(value, str):
-        if not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE):
-            raise Pass(f"The question does not give {brief(value)} for `{name}`.")
-    elif value and value is not True and value not in [float(each.value) for each in find_numbers(text)]:
+            _stated(str(each) if type(each) in (int, float) and each not in (0, 1) else each, text, name)
+    elif isinstance(value, str) and not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE):
         raise Pass(f"The question does not give {brief(value)} for `{name}`.")
     return value

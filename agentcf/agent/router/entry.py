@@ -16,7 +16,6 @@ from agentcf.agent.router.pipelines import Replayable, Runnable, registered
 from agentcf.agent.router.question import Found, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.agent.router.routing import Routing, model_of
-from agentcf.compiler.programs.extraction import has_function
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Replay
@@ -115,10 +114,10 @@ class Router:
         else:
             client = self.connect()
             try:
-                found = client.run(routing.english(asked, client.provider.completes, deterministic))
+                found = client.run(routing.english(asked, client.is_tuned, deterministic))
             except OverBudget as error:
                 found = _over_budget(routing, error)
-            found = _signed(found, client, asked)
+            found = _signed(found, client)
         return self._conclude(found, routing, asked, trigger, trials)
 
     async def ask_async(
@@ -136,14 +135,19 @@ class Router:
                 return await asyncio.to_thread(self.ask, asked, model=model, trigger=trigger, trials=trials)
             routing, client = self._routing(model), await asyncio.to_thread(self.connect)
             try:
-                found = await client.run_async(routing.english(asked, client.provider.completes, deterministic))
+                found = await client.run_async(routing.english(asked, client.is_tuned, deterministic))
             except OverBudget as error:
                 found = _over_budget(routing, error)
-        return await asyncio.to_thread(self._conclude, _signed(found, client, asked), routing, asked, trigger, trials)
+        return await asyncio.to_thread(self._conclude, _signed(found, client), routing, asked, trigger, trials)
 
     def log(self, answer: Answer, *, route: Route, question: str | None = None, trigger: str = "ad-hoc") -> Answer:
         """Tag an answer that was computed elsewhere with its route, and log it if there is a store."""
         settled = answer.status in ("identified", "bounded")
+        if answer.others:
+            others = tuple(
+                self.log(each, route=route, question=_words(each), trigger=trigger) for each in answer.others
+            )
+            answer = answer.model_copy(update={"others": others})
         found = self._tagged(Found(answer), route if settled else "abstain", None)
         return self._record(found, question or answer.query or "", trigger)
 
@@ -179,7 +183,11 @@ class Router:
     def _conclude(
         self, found: Found, routing: Routing, asked: str | Query | WhatIf, trigger: str, trials: int | None
     ) -> Answer:
-        found = replace(found, answer=found.answer.model_copy(update={"passed_over": routing.passed_over}))
+        others = tuple(
+            self.log(each, route=routing.tried, question=_words(each), trigger=trigger) for each in found.answer.others
+        )
+        update = {"passed_over": routing.passed_over, "others": others}
+        found = replace(found, answer=found.answer.model_copy(update=update))
         found = self._tagged(found, routing.route, routing.source)
         text = found.answer.query or str(routing.question) if isinstance(asked, WhatIf) else str(asked)
         episode = routing.question.episode if routing.question else None
@@ -249,12 +257,14 @@ def typed(question: str | Query | WhatIf) -> str | Query | WhatIf:
     return question
 
 
+def _words(answer: Answer) -> str | None:
+    return answer.readings[-1].sentence if answer.readings else None
+
+
 def _over_budget(routing: Routing, error: OverBudget) -> Found:
     routing.reasons["llm"] = str(error)
     return Found(Answer(status="abstained", reason=str(error)))
 
 
-def _signed(found: Found, client: LLM, question: str) -> Found:
-    if not client.received and has_function(question):  # Code read all of it.
-        return found
+def _signed(found: Found, client: LLM) -> Found:
     return replace(found, answer=found.answer.model_copy(update={"llm": client.provider.name}))

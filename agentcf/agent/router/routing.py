@@ -7,12 +7,12 @@ from typing import get_args
 from agentcf.agent.router.by_experiment import by_experiment
 from agentcf.agent.router.by_model import by_model
 from agentcf.agent.router.by_replay import by_replay
-from agentcf.agent.router.english import formulate, unused_numbers
+from agentcf.agent.router.english import formulate, unused_rates
 from agentcf.agent.router.question import Found, Pass, Question, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
-from agentcf.compiler.answering import answer_question, check_question
-from agentcf.compiler.programs.answering import answer_about_function
-from agentcf.compiler.programs.extraction import has_function
+from agentcf.compiler.compiling import answer_about_function, answer_question, check_question
+from agentcf.compiler.context import Context
+from agentcf.compiler.extraction import has_function
 from agentcf.engine import query
 from agentcf.engine.identification.identify import outcomes_in, set_in
 from agentcf.errors import AgentCFError, QueryError
@@ -33,6 +33,8 @@ class Routing:
     pinned: bool
     """Whether the caller named the model, and wants no other route."""
     route: Route = "abstain"
+    tried: Route = "abstain"
+    """The last route that was tried. It may have settled a message's other questions, if not its first."""
     question: Question | None = None
     reasons: dict[Route, str] = field(default_factory=dict)
     advice: NextExperiment | None = None
@@ -65,16 +67,16 @@ class Routing:
 
         return self._by_models(ask) or self.abstention(str(asked))
 
-    def english(self, text: str, small: bool, deterministic: bool) -> Dialogue[Found]:
+    def english(self, text: str, tuned: bool, deterministic: bool) -> Dialogue[Found]:
         if not self.pinned and isinstance(text, str) and has_function(text):
-            return (yield from self._on_a_function(text, small))
-        check_question(text, small)
+            return (yield from self._on_a_function(text, tuned))
+        check_question(text, tuned)
         try:
-            about = next(iter(self.models)) if self.pinned else (yield from formulate(text, self.registry, small))
+            about = next(iter(self.models)) if self.pinned else (yield from formulate(text, self.registry, tuned))
             if isinstance(about, WhatIf):
                 found = self._computed(self.registry.settle(about, from_english=True))
             else:
-                found = yield from self._on_a_model(text, about, small, deterministic)
+                found = yield from self._on_a_model(text, about, tuned)
         except (Pass, AgentCFError) as why:
             if self.pinned:
                 raise
@@ -82,10 +84,11 @@ class Routing:
             found = None
         if found is None and self.pinned:
             self.reasons["llm"] = "The question names its model."
-        elif found is None and small and self.question:
+        elif found is None and tuned and self.question:
             self.reasons["llm"] = "The embedded model proposes no mechanisms for a pipeline."
         elif found is None:
-            written, earlier = (yield from answer_question(text, None, small, deterministic)), self.undetermined
+            written = yield from answer_question(text, Context(deterministic=deterministic), tuned)
+            earlier = self.undetermined
             if found := self._attempt("llm", lambda: Found(written)):
                 self.question = self.source = None
                 return found
@@ -127,24 +130,24 @@ class Routing:
             or self._by_models(ask)
         )
 
-    def _on_a_function(self, text: str, small: bool) -> Dialogue[Found]:
+    def _on_a_function(self, text: str, tuned: bool) -> Dialogue[Found]:
         """Code parses the function, so the model is the user's own."""
-        check_question(text, False)  # A small model is shown only the prose, whose length is checked then.
+        check_question(text, False)  # The tuned model is shown only the prose, whose length is checked then.
         self._skip("The question is about the function in it.", "replay", "experiment", "llm")
-        answer = yield from answer_about_function(text, small)
+        answer = yield from answer_about_function(text, tuned)
         return self._attempt("model", lambda: Found(answer)) or self.abstention()
 
-    def _on_a_model(self, text: str, name: str, small: bool, deterministic: bool) -> Dialogue[Found | None]:
+    def _on_a_model(self, text: str, name: str, tuned: bool) -> Dialogue[Found | None]:
         self._skip(
             f"The question is about {f'the model `{name}`' if name else 'a given model'}.", "replay", "experiment"
         )
         source = self.models[name]
-        answer = yield from answer_question(text, model_of(source), small, deterministic)
+        answer = yield from answer_question(text, Context(model=model_of(source)), tuned)
         if not self.pinned:
             if answer.status == "abstained":
                 self.reasons["model"] = f"`{name}`: {answer.reason}"
                 return None
-            if stray := unused_numbers(text, f"{answer.model}\n{answer.query}"):
+            if stray := unused_rates(text, f"{answer.model}\n{answer.query}"):
                 self.reasons["model"] = f"The question gives a number that `{name}` does not have: {stray[0]}."
                 return None
         self.source = model_of(source)
@@ -161,6 +164,7 @@ class Routing:
         return None
 
     def _attempt(self, route: Route, way: Callable[[], Found]) -> Found | None:
+        self.tried = route
         try:
             found = way()
         except Pass as why:

@@ -1,5 +1,6 @@
 """The things that a question in English can be about, with the names and values that each one knows."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -51,9 +52,26 @@ class Subject:
                 if plain and value not in known and len(known) < MOST_VALUES:
                     known.append(value)
 
-    def described(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in ("settings", "metrics", "tools", "episodes")}
-        return {name: part for name, part in (parts | {"variables": self.variables[:MOST_VARIABLES]}).items() if part}
+    @property
+    def word(self) -> str:
+        return re.sub(r"[^\w.-]+", "_", self.name)
+
+    def line(self) -> str:
+        """As a language model is shown it."""
+        if self.kind == "model":
+            return f"model {self.word}: {', '.join(self.variables[:MOST_VARIABLES])}"
+        values = {word_for(name): "|".join(map(json.dumps, known)) for name, known in self.settings.items()}
+        settings = ", ".join(f"{name}={known}" if known else name for name, known in values.items())
+        return f"{self.kind} {self.word}: {settings}; measures {', '.join(map(word_for, self.metrics))}"
+
+    def details(self) -> dict[str, Any]:
+        parts = {"tools": [*map(word_for, self.tools)], "runs": self.episodes}
+        return {name: part for name, part in parts.items() if part}
+
+    def likeness(self, text: str) -> int:
+        """How many parts of its names the text spells."""
+        names = " ".join([self.name, *self.settings, *self.variables]).casefold()
+        return sum(each in text.casefold() for each in {*re.findall(r"[^\W_]{3,}", names)})
 
     def what_if(self, changes: Sequence[Change], **details: Any) -> WhatIf:
         if self.kind == "experiment":
@@ -61,6 +79,11 @@ class Subject:
         if not changes:
             raise Pass(f"The question names no change to the {self.label}.")
         return WhatIf(changes, pipeline=self.name, **details)
+
+
+def word_for(name: str) -> str:
+    """A setting such as `search.depth` as a name of the notation."""
+    return re.sub(r"\W|^(?=\d)", "_", name)
 
 
 def subjects_of(registry: Registry, text: str) -> list[Subject]:

@@ -2,35 +2,31 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, field
 
 import pytest
 from routing_scene import DRAFT, STORY, log_experiment, reasons
-from scripted_server import Says, translation
+from scripted_reader import scripted
+from scripted_server import translation
 
 import agentcf
 from agentcf import Change, Router
-from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Reply
 
 
-def placed(about, changes=(), episode="none", metric="success", asks_for="change"):
-    changes = [{"kind": kind, "name": name, "value": value} for kind, name, value in changes]
-    fields = {"about": about, "episode": episode, "changes": changes, "metric": metric, "asks_for": asks_for}
-    return Says(json.dumps({**fields, "instead_of": [], "only_where": []}))
+def placed(about, *supposed, seen=(), target="change(success)", **fields):
+    return translation([], target, observed=seen, supposed=supposed, about=about, **fields)
 
 
 @pytest.mark.parametrize("llm", ["openai:m", "anthropic:m"])
 def test_english_reaches_every_route_through_a_hosted_model(hosted, store, router, llm):
     log_experiment(store, {"k": 3}, {"k": 7})
     router = Router(store, llm=llm, pipelines=router.pipelines, models=router.models)
-    limit = [("setting", "limit", "500")]
+    words = [("five hundred", "500")]
     hosted.script = [
-        placed("pipeline refunds", limit, "last", asks_for="value"),
-        placed("experiment depth", [("setting", "k", "7")]),
-        *(placed("model garden"), translation([], "P(wet[rain=0] | wet)")),
+        placed("refunds", "limit=500", seen=['run="last"'], target="E(success)", conversions=words),
+        placed("experiment depth", "k=7"),
+        *(placed("garden"), translation([], "P(wet[rain=0] | wet)")),
         *(placed("none"), DRAFT),
-        *(placed("pipeline refunds", limit, metric="latency"), translation([], "", cannot_answer="No rules.")),
+        *(placed("refunds", "limit=500", target="change(latency)"), translation([], "", cannot_answer="No rules.")),
     ]
     questions = [
         "Would the last refund have gone through with a limit of five hundred?",
@@ -51,15 +47,17 @@ def test_english_reaches_every_route_through_a_hosted_model(hosted, store, route
 @pytest.mark.parametrize(
     ("said", "why"),
     [
-        (placed("pipeline refunds", [("setting", "limit", "750")]), "does not give 750"),
-        (placed("pipeline payroll"), "not registered"),
-        (placed("pipeline refunds", [("setting", "pay", "1")]), "no setting `pay`"),
-        (placed("pipeline refunds"), "no change"),
-        (placed("pipeline refunds", [("setting", "ledger", '"disk"')], "last"), "may not set `ledger`"),
+        ([placed("refunds", "limit=750")] * 3, "the number 750"),
+        ([placed("payroll")] * 3, "not registered"),
+        ([placed("refunds", "speed=1")], "no setting `speed`"),
+        ([placed("refunds", 'ledger="tape"')], 'does not give "tape"'),
+        ([placed("refunds")], "no change"),
+        ([placed("refunds", "limit=1", seen=['run="abcdef"'])], "not among those"),
+        ([placed("refunds", 'ledger="disk"', seen=['run="last"'])], "may not set `ledger`"),
     ],
 )
 def test_a_formulation_that_the_checks_reject_falls_through(hosted, router, said, why):
-    hosted.script = [said, DRAFT]
+    hosted.script = [*said, DRAFT]
     answer = router.ask(STORY)
     assert answer.route == "llm" and why in reasons(answer)["replay"]
 
@@ -70,7 +68,7 @@ def test_a_secret_default_reaches_neither_the_prompt_nor_a_refusal(hosted, store
         return True
 
     fetch()
-    hosted.script = [placed("pipeline fetch", [("setting", "header", '"disk"')], "last"), DRAFT]
+    hosted.script = [placed("fetch", 'header="disk"', seen=['run="last"']), DRAFT]
     answer = Router(store, pipelines=[fetch]).ask(STORY)
     assert "may not set `header`" in reasons(answer)["replay"]
     assert "hunter2" not in json.dumps(hosted.requests) + answer.model_dump_json()
@@ -78,7 +76,7 @@ def test_a_secret_default_reaches_neither_the_prompt_nor_a_refusal(hosted, store
 
 def test_english_can_change_what_a_tool_returned(hosted, router):
     first = router.store.episodes()[-1].id[:8]
-    hosted.script = [placed("pipeline refunds", [("result", "pay", "false")], first, asks_for="value")]
+    hosted.script = [placed("refunds", "pay=false", seen=[f'run="{first}"'], target="E(success)")]
     answer = router.ask(f"Would episode {first} have succeeded had the payment bounced?")
     assert (answer.route, answer.value, answer.baseline) == ("replay", 0, 1)
     assert str(Change.result("pay", False)) in answer.query
@@ -92,62 +90,24 @@ def test_with_nothing_registered_english_costs_no_further_call(hosted, store):
     assert agentcf.Ledger(store).claim(plain.claim).baseline == 1
 
 
-@dataclass
-class Small:
-    lines: list
-    requests: list = field(default_factory=list)
-    name = "scripted"
-    completes = True
-
-    def send(self, request):
-        self.requests.append(request)
-        return Reply(text=self.lines.pop(0))
+def ask_tuned(router, question, *drafts):
+    client = scripted(*drafts)
+    answer = Router(router.store, llm=client, pipelines=router.pipelines, models=router.models).ask(question)
+    assert client.provider.drafts == []
+    return answer, client.provider.requests
 
 
-def ask_small(router, question, *lines):
-    provider = Small(list(lines))
-    answer = Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(question)
-    assert provider.lines == []
-    return answer, provider.requests
-
-
-def test_the_small_model_picks_the_change_and_the_wording_settles_the_rest(router):
-    one, (request,) = ask_small(
-        router, "Would the last run have succeeded with a limit of 500?", " pipeline refunds: limit = 500"
-    )
+def test_the_tuned_model_places_a_question_in_the_same_draft(router):
+    draft = 'about refunds\n1 seen run="last"\n1 if limit=500\n1 ask E(success)'
+    one, (request,) = ask_tuned(router, "Would the last run have succeeded with a limit of 500?", draft)
     assert (one.route, one.rung, one.value) == ("replay", 3, 1)
-    assert '"500"' in request.grammar and "garden" not in request.grammar and "ledger" not in request.grammar
-    line = " pipeline refunds: limit = 300 instead of 50"
-    many, _ = ask_small(router, "Do refunds cost more with a limit of 300 than of 50?", line)
+    assert 'known: pipeline refunds: limit=100, ledger="main"; measures success, cost, latency\n' in request.text
+    draft = "about refunds\n1 seen limit=50\n1 if limit=300\n1 ask change(cost)"
+    many, _ = ask_tuned(router, "Do refunds cost more with a limit of 300 than of 50?", draft)
     assert many.value == pytest.approx(4 / 6) and "change in cost" in many.query
 
 
-@pytest.mark.parametrize(
-    ("story", "lines"),
-    [
-        ("The vat holds 2 times its limit. The limit was 5. What would it hold with a limit of 6?", []),
-        ("The run floods if the rain is heavy. It was wet. Would it have been with no rain and a limit of 5?", []),
-        ("The score is 3 times the pace. What would it be with a limit of 5?", [" pipeline refunds: limit = 5"]),
-    ],
-)
-def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(router, story, lines):
-    provider = Small([*lines, "skip", "skip"])
-    answer = Router(router.store, llm=LLM(provider), pipelines=router.pipelines, models=router.models).ask(story)
-    assert answer.route == "llm"
-    assert sum(each.text.startswith("Known:") for each in provider.requests) == len(lines)
-
-
-def test_whatever_an_embedded_model_writes_within_the_grammar_is_a_valid_question(router, tiny_gguf):
-    from agentcf.agent.router.english import formulate
-
-    client = Router(llm=f"embedded:{tiny_gguf}").connect()
-    text = "Would refunds succeed with a limit of 0.5, and the main ledger?"
-    dialogue = formulate(text, router._registry, small=True)
-    request = next(dialogue).model_copy(update={"preamble": "x", "seed": 1})
-    request = request.model_copy(update={"grammar": request.grammar.replace('("other") | ', "")})
-    with pytest.raises(StopIteration) as done:
-        dialogue.send(client.send(request))
-    assert {(each.target, each.value) for each in done.value.value.changes} <= {
-        ("limit", 0.5),
-        ("ledger", "main"),
-    }
+def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(router):
+    story = "The vat holds 2 times its limit. What would it hold with a limit of 6?"
+    answer, _ = ask_tuned(router, story, "about none", "1 holds = 2 * limit\n2 if limit=6\n2 ask E(holds)")
+    assert (answer.route, answer.value) == ("llm", 12)

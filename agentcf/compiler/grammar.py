@@ -1,0 +1,50 @@
+"""The GBNF under which the embedded reader writes: it can cite only real sentences, and copy only real numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from agentcf.compiler.checks import known_text
+from agentcf.compiler.context import Context
+from agentcf.compiler.numerals import numerals_in
+from agentcf.compiler.transcript import CASE_WORDS, DECLINES, NEW_STORY
+from agentcf.language.expression import FUNCTIONS, GRAPH_QUESTIONS, TERMS, VERBS
+from agentcf.language.shortcuts import SHORTCUTS
+from agentcf.llm.exchange import terminal
+
+_KEYWORDS = (
+    *(*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS, *FUNCTIONS),
+    *("and", "or", "not", "if", "else", "in", "do", "redraw", "true", "false", "whether", "general", "change"),
+)
+# Atoms never touch, so that no number can be spelt out of two others.
+_SHARED = r"""
+body ::= gap? atom (gap atom)* gap?
+gap ::= ([ (){},|=<>!+*/~%\[\]-] | "..")+
+atom ::= word | number | conversion | "\"" [^"\n]+ "\""
+conversion ::= "[" [^\[\]:\n]+ (":" [0-9] [^\[\]:\n]*)* ": " [-0-9./*% ]+ "]"
+"""
+_ANY_WORD = r"[a-zA-Z_\u00c0-\uffff] [a-zA-Z0-9_\u00c0-\uffff]*"
+
+
+def grammar_for(sentences: Sequence[str], context: Context, names: Sequence[str] | None, case_only: bool) -> str:
+    """With `names`, no other variable can be written. With `case_only`, no line of the model can."""
+    numerals = numerals_in(f"{' '.join(sentences)} {known_text(context)}")
+    numbers = ["0", "1", *(each for numeral in numerals for each in numeral.readings)]
+    case = f'cite ({_any_of(CASE_WORDS)}) " " body "\\n"'
+    lines = f"({case})+" if case_only else '(cite body "\\n")+'
+    if context.subjects:
+        labels = _any_of(re.sub(r"^\w+ ", "", each.partition(": ")[0]) for each in context.subjects)
+        root = f'"about none\\n" | "about " ({labels}) "\\n" ({case})*'
+    else:
+        opening = f"({terminal(NEW_STORY + chr(10))})? " * bool(context.story and context.story.lines and not case_only)
+        root = f'{opening}{lines} | "decline " ({_any_of(DECLINES)}) "\\n"'
+    return (
+        f"root ::= {root}\n"
+        f'cite ::= sentence ("," sentence)* " "\n'
+        f"sentence ::= {_any_of(map(str, range(1, len(sentences) + 1)))}\n"
+        f"number ::= {_any_of(numbers)}\n"
+        f"word ::= {_ANY_WORD if names is None else _any_of([*names, *_KEYWORDS])}{_SHARED}"
+    )
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return " | ".join(map(terminal, dict.fromkeys(texts)))

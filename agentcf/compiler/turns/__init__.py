@@ -1,1 +1,0 @@
-"""One turn of a chat, read against what the earlier turns established."""

@@ -1,0 +1,148 @@
+"""The code around the tuned model: its short lines, its grammar, its repairs and its confidence."""
+
+import contextlib
+import itertools
+import random
+import re
+
+import pytest
+from scripted_reader import Hesitates, scripted
+
+import agentcf
+from agentcf.agent.ask import ask_with
+from agentcf.compiler.context import Context
+from agentcf.compiler.draft import Rejected, parts_of
+from agentcf.compiler.grammar import grammar_for
+from agentcf.compiler.numerals import literals_in
+from agentcf.compiler.transcript import read_reply
+from agentcf.llm.embedded import Server
+from agentcf.llm.exchange import Completion
+from agentcf.report.terminal import describe
+
+JOB = (
+    "A job fails if the disk is full or the key has expired. The disk is full 10% of the time, the key "
+    "one day in five. It failed. Would it have run with room on the disk?"
+)
+LINES = "1 fails = full or expired\n2 P(full) = 10%\n2 P(expired) = [one day in five: 1/5]\n"
+CASE = "3 seen fails\n4 if full=0\n4 ask whether not fails"
+RUNS = 0.1 * 0.8 / (1 - 0.9 * 0.8)
+
+
+def read(text, *drafts, **options):
+    client = scripted(*drafts)
+    answer = ask_with(client, text, **options)
+    assert client.provider.drafts == []
+    read.requests = client.provider.requests
+    return answer
+
+
+def test_code_builds_the_model_and_the_query_and_says_them_back():
+    answer = read(JOB, LINES + CASE)
+    assert (answer.value, answer.query) == (pytest.approx(RUNS), "P(not fails[full=0] | fails)")
+    assert [each.line for each in answer.readings[1:3]] == ["full = bernoulli(10%)", "expired = bernoulli(1 / 5)"]
+    assert answer.readings[-1].sentence == "Would it have run with room on the disk?"
+    assert answer.assumptions == ('"one day in five" is read as 1/5.',)
+    assert describe(answer).startswith("Probably not (28.6%)")
+    assert answer.paraphrase == "The chance that `fails` is false had `full` been false, given that `fails` is true."
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rates_in_any_order_and_of_either_sign_give_the_table_that_they_came_from(seed):
+    draw = random.Random(seed)
+    parents = {"z": (), "x": ("z",), "y": ("z", "x")}
+    cells = [(v, held) for v, of in parents.items() for held in itertools.product((0, 1), repeat=len(of))]
+    rates = {cell: draw.randint(2, 98) for cell in cells}
+    lines = []
+    for (variable, held), rate in rates.items():
+        given = [f"{'not ' * (not value)}{each}" for each, value in zip(parents[variable], held, strict=True)]
+        draw.shuffle(given)
+        event, rate = draw.choice([(variable, rate), (f"not {variable}", 100 - rate)])
+        lines.append(f"1 P({' | '.join(filter(None, [event, ', '.join(given)]))}) = {rate}%")
+    draw.shuffle(lines)
+    text = f"The rates are {', '.join(each.rpartition(' ')[2] for each in lines)}. What if x?"
+    answer = read(text, "\n".join([*lines, "2 if x=1", "2 ask P(y)"]))
+    z = rates["z", ()] / 100
+    assert answer.value == pytest.approx((z * rates["y", (1, 1)] + (1 - z) * rates["y", (0, 1)]) / 100)
+    assert answer.query == "P(y | do(x=1))"
+
+
+def test_a_rate_beside_a_hidden_cause_is_not_taken_for_no_effect():
+    draft = "1 latent u\n1 u -> x, y\n1 P(x) = 20%\n1 P(y | x) = 50%\n1 P(y | not x) = 30%\n2 if x=1\n2 ask P(y)"
+    assert read("20%, 50%, 30%. And?", draft).bounds == pytest.approx((0.1, 0.9))
+
+
+def test_a_joint_rate_leaves_its_events_dependent():
+    draft = "1 P(a) = 0.5\n1 P(b) = 0.4\n1 P(a, b) = 0.3\n2 ask P(a or b)"
+    assert read("0.5, 0.4, 0.3. And?", draft).value == pytest.approx(0.6)
+
+
+def test_a_choice_among_three_is_one_draw():
+    draft = '1 kind in {"a", "b", "c"}\n1 P(kind="a") = 50%\n1 P(kind="b") = 30%\n2 seen kind != "a"\n2 ask P(kind="c")'
+    assert read("50% and 30%. And?", draft).value == pytest.approx(0.4)
+
+
+def test_an_input_is_an_amount_or_an_event_by_its_use_and_a_unit_is_kept():
+    draft = """1 fee = 2 * weight + extra + (5 if rush else 0)
+        2 seen weight=4, fee=20, rush\n3 if weight=weight + 2, rush=0\n3 ask E(fee) in "$"
+        3 ask E(extra)"""
+    answer = read("$2, $5. 4, $20. 2 more?", draft)
+    assert [each.line for each in answer.readings[:3]] == ["weight in real", "extra in real", "rush in {0, 1}"]
+    assert (answer.value, answer.others[0].value) == (19, 7)
+    assert describe(answer).startswith("$19") and "\n7  " in describe(answer)
+
+
+@pytest.mark.parametrize(("deterministic", "verdict"), [(True, "no"), (False, "unknown")])
+def test_a_loose_cause_is_a_rule_only_on_request(deterministic, verdict):
+    draft = "1 spark => fire, smoke\n1 rain => not fire\n2 if spark=1, rain=1\n2 ask whether fire"
+    answer = read("Sparks do, rain stops it. Both?", draft, deterministic=deterministic)
+    assert (answer.verdict, answer.assumption_laden) == (verdict, deterministic)
+
+
+def test_a_name_that_the_model_lacks_is_written_again_under_a_grammar_of_its_names():
+    answer = read(JOB, LINES + CASE.replace("full=0", "room=1"), CASE)
+    first, second = read.requests
+    assert answer.value == pytest.approx(RUNS)
+    assert second.text == first.text + LINES
+    assert '"expired"' in second.grammar and '"room"' not in second.grammar
+
+
+def test_impossible_evidence_is_drafted_again_from_the_least_certain_line():
+    wrong = Hesitates(LINES + CASE.replace("seen fails", "seen full, not fails"), at="seen", logprob=-1)
+    assert read(JOB, wrong, CASE).value == pytest.approx(RUNS)
+    assert read.requests[1].text.endswith(LINES) and read.requests[1].seed is not None
+
+
+def test_an_improbable_reading_gives_no_number_and_is_shown():
+    answer = read(JOB, Hesitates(LINES + CASE, at="0"))
+    assert (answer.status, answer.value, answer.route) == ("abstained", None, "abstain")
+    assert agentcf.query(agentcf.parse(answer.model), answer.query).value == pytest.approx(RUNS)
+    assert "fails = full or expired" in describe(answer)
+
+
+def test_doubt_about_a_citation_does_not_count():
+    assert read(JOB, Hesitates(LINES + CASE, at="3")).value == pytest.approx(RUNS)
+
+
+def test_a_text_with_nothing_to_compute_is_declined():
+    assert "no rule" in read("Would I have won?", "decline no rules").reason
+
+
+def test_a_large_given_model_is_shown_by_the_names_that_the_text_resembles():
+    model = agentcf.parse("\n".join([*(f"v{n} = bernoulli(0.5)" for n in range(200)), "LungCancer = v7 and v150"]))
+    assert read("Lung cancer, given v150?", "1 seen v150\n1 ask P(LungCancer)", model=model).value == 0.5
+    (request,) = read.requests
+    assert "LungCancer" in request.text and "v150" in request.text and len(request.text) < 200
+
+
+def test_whatever_a_model_writes_under_the_grammar_has_only_the_texts_numbers_and_breaks_nothing(tiny_gguf):
+    server, sentences = Server(tiny_gguf, None, 60), ["It is 35% of 1,200.", "And?"]
+    # Noise would otherwise spend the whole reply inside one name or quotation.
+    grammar = re.sub(r" \| conversion.*", "", grammar_for(sentences, Context(), ["a", "b"], case_only=True))
+    grammar = grammar.replace(' | "decline "', '\nunused ::= "decline "').replace('| "..")+', "){1,2}")
+    numbers = set()
+    for seed in range(6):
+        text = server.complete(Completion(text="x", grammar=grammar, max_tokens=150, seed=seed)).text
+        with contextlib.suppress(Rejected):
+            numbers |= {each.rstrip("%") for part in parts_of(read_reply(text)) for each in literals_in(part.text)}
+        assert ask_with(scripted(text, text), " ".join(sentences)).status == "abstained"
+    assert numbers and numbers <= {"0", "1", "35", "1200"}
