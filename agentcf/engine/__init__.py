@@ -32,7 +32,7 @@ def query(
 
     `data` is a table's path or a data frame; `randomized` names the variables that all its rows set by experiment.
     `costs` prices measuring a variable (`"x"`) or setting it (`"do(x)"`). `seed` and `samples` govern sampling and the
-    bootstrap. `time_limit` is in seconds for each search, and `memory_limit` in bytes for exact inference.
+    bootstrap. `time_limit` is in seconds for the whole query, and `memory_limit` in bytes for exact inference.
     """
     settings = Settings(seed, samples, memory_limit, time_limit, costs or {})
     return _answer(

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from agentcf.engine.clock import Clock, OutOfTime
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import full_graph
 from agentcf.engine.identification.criteria import adjusts
@@ -15,6 +16,7 @@ from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import lay_out
 from agentcf.engine.problem import Problem
 from agentcf.engine.ranges import trivial_range
+from agentcf.engine.renewal import retire
 from agentcf.engine.verbs.causes import all_causes, role
 from agentcf.engine.verbs.distribution import distribution
 from agentcf.engine.verbs.knockout import knockout
@@ -30,13 +32,11 @@ TIE = 1e-9
 
 def answer(problem: Problem, expr: Expr) -> Answer:
     try:
-        if is_graph_question(expr):
-            verdict = "yes" if _holds_on_the_graph(problem, expr) else "no"
-            fields: dict[str, Any] = {"status": "identified", "verdict": verdict, "method": "the graph alone"}
-        elif expr.op in VERBS:
-            fields = _verb(problem, expr)
-        else:
-            fields = _comparison(problem, expr) if expr.op == "compare" else _quantity(problem, expr)[0]
+        fields = Clock(problem.settings.time_limit).run(lambda: _fields(problem, expr))
+    except OutOfTime:
+        retire(problem.structure)
+        reason = f"No answer was found in {problem.settings.time_limit:g} s. Raise `time_limit`, or simplify the query."
+        fields = {"status": "abstained", "reason": reason}
     except Unsuited as why:
         fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
     assumed = fields.pop("guesses") if "guesses" in fields else guesses(problem.structure, expr)
@@ -47,6 +47,15 @@ def answer(problem: Problem, expr: Expr) -> Answer:
         assumptions=tuple(dict.fromkeys([*assumed, *problem.assumptions])),
         assumption_laden=bool(assumed),
     )
+
+
+def _fields(problem: Problem, expr: Expr) -> dict[str, Any]:
+    if is_graph_question(expr):
+        verdict = "yes" if _holds_on_the_graph(problem, expr) else "no"
+        return {"status": "identified", "verdict": verdict, "method": "the graph alone"}
+    if expr.op in VERBS:
+        return _verb(problem, expr)
+    return _comparison(problem, expr) if expr.op == "compare" else _quantity(problem, expr)[0]
 
 
 def _status(problem: Problem, expr: Expr, found: Finding) -> Status:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from agentcf.engine.clock import remaining
 from agentcf.engine.ranges import Span, span_of
 from agentcf.errors import QueryError
 from agentcf.language.expression import TERMS, Expr
@@ -30,6 +31,10 @@ class Settings:
         for name, value in (("memory_limit", self.memory_limit), ("time_limit", self.time_limit), *self.costs.items()):
             if not (isinstance(value, int | float) and value > 0):
                 raise QueryError(f"{quote(str(name))} is given as {value!r}. Give a number above 0.")
+
+    def in_time(self, share: float = 1.0) -> "Settings":
+        """The settings for a search that may take a share of the time that the query has left."""
+        return replace(self, time_limit=share * min(self.time_limit, remaining()))
 
 
 @dataclass(frozen=True)

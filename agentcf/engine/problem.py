@@ -58,7 +58,7 @@ class Problem:
         if "has reals" not in structure.cache:
             structure.cache["has reals"] = any(v.declared and not v.values for v in structure.variables.values())
         if not (claims or self.table or structure.cache["has reals"]):
-            gate = Gate(Knowledge(structure), self.settings)
+            gate = Gate(Knowledge(structure), self.settings.in_time())
             return self._determined(gate, expr), gate
         quantities = [expr, *(claim.quantity for claim in claims)]
         stated = set(self.table.columns if self.table else ()).union(*(mentioned(claim.quantity) for claim in claims))
@@ -85,10 +85,12 @@ class Problem:
             sample = self._sample(self.table, [expr, *(claim.quantity for claim in claims)], real)
             values |= {name: tuple(map(float, sample.values[name])) for name in real if name in sample.values}
         structure = with_values(structure, values) if values else structure
-        gate = Gate(replace(self._consistent(structure, claims), sample=sample), self.settings, real)
+        knowledge = replace(self._consistent(structure, claims), sample=sample)
+        gate = Gate(knowledge, self.settings.in_time(0.5 if sample else 1), real)
         found = self._determined(gate, expr)
         self._report_moves(gate.moved)
         if gate.used_facts and (sample or any(claim.trials for claim in claims)):
+            gate.settings = self.settings.in_time(1 / 3)  # The bootstrap takes three times its limit.
             found = bootstrapped(gate, expr, found, claims)
         elif sample:
             self.warnings.append("The model's own lines determine this query, so the data were not used.")
@@ -172,7 +174,7 @@ class Problem:
         try:
             return gate.determine(expr)
         except Impossible:
-            lines_alone = Gate(replace(gate.knowledge, sample=None), replace(self.settings, samples=2048))
+            lines_alone = Gate(replace(gate.knowledge, sample=None), replace(self.settings.in_time(), samples=2048))
         for asked in terms_in(expr):
 
             def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.args[2].args) -> bool:

@@ -17,8 +17,17 @@ def structure_for(model: Model, expr: Expr) -> Structure:
     """
     held = structure_of(model).cache
     current: tuple[Structure, set[Expr]] | None = held.get("current")
-    if current is None or (len(current[1]) >= CACHED_QUERIES and expr not in current[1]):
+    if (
+        current is None
+        or "retired" in current[0].cache
+        or (len(current[1]) >= CACHED_QUERIES and expr not in current[1])
+    ):
         current = held["current"] = (replace(structure_of(model), cache={}), set())
     structure, served = current
     served.add(expr)
     return structure
+
+
+def retire(structure: Structure) -> None:
+    """Keep later queries from a cache that an interrupted one may have left half written."""
+    structure.cache["retired"] = True

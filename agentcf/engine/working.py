@@ -1,10 +1,13 @@
 """What an answer shows beside its number: the assumptions, what abduction learned, and the causal paths."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
+from agentcf.engine.clock import Clock, OutOfTime, remaining
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import full_graph, valued_graph
 from agentcf.engine.identification.gate import DECLINED, Gate
@@ -14,6 +17,7 @@ from agentcf.engine.inference.abduction import abduce, surprise
 from agentcf.engine.inference.worlds import Network, case_of, draws_in, lay_out
 from agentcf.engine.linearity import split_means
 from agentcf.engine.problem import Problem
+from agentcf.engine.renewal import retire
 from agentcf.language.answer import Estimand, Learned, NextExperiment, Working
 from agentcf.language.expression import Expr, had, name, names_in, rewrite, term, terms_in, walk
 from agentcf.language.printer import unparse
@@ -91,24 +95,38 @@ def changed_conditions(structure: Structure, expr: Expr) -> Iterator[str]:
 
 
 def working(problem: Problem, gate: Gate, expr: Expr, found: Finding, rung: int) -> Working:
+    """The parts share the time that the answer left, or a quarter of the limit. One that outlasts it stays empty."""
     quiet = replace(problem, assumptions=[], warnings=[])
-    return Working(
-        estimand=lambda: _estimand(gate, expr),
-        missing=lambda: () if found.is_point else _missing(gate, expr),
-        next_experiment=lambda: None if found.is_point else _next_experiment(gate, expr, found),
-        abduction=lambda: _abduction(gate, expr) if rung == 3 and not gate.used_facts else (),
-        interventional=lambda: _interventional(quiet, expr) if rung == 3 else None,
-        paths=lambda: _paths(gate, expr),
-    )
+    clock = Clock(max(remaining(), problem.settings.time_limit / 4))
+
+    def timed(part: Callable[[], Any], otherwise: object) -> Any:
+        gate.settings = replace(problem.settings, time_limit=max(clock.seconds, 1e-9))
+        try:
+            return clock.run(part)
+        except OutOfTime:
+            retire(problem.structure)
+            return otherwise
+
+    parts = {"paths": partial(timed, partial(_paths, gate, expr), ())}
+    if gate.used_facts:
+        parts["estimand"] = partial(timed, partial(_estimand, gate, expr), None)
+    if not found.is_point:
+        none = NextExperiment(kind="none", description="No experiment was found within the time limit.")
+        parts["missing"] = partial(timed, partial(_missing, gate, expr), ())
+        parts["next_experiment"] = partial(timed, partial(_next_experiment, gate, expr, found), none)
+    if rung == 3:
+        parts["interventional"] = partial(timed, partial(_interventional, quiet, expr), None)
+    if rung == 3 and not gate.used_facts:
+        parts["abduction"] = partial(timed, partial(_abduction, gate, expr), ())
+    return Working(**parts)
 
 
 def _estimand(gate: Gate, expr: Expr) -> Estimand | None:
-    if gate.used_facts:
-        from agentcf.engine.identification.advice import best_estimands
-        from agentcf.engine.identification.estimand import estimand
+    from agentcf.engine.identification.advice import best_estimands
+    from agentcf.engine.identification.estimand import estimand
 
-        with suppress(*DECLINED):
-            return estimand(gate.structure, split_means(expr), best_estimands(gate, split_means(expr)))
+    with suppress(*DECLINED):
+        return estimand(gate.structure, split_means(expr), best_estimands(gate, split_means(expr)))
     return None
 
 

@@ -15,6 +15,7 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from agentcf.engine.clock import cancellation
 from agentcf.tools.definition import Tool
 from agentcf.tools.results import Json, as_text
 
@@ -52,21 +53,29 @@ def serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> 
 
 
 async def _serve(tools: Collection[Tool], call: Callable[[str, Json | None], Json]) -> None:
-    slots = threading.Semaphore(MOST_AT_ONCE)
+    slots = asyncio.Semaphore(MOST_AT_ONCE)
 
-    def work(request: types.CallToolRequestParams, outcome: Future[str]) -> None:
-        with slots:
-            if outcome.set_running_or_notify_cancel():
+    def work(request: types.CallToolRequestParams, outcome: Future[str], cancelled: threading.Event) -> None:
+        cancellation.set(cancelled)
+        if outcome.set_running_or_notify_cancel():
+            try:
                 outcome.set_result(as_text(call(request.name, request.arguments)))
+            except Exception as error:
+                outcome.set_exception(error)
 
     async def list_tools(context: Any, request: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return listing(tools)
 
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         # A pool's threads are joined at exit, so a slow call would keep the process alive after its client left.
-        outcome = Future[str]()
-        threading.Thread(target=work, args=(request, outcome), daemon=True).start()
-        text = await asyncio.wrap_future(outcome)
+        outcome, cancelled = Future[str](), threading.Event()
+        async with slots:
+            threading.Thread(target=work, args=(request, outcome, cancelled), daemon=True).start()
+            try:
+                text = await asyncio.wrap_future(outcome)
+            except asyncio.CancelledError:
+                cancelled.set()
+                raise
         shown = json.loads(text)
         return types.CallToolResult(
             content=[types.TextContent(text=text)], structured_content=shown, is_error="error" in shown

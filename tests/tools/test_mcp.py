@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import agentcf
 from agentcf.cli import app
-from agentcf.tools.server import listing
+from agentcf.tools.server import MOST_AT_ONCE, listing
 
 COMMAND = str(Path(sys.executable).parent / "agentcf")
 NOISY = """
@@ -68,7 +68,11 @@ def test_a_noisy_and_slow_pipeline_neither_corrupts_nor_blocks_the_server(tmp_pa
         send("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}, id=1)
         assert json.loads(server.stdout.readline())["id"] == 1
         send("notifications/initialized", {})
-        replay(2, {"kind": "setting", "target": "slow", "value": 1})
+        for slow in range(10, 10 + MOST_AT_ONCE):
+            replay(slow, {"kind": "setting", "target": "slow", "value": 1})
+        send("ping", {}, id=2)
+        assert json.loads(server.stdout.readline())["id"] == 2
+        send("notifications/cancelled", {"requestId": 10})  # Its slot is the only one to be had.
         replay(3)
         quick = json.loads(server.stdout.readline())
         assert (quick["id"], quick["result"]["structuredContent"]["value"]) == (3, 1)

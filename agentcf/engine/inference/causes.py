@@ -6,14 +6,12 @@ be a witness. Needing another value means putting it in X, or needing something 
 """
 
 import itertools
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from agentcf.engine.inference.factors import Tables
-from agentcf.engine.inference.outcome import Unsuited
 
 Needs = frozenset[tuple[int, int]]
 """Axes, each with the place of the value that it must have."""
@@ -27,9 +25,8 @@ class Found(NamedTuple):
 class Circuit:
     """The mechanisms between the noise and the effect. Only `variables` can be changed or held."""
 
-    def __init__(self, tables: Tables, effect: int, variables: Iterable[int], seconds: float) -> None:
+    def __init__(self, tables: Tables, effect: int, variables: Iterable[int]) -> None:
         self.tables, self.effect, self.variables = tables, effect, set(variables)
-        self.deadline = time.monotonic() + seconds
         self.rules = {axis: (inputs, table.argmax(axis=-1)) for axis, inputs, table in tables.functions}
         self.lookups = {axis: (inputs, table.tolist()) for axis, (inputs, table) in self.rules.items()}
         self.feeding = {effect}
@@ -37,12 +34,6 @@ class Circuit:
             self.feeding.update(self.rules[axis][0] if axis in self.feeding else ())
         self.order = [axis for axis in self.rules if axis in self.feeding]
         self._ways: dict[object, list[Needs]] = {}
-
-    def _check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise Unsuited(
-                "there are too many combinations of causes to list in time. Raise `time_limit`, or observe more"
-            )
 
     def _follow(self, axis: int, values: Mapping[int, int]) -> int:
         inputs, entry = self.lookups[axis]
@@ -86,7 +77,6 @@ class Circuit:
             following: dict[Needs, list[int]] = {}
             touched = set()
             for needs, sets in states.items():
-                self._check_time()
                 value = next((v for each, v in needs if each == axis), None)
                 if value is None:
                     following.setdefault(needs, []).extend(sets)
@@ -133,7 +123,6 @@ class Circuit:
     def _holding(
         self, values: dict[int, int], actual: Mapping[int, int], rest: list[int], budget: int
     ) -> Iterator[tuple[int, ...]]:
-        self._check_time()
         for at, axis in enumerate(rest):
             value = self._follow(axis, values)
             if budget and value != actual[axis] and axis in self.variables:

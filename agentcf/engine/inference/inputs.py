@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy
 
+from agentcf.engine.clock import GRACE, Clock, OutOfTime, remaining
 from agentcf.engine.inference.outcome import Impossible
 from agentcf.engine.inference.worlds import Case, Node
 from agentcf.engine.values import encode
@@ -87,7 +88,10 @@ def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
 
 def solve(case: Case) -> list[dict[int, Span]]:
     """Each way of meeting the evidence, as a span for every input that it confines: a point, if it pins it."""
-    return _solve(case, {})
+    try:
+        return Clock(remaining() / 2, grace=GRACE / 2).run(lambda: _solve(case, {}))
+    except OutOfTime:
+        return [{}]
 
 
 def _solve(case: Case, spans: dict[int, Span]) -> list[dict[int, Span]]:

@@ -54,7 +54,7 @@ class Search:
         self.names = {
             tables.axis_of[at]: n.variable for at, n in enumerate(nodes) if n.variable and n.variable not in named
         }
-        self.circuit = Circuit(tables, tables.axis_of[case.targets[0]], self.names, settings.time_limit)
+        self.circuit = Circuit(tables, tables.axis_of[case.targets[0]], self.names)
         self.sources = sorted(self.circuit.feeding - self.circuit.rules.keys())
         given_a_prior = {*tables.priors, *tables.constants, *self.circuit.rules}
         self.inputs = [axis for axis in range(len(tables.sizes)) if axis not in given_a_prior]
