@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-postgres test-frameworks test-browser fuzz lint schemas pins
+.PHONY: demo test test-postgres test-frameworks test-browser fuzz lint schemas pins reader
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
@@ -27,6 +27,12 @@ test-browser: $(VENV)/.with-test $(VENV)/.with-browser
 
 fuzz: $(VENV)/.with-test
 	$(BIN)/python -m tests.fuzz --seconds 600
+
+# Hours on a CPU. Run it again to resume. See docs/reader.md.
+reader: $(VENV)/.with-train
+	$(BIN)/python -m reader.check
+	$(BIN)/python -m reader.train $(TRAINING)
+	$(BIN)/python -m reader.calibrate
 
 pins: $(VENV)/.with-test
 	$(BIN)/python -m tests.public_face

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agentcf.compiler.answering import answer_to
 from agentcf.compiler.checks import faults_of_draft, faults_of_model
+from agentcf.compiler.context import Context, Understood
 from agentcf.compiler.draft import Draft, Rejected
 from agentcf.compiler.functions import with_outputs
 from agentcf.compiler.queries import read_settings
@@ -29,9 +30,13 @@ def outcome(example: Example, reply: str) -> Draft | list[Answer]:
     read = understand(draft, example.sentences, example.context)
     if faults := list(faults_of_model(read, example.context)):
         raise Rejected(*faults)
+    return answers_to(read, example.context)
+
+
+def answers_to(read: Understood, context: Context) -> list[Answer]:
     if not read.given:
         read.story.check()
-    if (first := answer_to(read)) and example.context.program and read.given:
+    if (first := answer_to(read)) and context.program and read.given:
         first = with_outputs(first, read.given)
     return [first, *first.others] if first else []
 

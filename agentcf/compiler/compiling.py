@@ -87,7 +87,7 @@ def compile_text(
         except (Rejected, ModelError, QueryError, Fault) as error:
             problems = [*map(str, error.args)] if isinstance(error, Rejected) else [str(error)]
         except CannotCompile as error:
-            raise Unsure(str(error), best) from None
+            raise Unsure(str(error), best) from error
     raise Unsure(f"No reading passed the checks. {' '.join(problems)}", best)
 
 

@@ -27,6 +27,12 @@ _FREE_CHOICE = re.compile(r' in "[^"]*"$|(?<=\[)[^\[\]\n]+(?=: )', re.MULTILINE)
 Tokens = Sequence[tuple[str, float]]
 
 
+class Improbable(CannotCompile):
+    def __init__(self, message: str, surprisal: float) -> None:
+        super().__init__(message)
+        self.surprisal = surprisal
+
+
 class EmbeddedReader:
     tries = 2
 
@@ -58,8 +64,8 @@ class EmbeddedReader:
         return read_reply(_text(tokens) + reply.text)
 
     def objections(self, doubts: list[str], read: Understood | None) -> Dialogue[list[str]]:
-        if surprisal(self._tokens) + DOUBT * len(doubts) > MOST_SURPRISAL:
-            raise CannotCompile(" ".join([UNSURE, *doubts]))
+        if (found := surprisal(self._tokens) + DOUBT * len(doubts)) > MOST_SURPRISAL:
+            raise Improbable(" ".join([UNSURE, *doubts]), found)
         return []
         yield
 

@@ -1,7 +1,7 @@
-"""The demo, and a replay of the embedded model's real reply. After a change to its prompt, record that again:
+"""The manual's examples, on the embedded model's real replies. After a change to its adapter, prompt or grammar:
 
-rm traces/paraphrased.jsonl
-agentcf ask --llm embedded --trace traces/paraphrased.jsonl "$(cat examples/paraphrased.txt)"
+rm traces/questions.jsonl
+pytest --live tests/agent/test_recorded.py
 """
 
 from pathlib import Path
@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 import agentcf
-from agentcf.agent.ask import ask_with
+from agentcf.agent.ask import ask_with, connect
+from agentcf.agent.chat import Conversation
+from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.weights import MODEL
 
 ROOT = Path(__file__).parents[2]
-DEMO = (ROOT / "examples" / "demo.txt").read_text()
-PARAPHRASED = (ROOT / "examples" / "paraphrased.txt").read_text()
+TRACE = ROOT / "traces" / "questions.jsonl"
 
 
 class Absent:
@@ -26,19 +27,47 @@ class Absent:
         pytest.fail("This request is not in the trace. Record the trace again.")
 
 
-def test_the_demo_gives_the_abduced_answer_with_no_model():
-    answer = ask_with(LLM(Absent()), DEMO)
+@pytest.fixture(params=[pytest.param(True, marks=pytest.mark.live, id="live"), pytest.param(False, id="recorded")])
+def client(request):
+    provider = connect("embedded", None).provider if request.param else Absent()
+    return LLM(provider, trace=Trace(TRACE) if request.param else None, replies=recorded_replies(TRACE))
+
+
+def example(name):
+    return (ROOT / "examples" / f"{name}.txt").read_text()
+
+
+def test_the_demo_gives_the_abduced_answer(client):
+    answer = ask_with(client, example("demo"))
     # Only a spike could have done it, and the outage raises a spike's chance from 0.1.
     expected = 0.1 / (1 - 0.8 * 0.9)
     assert (answer.value, answer.interventional, answer.warnings) == (pytest.approx(expected), pytest.approx(0.1), ())
 
 
-def test_the_recorded_model_takes_a_paraphrase_for_the_opposite():
-    client = LLM(Absent(), replies=recorded_replies(ROOT / "traces" / "paraphrased.jsonl"))
-    answer = ask_with(client, PARAPHRASED)
-    assert (answer.verdict, len(client.received), len(answer.warnings)) == ("yes", 1, 1)
+def test_the_example_chat_answers_a_question_and_two_follow_ups(client):
+    chat = Conversation(agentcf.Router(llm=client))
+    values = [chat.say(line).answer.value for line in example("chat").splitlines()]
+    # Without one cause the grass is wet just when the other was at work: its prior over the chance of wet grass.
+    assert values == pytest.approx([0.3 / (1 - 0.7 * 0.9), 0.1 / (1 - 0.7 * 0.9), 0.2 / (1 - 0.7 * 0.8)])
 
 
-@pytest.mark.live
-def test_the_embedded_model_takes_a_paraphrase_for_the_opposite():
-    assert agentcf.ask(PARAPHRASED, llm="embedded").verdict == "yes"
+def test_the_example_function_has_two_possible_outputs(client):
+    answer = ask_with(client, example("function"))
+    assert (answer.query, answer.result.possible) == ("distribution(result[x=2] | x=3, result=6)", (3, 4))
+
+
+def test_a_paraphrase_is_taken_for_the_opposite(client):
+    assert ask_with(client, example("paraphrased")).verdict == "yes"
+
+
+def test_a_question_about_the_last_run_is_replayed(client, tmp_path):
+    with agentcf.Store(tmp_path / "store.db") as store:
+
+        @agentcf.record(store=store)
+        def refunds(price, limit=100):
+            return price <= limit
+
+        refunds(400)
+        router = agentcf.Router(store, llm=client, pipelines=[refunds])
+        answer = router.ask("Would the last run have succeeded with a limit of 500?")
+    assert (answer.route, answer.value, answer.baseline) == ("replay", 1, 0)

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from scripted_server import Fails, Hangs, Says
+from scripted_server import Fails, Hangs, translation
 from typer.testing import CliRunner
 
 import agentcf
@@ -58,8 +58,7 @@ def test_a_refused_edit_is_opened_again(monkeypatch, tmp_path):
 
 def test_ctrl_c_in_a_terminal_cancels_only_the_turn(hosted):
     pty = pytest.importorskip("pty")
-    fields = {"lines": [], "remove": [], "observed": [], "unused_numbers": [], "cannot_answer": ""}
-    hosted.script = [Hangs(), Says(json.dumps(fields | {"query": "P(wet)", "yes_no": False, "new_story": False}))]
+    hosted.script = [Hangs(), translation([], "P(wet)")]
     terminal, inner = pty.openpty()
     start = (
         "import os, signal; os.login_tty(0); signal.signal(signal.SIGINT, signal.default_int_handler);"

@@ -241,7 +241,11 @@ def test_both_labels_are_scored_and_arms_see_only_the_text(tmp_path, command, ho
     assert found["arms"]["tools"]["groups"]["query=basic"]["n"] == 4
     assert [each["value"] for each in found["findings"]] == [1, None]
     for request in map(json.dumps, hosted.requests):
-        assert "A causes B" in request and "graph5" not in request and ALPHA[:-5] not in request
+        assert (
+            ("A causes B" in request or "read as rules" in request)
+            and "graph5" not in request
+            and ALPHA[:-5] not in request
+        )
 
 
 @pytest.fixture

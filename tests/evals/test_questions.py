@@ -135,8 +135,8 @@ def test_a_bad_file_names_the_line_and_the_cause(tmp_path, content, words):
         read_items(tmp_path / "bad")
 
 
-def test_the_labels_of_the_development_questions_follow_from_their_gold_models():
-    rows = [json.loads(line) for line in (ROOT / "evals" / "questions.jsonl").read_text().splitlines()]
+def test_the_labels_of_the_blind_questions_follow_from_their_gold_models():
+    rows = [json.loads(line) for line in (ROOT / "evals" / "questions-blind.jsonl").read_text().splitlines()]
     for row in (row for row in rows if "model" in row):
         answer = agentcf.query(agentcf.parse(row["model"]), row["query"])
         said = Response(status=answer.status, value=answer.value, bounds=answer.bounds, verdict=answer.verdict)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from agentcf.ledger import Ledger
     from agentcf.store import Store
 
-WRITTEN = "The causal model was compiled from English, and nothing has checked it against the world."
+WRITTEN = "The causal model was {}, and nothing has checked it against the world."
 _NOTATION = re.compile(rf"(?:[\s(-]|not\b)*(?:{'|'.join([*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS])})\(")
 _PROSE = re.compile(r"\?|\.\s")
 
@@ -197,7 +197,8 @@ class Router:
         answer = found.answer
         update: dict[str, object] = {"route": route}
         if route == "llm" and self._tags_written_models:
-            update |= {"assumption_laden": True, "assumptions": (*answer.assumptions, WRITTEN)}
+            written = WRITTEN.format("compiled from English" if answer.readings else "written by the caller")
+            update |= {"assumption_laden": True, "assumptions": (*answer.assumptions, written)}
         # The baseline costs a second query, which only a claim has a use for.
         if self.ledger and route in ("model", "llm") and answer.baseline is None:
             with suppress(AgentCFError):

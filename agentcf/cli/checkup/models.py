@@ -25,7 +25,7 @@ PROVIDER, EMBEDDED = "provider", "embedded model"
 WAIT_SECONDS = 5
 WEIGHTS_BYTES = 1_800_000_000
 FIRST_USE_BYTES = 5_500_000_000
-"""The download, the converted weights and the worked examples' state."""
+"""The download and the converted weights."""
 _OTHERWISE = "Mend that, or choose another provider with --llm or AGENTCF_LLM."
 _TRY_LIVE = "`agentcf doctor --live` settles it."
 _GREETING = Chat(messages=(Message(role="user", content="Say OK."),), max_tokens=16)

@@ -1,0 +1,32 @@
+"""The reader's corpus. `python -m reader.check` checks every label, and these a sample."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from reader.check import problems
+from reader.corpus import blocks, turns
+
+EVALS = Path(__file__).parents[2] / "evals"
+BLOCKS = list(blocks())
+
+
+@pytest.mark.parametrize("start", [0, 20])
+def test_labels_pass_the_checks_and_give_the_answers_that_their_writers_expected(start):
+    examples = [each for place, block in BLOCKS[start::40] for each in turns(place, block)]
+    assert len(examples) > 50
+    assert [(each.place, problem) for each in examples for problem in problems(each)] == []
+
+
+def test_no_blind_question_is_in_the_corpus():
+    def runs(text):
+        words = re.findall(r"[a-z]+", text.lower())
+        return {tuple(words[at : at + 12]) for at in range(len(words) - 11)}
+
+    taught = set().union(*(runs(block) for _, block in BLOCKS))
+    blind = map(json.loads, (EVALS / "questions-blind.jsonl").read_text("utf-8").splitlines())
+    assert [
+        each["id"] for each in blind if len(runs(each["question"]) & taught) > len(runs(each["question"])) / 4
+    ] == []
