@@ -84,7 +84,7 @@ def train(checkpoint: Path, epochs: int, until: int | None, anew: bool, bfloat16
         optimizer.param_groups[0]["lr"] = RATE * min(1, warmed / WARM_UP, left)
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
             loss = loss_of(model, batch)
-        (loss / BATCH_TOKENS).backward()  # type: ignore[no-untyped-call]
+        (loss / BATCH_TOKENS).backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 0.3)
         optimizer.step()
         optimizer.zero_grad()

@@ -100,8 +100,8 @@ def _links(statements: Sequence[Statement]) -> Iterator[Statement]:
     # A joint rate says that its events may go together.
     joined = {frozenset(each) for each in graph.edges}
     joined |= {frozenset(each.variables) for each in statements if isinstance(each, Confounded)}
-    for fact in statements:
-        for found in terms_in(fact.left) if isinstance(fact, Fact) else ():
+    for fact in (each for each in statements if isinstance(each, Fact)):
+        for found in terms_in(fact.left):
             for pair in combinations(names_in(found.args[0]), 2):
                 if {*pair} not in joined and not {*pair} <= drawn and defined.keys().isdisjoint(pair):
                     joined.add(frozenset(pair))

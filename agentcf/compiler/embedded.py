@@ -122,14 +122,14 @@ def _tokens_before(tokens: Tokens, place: int) -> int:
     return len(tokens)
 
 
-def _names_for_the_case(read: Understood | None) -> Sequence[str]:
+def _names_for_the_case(read: Understood | None) -> list[str]:
     """The model's variables, if its lines are sound and the case has a name that they lack."""
     if read is None or read.given or not read.story.lines:
-        return ()
+        return []
     try:
         defined = read.story.model.variables
     except ModelError:
-        return ()
+        return []
     case = [*read.story.events, *(each.expression for each in read.questions)]
     used = {node.text for each in case for node in walk(each) if node.op in ("name", "set", "redraw")}
-    return () if used <= {*defined} else defined
+    return [] if used <= {*defined} else [*defined]

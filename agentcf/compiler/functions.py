@@ -139,8 +139,8 @@ def _with_other_texts(asked: Expr, model: Model) -> Expr:
     texts = structure_of(model).texts
 
     def known(node: Expr) -> Expr | None:
-        values = texts.get(node.text if node.op == "set" else node.args[0].text if node.op == "compare" else "", ())
-        if OTHER in values and node.args[-1].op == "text" and node.args[-1].text not in values:
+        values = texts.get(node.text if node.op == "set" else node.args[0].text if node.op == "compare" else "")
+        if values and OTHER in values and node.args[-1].op == "text" and node.args[-1].text not in values:
             return node._replace(args=(*node.args[:-1], literal(OTHER)))
         return None
 

@@ -57,8 +57,10 @@ def read_reply(reply: str) -> Draft:
         else:
             part = Cited(sentences=[*map(int, match[1].split(","))], text=_CONVERSION.sub(converted, match[3]))
             if match[2] == "ask" and (asked := _ASKED.fullmatch(part.text)):
-                flags = {"yes_no": bool(asked[1]), "unit": asked[3] or "", "in_general": bool(asked[4])}
-                draft.questions.append(Asked(sentences=part.sentences, supposed=supposed, target=asked[2], **flags))
+                whether, target, unit, in_general = asked.groups("")
+                question = Asked(sentences=part.sentences, supposed=supposed, target=target, unit=unit)
+                question.yes_no, question.in_general = bool(whether), bool(in_general)
+                draft.questions.append(question)
                 supposed = []
             else:
                 places = {"seen": draft.observed, "if": supposed, "forget": draft.forgotten, "drop": draft.dropped}
@@ -101,7 +103,7 @@ def _described(model: Model, variables: list[str]) -> Iterator[str]:
     texts = structure_of(model).texts
     notes = {getattr(each, "variable", None): each.note for each in model.statements if each.note}
     for each in variables:
-        values = "|".join(f'"{value}"' for value in sorted(texts.get(each, ()))[:MOST_VARIABLES])
+        values = "|".join(f'"{value}"' for value in sorted(texts.get(each) or ())[:MOST_VARIABLES])
         yield each + f"={values}" * bool(values) + (f" ({notes[each][:60]})" if each in notes else "")
 
 

@@ -29,7 +29,7 @@ def lines(result: Result) -> list[str]:
         case CauseRole():
             roles = {
                 "a but-for cause": result.but_for,
-                "part of an actual cause, but not a but-for cause": result.part_of_cause,
+                "an actual cause, alone or with others, but not a but-for cause": result.part_of_cause,
                 "not a cause": result.neither,
             }
             told = [role if p > 1 - 1e-12 else f"{role} ({figure(p, True)})" for role, p in roles.items() if p > 1e-12]
