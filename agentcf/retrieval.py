@@ -1,16 +1,22 @@
 """The texts nearest to a query."""
 
 import logging
-import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
-# Chinese and Japanese are written without spaces, so each of their characters counts as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc"
+_JOINED = r"\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(
+    rf"[{_IDEOGRAPHS}]|(?P<joined>[[{_JOINED}]--\p{{P}}]+)"
+    rf"|(?:[[\p{{L}}\p{{N}}]--[{_IDEOGRAPHS}{_JOINED}]][\p{{M}}--\p{{Variation_Selector}}]*)+",
+    regex.VERSION1,
+)
+_JOINERS = dict.fromkeys(map(ord, "\u200c\u200d\u00ad"))
 
 
 class Index:
@@ -36,8 +42,21 @@ class Index:
         return best(self._bm25.get_scores_from_ids(known), k) if known else []
 
     def _words(self, text: str) -> list[str]:
-        words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-        return [word for word in words if word not in self._ignored]
+        return [word for word in _terms(text) if word not in self._ignored]
+
+
+def _terms(text: str) -> Iterator[str]:
+    """Words, where spaces mark them. A Chinese or Japanese character is one.
+
+    Korean joins particles to its words, and Thai and its neighbours join the words, so these go by pairs of characters.
+    """
+    for word in _WORD.finditer(unicodedata.normalize("NFKC", text).casefold().translate(_JOINERS)):
+        if word["joined"]:
+            characters = regex.findall(r"\X", word[0])
+            yield characters[0]  # A Korean noun may be one syllable.
+            yield from map("".join, pairwise(characters))
+        else:
+            yield word[0]
 
 
 def best(scores: NDArray[np.float32], k: int) -> list[tuple[int, float]]:

@@ -37,3 +37,16 @@ def test_case_accents_and_unspaced_scripts_match_and_ties_keep_their_order():
 @pytest.mark.parametrize("texts", [[], [""], ["the"], ["tea"]])
 def test_nothing_is_found_without_a_shared_word(texts):
     assert Index(texts).search("the coffee", 3) == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other", "query"),
+    [
+        ("반품은 직원이 확인한다", "결제는 카드로 받는다", "손님이 반품을 원했다"),
+        ("돈은 금고에 둔다", "열쇠는 서랍에 있다", "돈을 잃었어"),
+        ("किताब वापस करें", "कुत्ता बाहर रहे", "किताब खो गई"),
+        ("การคืนเงินใช้เวลาห้าวัน", "ส่งฟรี", "ขอคืนเงิน"),
+    ],
+)
+def test_words_are_found_under_their_particles_and_marks(wanted, other, query):
+    assert [at for at, _ in Index([other, wanted]).search(query, 9)] == [1]

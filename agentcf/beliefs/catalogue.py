@@ -1,6 +1,8 @@
 """The beliefs themselves: adding, importing and finding them."""
 
+import math
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Real
@@ -8,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from agentcf.beliefs.errors import BeliefError
+from agentcf.beliefs.errors import BeliefError, IgnoredEdits
 from agentcf.beliefs.log import exclusively
 from agentcf.beliefs.rules import RULES, Rule, Standing
 from agentcf.beliefs.values import Belief
@@ -24,6 +26,7 @@ from agentcf.tables.names import shown, tidy
 
 STRENGTH = 0.5
 MOST_CONSULTED = 100
+MOST_NAMED = 10
 _CHUNK = 5000
 
 
@@ -48,10 +51,13 @@ class Catalogue:
         return self._add([new_entry("The belief", statement, strength, tags, id, negation)])[0]
 
     def import_table(self, source: object) -> list[Belief]:
-        """Add a table's rows, all or none. It has `statement`, and may have `strength`, `tags`, `id` and `negation`."""
+        """Add a table's rows, all or none. It has `statement`, and may have `strength`, `tags`, `id` and `negation`.
+
+        A known belief stays as it is, and a warning names each cell that differs from it.
+        """
         table = read_table(source, ["statement", "strength", "tags", "id", "negation"])
         table.column("statement")
-        cells = {name: [_text(cell) for cell in column.tolist()] for name, column in table.columns.items()}
+        cells = {name: column.texts() for name, column in table.columns.items()}
         strengths = table.numbers("strength").tolist() if "strength" in cells else []
         entries = []
         for at in range(table.rows):
@@ -60,9 +66,34 @@ class Catalogue:
                 raise DataError(f"{place} has no statement. Write one or delete the row; nothing was stored.")
             strength = strengths[at] if strengths and strengths[at] == strengths[at] else STRENGTH
             entries.append(
-                new_entry(place, row["statement"], strength, row.get("tags") or (), row.get("id"), row.get("negation"))
+                new_entry(
+                    place,
+                    row["statement"],
+                    strength,
+                    row.get("tags") or (),
+                    row.get("id") or None,
+                    row.get("negation") or None,
+                )
             )
-        return self._add(entries)
+        found = self._add(entries)
+        with self._database.reading() as connection:
+            held = _rows(connection, [entry.id for entry in entries])
+        ignored = [
+            f"the {field} of {shown(entry.id)} (data row {at + 1})"
+            for at, entry in enumerate(entries)
+            for field in self._differences(entry, held[at])
+            if field in cells and (cells[field][at] or field != "strength")
+        ]
+        if ignored:
+            more = f" and {len(ignored) - MOST_NAMED:,} more" * (len(ignored) > MOST_NAMED)
+            warnings.warn(
+                f"{table.name}: known beliefs stay as they are, so these edits were ignored: "
+                f"{', '.join(ignored[:MOST_NAMED])}{more}. Change tags or a negation with `revise`. Only outcomes move "
+                "a strength: to start afresh, retire the belief and add it under a new id.",
+                IgnoredEdits,
+                stacklevel=2,
+            )
+        return found
 
     def revise(
         self,
@@ -102,6 +133,16 @@ class Catalogue:
         with self._database.reading() as connection:
             ids, index = self._index(connection, tag)
             return self._get(connection, [ids[at] for at, _ in index.search(situation, k)])
+
+    def _differences(self, entry: BeliefEntry, row: Mapping[str, Any]) -> list[str]:
+        """A table may give the strength with which a belief began, or the one that it has now."""
+        strengths = row["prior"], self._belief(row).strength
+        same = {
+            "strength": any(math.isclose(entry.prior, each) for each in strengths),
+            "tags": {*entry.tags} == {*row["tags"]},
+            "negation": entry.negation == row["negation"],
+        }
+        return [field for field, alike in same.items() if not alike]
 
     def _writing(self) -> AbstractContextManager[Connection]:
         return exclusively(self._database)
@@ -166,10 +207,6 @@ def _tags(tags: Iterable[str]) -> list[str]:
         tags = [each.strip(" '\"") for each in tags[1:-1].split(",")]  # A list, as JSON or pandas writes it in a cell.
     named = re.split(r"[,;|]", tags) if isinstance(tags, str) else map(str, tags)
     return list(dict.fromkeys(filter(None, map(tidy, named))))
-
-
-def _text(cell: float | str | None) -> str | None:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else cell
 
 
 def _next_edition(connection: Connection) -> int:

@@ -9,3 +9,7 @@ class BeliefError(AgentCFError):
 
 class BadWeights(BeliefError):
     """Weights do not share out a decision among the beliefs that it consulted."""
+
+
+class IgnoredEdits(UserWarning):
+    """An imported table differs from beliefs that the store already has."""

@@ -1,6 +1,8 @@
 """`agentcf beliefs`"""
 
 import json
+import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -99,8 +101,10 @@ def import_table(
 
     Example: agentcf beliefs import examples/beliefs.csv
     """
-    with working("Importing"):
+    with working("Importing"), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         found = _beliefs(store, create=True).import_table(file)
+    for warning in caught or ():
+        print(warning.message, file=sys.stderr)
     _print(found, as_json, lambda _: f"The table's beliefs are stored: {len(found):,}. See `agentcf beliefs list`.")
 
 

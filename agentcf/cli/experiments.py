@@ -69,12 +69,13 @@ def threshold(
 def compare(
     tables: Annotated[list[Path], typer.Argument(metavar="TABLE [TABLE]", help="Both arms' trials, or a's and b's.")],
     item: Annotated[str, _column("Names the task or case.")],
-    outcome: Annotated[str, _column("A number, or true or false.")],
+    outcome: Annotated[str, _column("A number, or a grade such as true/false, PASS/FAIL or C/I.")],
     arm: Annotated[str | None, _column("Names the arm, in a single table.")] = None,
     a: Annotated[str | None, typer.Option("--a", metavar="ARM", help="The baseline; the first by default.")] = None,
     b: Annotated[str | None, typer.Option("--b", metavar="ARM", help="The changed arm.")] = None,
     seed: Annotated[str | None, _column("A seed that fixed all of a trial's randomness.")] = None,
     config: Annotated[list[str] | None, _column("A setting of the arm. Repeatable.")] = None,
+    positive: Annotated[str | None, typer.Option(metavar="VALUE", help="The outcome that is a success.")] = None,
     level: Level = 0.95,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Keep the experiment in the store.")] = None,
     store: StoreOption = None,
@@ -94,7 +95,10 @@ def compare(
     if store and not save:
         raise QueryError("--store says where to keep the experiment. Name it too, with --save NAME.")
     with working("Comparing"):
-        read = [experiments.read_arms(each, arm, item, outcome, seed=seed, config=config or ()) for each in tables]
+        read = [
+            experiments.read_arms(each, arm, item, outcome, seed=seed, config=config or (), positive=positive)
+            for each in tables
+        ]
         first, second = _choose(read[0], a, b) if arm else (only for arms in read for only in arms.values())
         if save:
             from agentcf.store import Store

@@ -26,6 +26,10 @@ Given = Annotated[str, typer.Option(help="What was observed in this case, such a
 Data = Annotated[
     Path | None, typer.Option(metavar="TABLE", help="Rows to estimate from: CSV, TSV, Parquet or JSON Lines.")
 ]
+WeightsColumn = Annotated[
+    str | None, typer.Option("--weights", metavar="COL", help="How many cases each row of --data stands for.")
+]
+Unweighted = Annotated[bool, typer.Option("--unweighted", help="Each row is one case, though it looks aggregated.")]
 Costs = Annotated[
     list[str] | None, typer.Option("--cost", help="Such as x=2 or 'do(x)=50'; inf if it cannot be done. Repeatable.")
 ]
@@ -44,6 +48,12 @@ def _costs(options: list[str] | None) -> dict[str, float]:
     return costs
 
 
+def weighting(column: str | None, unweighted: bool) -> str | bool | None:
+    if column and unweighted:
+        raise QueryError("--weights and --unweighted contradict each other. Give one.")
+    return False if unweighted else column
+
+
 def _answer(find: Callable[[], Answer], as_json: bool, question: str | None = None) -> None:
     with working("Answering"):
         text = written(find(), as_json, question)
@@ -54,6 +64,8 @@ def query(
     file: File,
     question: Question,
     data: Data = None,
+    weights: WeightsColumn = None,
+    unweighted: Unweighted = False,
     randomized: Annotated[
         list[str] | None, typer.Option(help="A variable that every row set by experiment. Repeatable.")
     ] = None,
@@ -73,6 +85,7 @@ def query(
             load(file),
             question,
             data=data,
+            weights=weighting(weights, unweighted),
             randomized=randomized or (),
             costs=_costs(cost),
             seed=seed,
@@ -142,6 +155,8 @@ def rank_interventions(
     outcome: Annotated[str, typer.Argument(help="What to raise, such as 'passed', 'not outage' or '(-latency)'.")],
     given: Given = "",
     data: Data = None,
+    weights: WeightsColumn = None,
+    unweighted: Unweighted = False,
     cost: Costs = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
@@ -151,5 +166,8 @@ def rank_interventions(
     Example: agentcf rank-interventions rain.causal "not slippery" --cost rain=inf
     """
     _answer(
-        lambda: engine.rank_interventions(load(file), outcome, given, costs=_costs(cost), data=data, seed=seed), as_json
+        lambda: engine.rank_interventions(
+            load(file), outcome, given, costs=_costs(cost), data=data, weights=weighting(weights, unweighted), seed=seed
+        ),
+        as_json,
     )

@@ -9,6 +9,7 @@ import typer
 
 from agentcf.cli.beliefs import Rule, RuleOption
 from agentcf.cli.conventions import JsonFlag, working
+from agentcf.cli.questions import Unweighted, WeightsColumn, weighting
 from agentcf.cli.store import StoreOption, open_existing
 from agentcf.errors import DataError, QueryError
 from agentcf.report.figures import printable
@@ -29,6 +30,8 @@ def report(
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A causal model, to answer --query on.")] = None,
     query: Annotated[list[str] | None, typer.Option(help="A query on --model. Repeatable.")] = None,
     data: Annotated[Path | None, typer.Option(metavar="TABLE", help="Rows to estimate --query from.")] = None,
+    weights: WeightsColumn = None,
+    unweighted: Unweighted = False,
     episodes: Annotated[
         tuple[str, str] | None, typer.Option(metavar="FIRST SECOND", help="Two episodes: files, or the starts of ids.")
     ] = None,
@@ -71,7 +74,7 @@ def report(
     if folder and not folder.is_dir():
         raise DataError(f"{folder} is not a folder. Name the one that holds the episodes.")
     with working("Writing the report"), _opened(store) as opened:
-        named = _answers(answer or [], model, query or [], data)
+        named = _answers(answer or [], model, query or [], data, weighting(weights, unweighted))
         sections = {
             "Answers": answers_section(named, opened) if named else latest_section(opened, claimed_only=bool(store))
         }
@@ -100,7 +103,9 @@ def _opened(location: str | None) -> "AbstractContextManager[Store | None]":
     return nullcontext() if location is None and is_absent(locate(None)) else open_existing(location)
 
 
-def _answers(files: list[Path], model: Path | None, queries: list[str], data: Path | None) -> list["Answer"]:
+def _answers(
+    files: list[Path], model: Path | None, queries: list[str], data: Path | None, weights: str | bool | None
+) -> list["Answer"]:
     from agentcf.engine import query
     from agentcf.language import load
     from agentcf.report.answers import read_answer
@@ -111,7 +116,7 @@ def _answers(files: list[Path], model: Path | None, queries: list[str], data: Pa
     if model is None:
         return saved
     loaded = load(model)
-    return saved + [query(loaded, each, data=data) for each in queries]
+    return saved + [query(loaded, each, data=data, weights=weights) for each in queries]
 
 
 def _evals(paths: list[Path], failures: int) -> "Markup":

@@ -21,6 +21,7 @@ def query(
     question: Query | str,
     *,
     data: object = None,
+    weights: str | bool | None = None,
     randomized: str | Sequence[str] = (),
     costs: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -31,27 +32,38 @@ def query(
     """Say what a model determines about a query: a point, bounds, or that nothing follows.
 
     `data` is a table's path or a data frame; `randomized` names the variables that all its rows set by experiment.
+    `weights` names the column that says how many cases each row stands for. False says that each row is one.
     `costs` prices measuring a variable (`"x"`) or setting it (`"do(x)"`). `seed` and `samples` govern sampling and the
     bootstrap. `time_limit` is in seconds for the whole query, and `memory_limit` in bytes for exact inference.
     """
     settings = Settings(seed, samples, memory_limit, time_limit, costs or {})
     return _answer(
-        model, read_query(question), settings, data, [randomized] if isinstance(randomized, str) else randomized
+        model,
+        read_query(question),
+        settings,
+        data,
+        [randomized] if isinstance(randomized, str) else randomized,
+        weights,
     )
 
 
 def _answer(
-    model: Model, expr: Expr, settings: Settings, data: object = None, randomized: Sequence[str] = ()
+    model: Model,
+    expr: Expr,
+    settings: Settings,
+    data: object = None,
+    randomized: Sequence[str] = (),
+    weights: str | bool | None = None,
 ) -> Answer:
     problem = Problem(structure_for(model, expr), settings, randomized=randomized)
     if data is not None:
         from agentcf.engine.identification.data import columns_wanted, with_values_from
-        from agentcf.tables import read_table
+        from agentcf.tables.weights import read_weighted
 
-        problem.table = read_table(data, columns_wanted(problem.structure))
+        problem.table = read_weighted(data, columns_wanted(problem.structure), weights)
         problem.structure = with_values_from(problem.structure, problem.table)
-    elif randomized:
-        raise QueryError("`randomized` describes the rows of a table. Give the table as `data` too.")
+    elif randomized or weights:
+        raise QueryError("`randomized` and `weights` describe the rows of a table. Give the table as `data` too.")
     for key in settings.costs:
         try:
             problem.structure.require(str(key)[3:-1] if str(key).startswith("do(") else str(key))
@@ -102,6 +114,7 @@ def rank_interventions(
     *,
     costs: Mapping[str, float] | None = None,
     data: object = None,
+    weights: str | bool | None = None,
     seed: int = 0,
 ) -> Answer:
     """Single changes, by how far each is certain to raise `outcome` per unit of cost, as the answer's `result`.
@@ -113,4 +126,5 @@ def rank_interventions(
         term("rank_interventions", read_events(outcome), read_events(given)),
         Settings(seed, costs=costs or {}),
         data,
+        weights=weights,
     )

@@ -136,7 +136,7 @@ def _reruns(choice: Choice, action: str) -> list[float]:
 def _read(path: Path) -> list[Item]:
     table = read_table(path)
     situations = read_table(table, ["situation"]).column("situation")
-    others = [column.tolist() for column in table.columns.values() if column is not situations]
+    others = [column.labels.tolist() for column in table.columns.values() if column is not situations]
     items = []
     for row, situation in enumerate(situations.tolist()):
         beliefs = [str(column[row]) for column in others if column[row] is not None]

@@ -11,7 +11,6 @@ from agentcf.errors import AgentCFError, DataError
 from agentcf.evolve.cases import MOST_OPTIONS, Case, Labelled, option_named
 from agentcf.evolve.effects import factual_chances
 from agentcf.language import load
-from agentcf.language.expression import plain
 from agentcf.tables import Table, read_table
 from agentcf.tables.names import listed, locate, loose, shown
 
@@ -132,7 +131,9 @@ def _rows(table: Table, chosen: Mapping[str, str], question: str | None) -> Iter
     slots = {slot: _column(table, slot) for slot in _PLACEHOLDER.findall(question or "")}
     if chosen.get("label") in slots.values():
         raise DataError(f"{table.name}: {shown(chosen['label'])} holds the labels, so it cannot be in the question.")
-    cells = {name: list(map(cell_text, table.column(name).tolist())) for name in {*chosen.values(), *slots.values()}}
+    cells = {name: table.column(name).texts() for name in {*chosen.values(), *slots.values()}}
+    if "difficulty" in chosen:  # The one field that is a number, however the file writes those.
+        cells[chosen["difficulty"]] = ["" if x is None else str(x) for x in table.column(chosen["difficulty"]).tolist()]
     for at in range(table.rows):
         row = {field: cells[name][at] for field, name in chosen.items()}
         if question:
@@ -142,10 +143,6 @@ def _rows(table: Table, chosen: Mapping[str, str], question: str | None) -> Iter
 
 def _filled(template: str, cells: Row) -> str:
     return _PLACEHOLDER.sub(lambda slot: cells[slot[1]], template) if all(cells.values()) else ""
-
-
-def cell_text(cell: float | str | None) -> str:
-    return "" if cell is None else cell if isinstance(cell, str) else str(plain(cell))
 
 
 def _labels(table: Table, rows: Sequence[Row]) -> tuple[str, ...]:
@@ -190,7 +187,8 @@ def _listed(cell: str) -> tuple[str, ...]:
 
 
 def _labelled(case: Case, row: Row) -> Labelled:
-    label = option_named(row["label"], case.options)
+    # pandas writes the whole number 1 as `1.0` in a column with gaps.
+    label = option_named(row["label"], case.options) or option_named(row["label"].removesuffix(".0"), case.options)
     if label is None and re.fullmatch("[A-Za-z]", row["label"]):
         label = dict(zip("abcdefghijklmnopqrstuvwxyz", case.options, strict=False)).get(row["label"].lower())
     difficulty = _difficulty(row["difficulty"]) if row.get("difficulty") else None

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat, JsonValue
 
 from agentcf.errors import DataError
-from agentcf.experiments.cells import labels, measures, read_cases, required_labels
+from agentcf.experiments.cells import Label, binary_outcomes, labels, measures, read_cases, required_labels, values
 from agentcf.language.answer import Part
 from agentcf.tables.names import shown
 
@@ -27,6 +27,8 @@ class Arm(Part):
     name: str
     config: dict[str, JsonValue] = Field(default_factory=dict)
     trials: tuple[Trial, ...]
+    repeatable: bool | None = None
+    """Whether the trials that were run again with their seeds came out the same. None if none was."""
 
 
 def read_arms(
@@ -37,17 +39,23 @@ def read_arms(
     *,
     seed: str | None = None,
     config: Sequence[str] = (),
+    positive: Label | None = None,
 ) -> dict[str, Arm]:
     """The arms in a table with one trial a row, by name. With no `arm` column, the table is one arm.
 
     `config` names columns that hold each arm's settings. An item may have several rows in an arm.
+    `positive` names the outcome that is a success, if the outcomes are neither numbers nor known grades.
     """
     config = [config] if isinstance(config, str) else config
     rows = read_cases(table, [arm, item, outcome, seed, *config])
-    names = list(map(str, required_labels(rows, arm))) if arm else [rows.name] * rows.rows
-    items, outcomes = required_labels(rows, item), measures(rows, outcome)
+    if arm:
+        required_labels(rows, arm)
+    names = rows.column(arm).texts() if arm else [rows.name] * rows.rows
+    items = required_labels(rows, item)
+    outcomes = measures(rows, outcome) if positive is None else binary_outcomes(rows, outcome, positive)
     seeds = labels(rows, seed) if seed else [None] * rows.rows
-    settings = {name: labels(rows, name) for name in config}
+    columns = {name: rows.column(name) for name in config}
+    settings = {name: values(column.labels if column.has_versions else column) for name, column in columns.items()}
     trials: dict[str, list[Trial]] = {}
     configs: dict[str, dict[str, JsonValue]] = {}
     seen: dict[tuple[str, str, object], int] = {}

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import DataError
-from agentcf.tables import Table, read_table
+from agentcf.tables import Column, Table, read_table
+from agentcf.tables.grades import has_grades, read_grades
 from agentcf.tables.names import shown, tidy
 from agentcf.tables.numerals import MISSING, read_numeral
 
 Label = int | float | str
 TIE = 0.5
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 def read_cases(source: object, wanted: Sequence[str | None] | None) -> Table:
@@ -32,11 +32,17 @@ def label(cell: Any) -> Label:
     return tidy(str(cell))
 
 
-def labels(table: Table, name: str, rows: NDArray[Any] | slice = slice(None)) -> list[Label | None]:
-    column = table.column(name)
+def values(column: Column, rows: NDArray[Any] | slice = slice(None)) -> list[Label | None]:
     codes = column.codes[rows].tolist()
     found = {code: None if code < 0 else label(column.values[code]) for code in set(codes)}
     return [found[code] for code in codes]
+
+
+def labels(table: Table, name: str, rows: NDArray[Any] | slice = slice(None)) -> list[Label | None]:
+    """Ids and names, as numbers only where that loses nothing. pandas writes the whole number 3 as `3.0`."""
+    column = table.column(name)
+    lossless = column.written is None or not ((column.values % 1).any() or len(column.merged))
+    return values(column if lossless else column.labels, rows)
 
 
 def required_labels(table: Table, name: str) -> list[Label]:
@@ -46,35 +52,39 @@ def required_labels(table: Table, name: str) -> list[Label]:
 
 def rows_of(table: Table, hidden: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     names = [name for name in table.columns if name not in hidden]
-    cells = [labels(table, name) for name in names]
+    cells = [values(table.columns[name]) for name in names]
     return ({name: column[at] for name, column in zip(names, cells, strict=True)} for at in range(table.rows))
 
 
 def measures(table: Table, name: str) -> NDArray[np.float64]:
-    """Numbers, with true and yes as 1, false and no as 0, and NaN where missing."""
+    """Numbers, with grades such as true, PASS and C as 1, their opposites as 0, and NaN where missing."""
     column = table.column(name)
-    if not (column.is_text and any(text.lower() in _TRUTHS for text in column.values)):
+    if not (column.is_text and has_grades(column.values)):
         return table.numbers(name)
-    found = [
-        np.nan if text in MISSING else _TRUTHS.get(text, read_numeral(text, ".")) for text in _lower(column.values)
-    ]
+    found = read_grades(column.values)
     known = np.array([*(each is not None for each in found), True])[column.codes]
-    insist(table, name, known, "must be a number, true or false, or yes or no. Leave unknown ones empty")
+    insist(table, name, known, "must be a number, or a grade such as true or false. Leave unknown ones empty")
     return np.array([*found, np.nan], np.float64)[column.codes]
 
 
 def binary_outcomes(table: Table, name: str, positive: Label | None) -> NDArray[np.float64]:
     """1, 0, `TIE`, or NaN where missing. With `positive`, that value is 1 and every other is 0."""
     column = table.column(name)
-    rule = "must be 1 or 0 (true or false, yes or no; 0.5 for a tie). Or name the value that is 1, as `positive`"
+    rule = (
+        "must be 1 or 0 (or a grade such as true or false; 0.5 for a tie). Or name the value that is 1, as `positive`"
+    )
     if positive is None:
         if column.is_text:
-            known = [text in _TRUTHS or text in MISSING or text in ("0", "1", "0.5") for text in _lower(column.values)]
+            known = [grade is not None for grade in read_grades(column.values)]
             insist(table, name, np.array([*known, True])[column.codes], rule)
         outcomes = measures(table, name)
         insist(table, name, np.isnan(outcomes) | np.isin(outcomes, (0, TIE, 1)), rule)
         return outcomes
     wanted = str(label(positive)).lower()
+    if column.has_versions:
+        column = column.labels
+    elif not column.is_text and (number := read_numeral(wanted, ".")) is not None:
+        wanted = str(label(number))
     texts = [str(label(value)).lower() for value in column.values.tolist()]
     if wanted not in texts:
         raise DataError(f"{table.name}: column {shown(name)} never has {shown(str(positive))}. Check its spelling.")
@@ -89,7 +99,3 @@ def insist(table: Table, name: str, valid: NDArray[np.bool_], rule: str) -> None
         cell = labels(table, name, slice(row, row + 1))[0]
         found = "is empty" if cell is None else f"has {shown(str(cell))}"
         raise DataError(f"{table.name}, data row {row + 1}: column {shown(name)} {found}, but {rule}.")
-
-
-def _lower(texts: NDArray[Any]) -> list[str]:
-    return [text.lower() for text in texts]

@@ -126,6 +126,8 @@ def _warnings(a: Arm, b: Arm, pairing: Pairing, intervention: tuple[Difference, 
     found = []
     if pairing.tier == "bronze":
         found.append("The arms ran on different items. The gap is an effect only if chance assigned the items.")
+    if False in (a.repeatable, b.repeatable):
+        found.append("A trial came out otherwise when it was run again with its seed, so the seeds pair nothing.")
     if pairing.unpaired:
         found.append(f"Items left out for want of a partner: {len(pairing.unpaired):,}. The result is for the rest.")
     lost = [sum(trial.outcome is None for trial in arm.trials) for arm in (a, b)]

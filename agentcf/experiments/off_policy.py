@@ -110,7 +110,7 @@ def evaluate_policy(
 
 def _shared_episodes(table: Table) -> tuple[str, ...]:
     episodes = table.columns.get("episode")
-    if episodes is None or len(episodes.values) == (episodes.codes >= 0).sum():
+    if episodes is None or len(episodes.labels.values) == (episodes.codes >= 0).sum():
         return ()
     return (
         "Some episodes hold several choices. The estimate is for changing one of them and leaving the others as "
@@ -120,7 +120,7 @@ def _shared_episodes(table: Table) -> tuple[str, ...]:
 
 def _cells(table: Table, context: Sequence[str]) -> NDArray[np.int64]:
     cells = np.zeros(table.rows, np.int64)
-    for column in map(table.column, context):
+    for column in (table.column(name).labels for name in context):
         cells = np.unique(cells * (len(column.values) + 1) + column.codes + 1, return_inverse=True)[1]
     return cells
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from agentcf.errors import DataError, QueryError
 from agentcf.experiments.cells import Label, label
 from agentcf.tables.names import shown
+from agentcf.tables.numerals import read_numeral
 
 Policy = Mapping[Any, float] | Callable[[dict[str, Any]], Any]
 MAX_OPTIONS = 50_000_000
@@ -33,7 +34,14 @@ def spread(target: Policy, rows: Iterable[dict[str, Any]], count: int, logged: l
     places = {str(name): at for at, name in enumerate(logged)}
     names = list(logged)
 
+    # The action 9.9 in code is `9.90` in a file, and "3.0" is 3. Two texts are one action only if spelt alike.
+    numbers = {read_numeral(str(name), "."): at for at, name in enumerate(logged)}
+
     def place(action: Label) -> int:
+        if str(action) not in places and (number := read_numeral(str(action), ".")) is not None:
+            alike = numbers.get(number)
+            if alike is not None and not (isinstance(action, str) and isinstance(logged[alike], str)):
+                return alike
         if (at := places.setdefault(str(action), len(names))) == len(names):
             names.append(action)
         return at

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agentcf.errors import DataError
 from agentcf.experiments.answers import ranged
-from agentcf.experiments.cells import Label, labels
+from agentcf.experiments.cells import Label, labels, values
 from agentcf.language.answer import Answer, Part
 from agentcf.tables import Table
 
@@ -66,10 +66,11 @@ class Log:
 
     def cases(self, chosen: Mask) -> list[Case]:
         rows = np.flatnonzero(chosen)
-        ids, scores, outcomes = (
-            labels(self.table, name, rows) if name else [None] * len(rows)
-            for name in (self.id, self.score, self.outcome)
-        )
+        blank: list[Label | None] = [None] * len(rows)
+        ids = labels(self.table, self.id, rows) if self.id else blank
+        scores = values(self.table.column(self.score), rows) if self.score else blank
+        truths = self.table.column(self.outcome)
+        outcomes = values(truths.labels if truths.has_versions else truths, rows)
         return list(map(Case, (rows + 1).tolist(), ids, scores, outcomes))
 
     def check(self) -> None:

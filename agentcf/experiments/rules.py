@@ -1,14 +1,16 @@
 """Replay logged cases under another scorer or aggregation rule, given as a function."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from agentcf.errors import QueryError
-from agentcf.experiments.cells import TIE, Label, binary_outcomes, label, labels, read_cases, rows_of
+from agentcf.experiments.cells import TIE, Label, binary_outcomes, label, read_cases, rows_of, values
 from agentcf.experiments.redecision import Log, Mask, Redecision, redecide
 from agentcf.tables import Table, read_table
+from agentcf.tables.grades import read_grades
 from agentcf.tables.names import listed, locate, shown
 
 Rule = Callable[[dict[str, Any]], object]
@@ -29,7 +31,7 @@ def replay_rule(
     A rule takes a row, less its outcome, and predicts the outcome: as True or False, or as one of its values.
     None leaves the row out.
     """
-    whole = read_cases(table, None)
+    whole = _with_versions(read_cases(table, None), outcome)
     cases = read_table(whole, [outcome, id] if id else [outcome])
     cases.column(outcome)
     names = list(whole.columns)
@@ -47,7 +49,11 @@ def replay_rule(
         truths, tied, missing = outcomes.tolist(), outcomes == TIE, np.isnan(outcomes)
         before, after = ([_as_bit(each, positive) for each in side] for side in (before, after))
     else:
-        truths, tied, missing = labels(cases, outcome), np.zeros(cases.rows, bool), cases.column(outcome).codes < 0
+        truths, tied, missing = (
+            values(cases.column(outcome)),
+            np.zeros(cases.rows, bool),
+            cases.column(outcome).codes < 0,
+        )
         before, after = ([None if each is None else label(each) for each in side] for side in (before, after))
         _check_comparable(before, truths, "old", outcome)
         _check_comparable(after, truths, "new", outcome)
@@ -56,6 +62,15 @@ def replay_rule(
     log.check()
     changed = ~_equal(before, after)
     return redecide(log, _equal(before, truths), _equal(after, truths), changed, changed & feedback, feedback, binary)
+
+
+def _with_versions(table: Table, outcome: str) -> Table:
+    """If the outcomes tell `3.1` from `3.10`, they are text, and so is any column that holds only such labels."""
+    truths = read_table(table, [outcome]).column(outcome)
+    if not truths.has_versions:
+        return table
+    alike = {name: each for name, each in table.columns.items() if {*each.values} <= {*truths.values}}
+    return replace(table, columns=table.columns | {name: each.labels for name, each in alike.items()})
 
 
 def _predictions(rule: Rule, which: str, table: Table, outcome: str) -> list[Any]:
@@ -73,8 +88,8 @@ def _predictions(rule: Rule, which: str, table: Table, outcome: str) -> list[Any
 
 
 def _is_binary(table: Table, outcome: str) -> bool:
-    values = {str(label(value)).lower() for value in table.column(outcome).values.tolist()}
-    return values <= {"0", "1", "0.5", "true", "false", "yes", "no"}
+    grades = read_grades(str(value) for value in table.column(outcome).values.tolist())
+    return set(grades) <= {0, TIE, 1}
 
 
 def _as_bit(prediction: Any, positive: Label | None) -> int | None:

@@ -2,10 +2,12 @@
 
 import copy
 import math
+import random
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle, islice
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -21,6 +23,11 @@ from agentcf.tables.names import shown
 Item = TypeVar("Item")
 Task = Callable[[Item, dict[str, Any], int], float | bool | None]
 
+MOST_REPEATED = 16
+"""Of the cases on which the arms differ, and of those on which they agree."""
+LEAST_REPEATS = 8
+"""Of cases on which they differ. Two arms that differ by luck alone do so again at most one time in four."""
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -30,6 +37,7 @@ class _Job:
     item: Any
     content: str | None
     seed: int
+    repeat: int = 0
 
 
 def run_arms(
@@ -44,8 +52,9 @@ def run_arms(
 ) -> dict[str, Arm]:
     """Call `task(item, config, seed)` for each named config, on every item and seed, and collect its outcomes.
 
-    `items` maps ids to items, or lists them. `seeds` lists seeds, or counts them from 0. Set `seeded` to False if
-    the task has randomness that its seed does not fix, as a hosted model has. `executor` and `done` are `run_batch`'s.
+    `items` maps ids to items, or lists them. `seeds` lists seeds, or counts them from 0. Some trials are
+    run again to see whether the seed fixes them. Set `seeded` to False to skip that, if it does not, as with a hosted
+    model. `executor` and `done` are `run_batch`'s.
     """
     named = _identify(items)
     drawn = list(range(seeds) if isinstance(seeds, int) else map(int, seeds))
@@ -59,12 +68,39 @@ def run_arms(
         for seed in drawn
         for name, arm in arms.items()
     ]
-    outcomes = run_batch(partial(_attempt, task), jobs, executor, "trials", done=done, key=_key)
+    run = partial(run_batch, partial(_attempt, task), executor=executor, done=done, key=_key)
+    outcomes = run(jobs, label="trials")
+    repeatable = None
+    if seeded:
+        chosen = _to_repeat(outcomes, len(arms))
+        again = run([replace(jobs[at], repeat=turn) for turn, at in enumerate(chosen, 1)], label="repeats")
+        repeatable = all(_alike(outcomes[at], outcome) for at, outcome in zip(chosen, again, strict=True))
     trials: dict[str, list[Trial]] = {name: [] for name in arms}
     for job, outcome in zip(jobs, outcomes, strict=True):
-        seed = job.seed if seeded else None
+        seed = job.seed if repeatable else None
         trials[job.arm].append(Trial(item=job.id, outcome=outcome, seed=seed, content=job.content))
-    return {name: arm.model_copy(update={"trials": tuple(trials[name])}) for name, arm in arms.items()}
+    return {
+        name: arm.model_copy(update={"trials": tuple(trials[name]), "repeatable": repeatable})
+        for name, arm in arms.items()
+    }
+
+
+def _to_repeat(outcomes: list[float | None], arms: int) -> list[int]:
+    """The places of some trials, in whole cases. Credit comes from the cases that differ, so luck would show there."""
+    cases = {at: {*outcomes[at : at + arms]} - {None} for at in range(0, len(outcomes), arms)}
+    differing = [at for at, found in cases.items() if len(found) > 1]
+    differing = random.Random(0).sample(differing, min(len(differing), MOST_REPEATED))
+    # The highest and the lowest, since a rare outcome is the likeliest not to recur.
+    agreeing = sorted(
+        (at for at, found in cases.items() if len(found) == 1), key=lambda at: sum(filter(None, cases[at]))
+    )
+    del agreeing[MOST_REPEATED // 2 : -MOST_REPEATED // 2]
+    chosen = [*islice(cycle(differing), max(len(differing), LEAST_REPEATS)), *agreeing]
+    return [at + arm for at in chosen for arm in range(arms) if outcomes[at + arm] is not None]
+
+
+def _alike(first: float | None, second: float | None) -> bool:
+    return first is not None and second is not None and math.isclose(first, second)
 
 
 def _identify(items: Mapping[Any, Item] | Iterable[Item]) -> dict[str, tuple[Item, str | None]]:
@@ -89,7 +125,7 @@ def _empty_arm(name: str, config: Mapping[str, Any]) -> Arm:
 
 
 def _key(job: _Job) -> str:
-    return digest([job.arm, job.config, job.id, job.content, job.seed])
+    return digest([job.arm, job.config, job.id, job.content, job.seed, *[job.repeat] * bool(job.repeat)])
 
 
 def _attempt(task: Task[Any], job: _Job) -> float | None:

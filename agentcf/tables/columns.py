@@ -1,8 +1,10 @@
 """Turn a column's cells into its distinct values and codes."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 
 from agentcf.errors import DataError
 from agentcf.tables.names import shown, tidy
-from agentcf.tables.numerals import MISSING, read_numeral
+from agentcf.tables.numerals import MISSING, SHORTEST, read_numeral
 from agentcf.tables.table import Column
 
 
@@ -69,7 +71,9 @@ def from_written(
                     "Save the table as CSV with commas between cells, decimal points and no thousands separators."
                 )
     numbers = readings[mark] if mark in readings else next(iter(readings.values()))
-    return from_numbers(np.array(numbers)[codes], place)
+    column = from_numbers(np.array(numbers)[codes], place)
+    shortest = all(number != number or re.fullmatch(SHORTEST, t) for t, number in zip(texts, numbers, strict=True))
+    return column if shortest else replace(column, written=np.array(texts, object)[codes])
 
 
 def _all_numbers(texts: list[str], mark: str) -> list[float] | None:

@@ -15,7 +15,7 @@ from agentcf.tables.table import Column
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Database
 
-__all__ = ["Database", "fetch_numbers", "fetch_texts", "one_row", "session"]
+__all__ = ["Database", "fetch_cells", "fetch_numbers", "fetch_texts", "one_row", "session"]
 
 
 @contextmanager
@@ -45,7 +45,11 @@ def fetch_numbers(database: "Database", expression: str, place: str) -> Column:
     return from_numbers(np.asarray(fetched["x"]), place)
 
 
+def fetch_cells(database: "Database", expression: str) -> NDArray[Any]:
+    """A text expression over the table `cells`, row by row."""
+    return np.asarray(database.execute(f"select coalesce({expression}, '') as x from cells").fetchnumpy()["x"])
+
+
 def fetch_texts(database: "Database", expression: str) -> tuple[list[str], NDArray[np.int32]]:
     """A text expression over the table `cells`, as distinct texts and codes."""
-    fetched = database.execute(f"select coalesce({expression}, '') as x from cells").fetchnumpy()
-    return factorise(fetched["x"].tolist())
+    return factorise(fetch_cells(database, expression).tolist())

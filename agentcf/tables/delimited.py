@@ -5,15 +5,16 @@ import itertools
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from agentcf.errors import DataError
 from agentcf.tables.columns import from_written
-from agentcf.tables.database import fetch_numbers, fetch_texts, one_row, session
+from agentcf.tables.database import fetch_cells, fetch_numbers, fetch_texts, one_row, session
 from agentcf.tables.layout import MAX_ROW_BYTES, Layout, find_layout, rows_of
 from agentcf.tables.names import locate, shown
-from agentcf.tables.numerals import plain_pattern
+from agentcf.tables.numerals import SHORTEST, plain_pattern
 from agentcf.tables.summaries import drop_summaries
 from agentcf.tables.table import Column, Table
 
@@ -126,9 +127,15 @@ def _first_fault(name: str, file: TextIO, layout: Layout) -> DataError:
 def _column(database: "Database", cell: str, place: str, layout: Layout) -> Column:
     # Plain numbers never become Python strings, which matters when a million of them differ.
     pattern = plain_pattern(layout.mark) if layout.mark else "0|[1-9][0-9]{0,14}"
-    if not one_row(database, f"select 1 from cells where not regexp_full_match({cell}, ?) limit 1", f"({pattern})?"):
+    stray = f"select 1 from cells where not regexp_full_match({cell}, ?) limit 1"
+    if not one_row(database, stray, f"({pattern})?"):
         number = f"replace({cell}, ',', '.')" if layout.mark == "," else cell
-        return fetch_numbers(database, f"try_cast({number} as double)", place)
+        column = fetch_numbers(database, f"try_cast({number} as double)", place)
+        return (
+            replace(column, written=fetch_cells(database, cell))
+            if one_row(database, stray, f"({SHORTEST})?")
+            else column
+        )
     texts, codes = fetch_texts(database, cell)
     texts = [_unquoted(text) if text.startswith("  ") else text for text in texts]
     return from_written(texts, codes, place, layout.mark, layout.grouping)

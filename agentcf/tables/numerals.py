@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "."})
 """In lower case, what stands for a missing value among numbers. Among text, it is text."""
+SHORTEST = r"0|-?[1-9][0-9]{0,14}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,8}[1-9]"
+"""A number whose text can be had back from its double."""
 
 
 def plain_pattern(mark: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ class Column:
     """The distinct values, sorted: finite float64 numbers, or objects that are all `str`."""
     codes: NDArray[np.int32]
     """For each row, an index into `values`, or -1 if the cell is missing."""
+    written: NDArray[Any] | None = None
+    """Each row's own text, if a number in the column is not written in its shortest form, as `3.10` is not."""
 
     @property
     def is_text(self) -> bool:
@@ -28,6 +31,38 @@ class Column:
         values = [*self.values.tolist(), None]
         return [values[code] for code in self.codes.tolist()]
 
+    @cached_property
+    def labels(self) -> "Column":
+        """The column as text, as it was written. As names, `3.1` and `3.10` are two values."""
+        if self.is_text:
+            return self
+        if self.written is None:
+            texts, codes = [np.format_float_positional(each, trim="-") for each in self.values], self.codes
+        else:
+            texts, codes = [text.strip() for text in self.written], np.arange(len(self.codes), dtype=np.int32)
+            codes[self.codes < 0] = -1
+        values = sorted({texts[code] for code in codes[codes >= 0].tolist()})
+        places = {text: at for at, text in enumerate(values)}
+        return Column(np.array(values, object), np.array([*(places.get(t, -1) for t in texts), -1], np.int32)[codes])
+
+    def texts(self) -> list[str]:
+        """Each row's cell as it was written, and empty if it is missing."""
+        return [str(cell or "") for cell in self.labels.tolist()]
+
+    @cached_property
+    def merged(self) -> NDArray[np.float64]:
+        """The numbers that are written in more than one way."""
+        if self.written is None:
+            return np.zeros(0)
+        _, first = np.unique(self.labels.codes, return_index=True)
+        codes = self.codes[first]
+        return np.asarray(self.values[np.flatnonzero(np.bincount(codes[codes >= 0]) > 1)])
+
+    @property
+    def has_versions(self) -> bool:
+        """Whether it tells `3.1` from `3.10`, so that its cells are labels. `1` beside `1.0` is only untidy."""
+        return bool((self.merged % 1).any())
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -37,6 +72,8 @@ class Table:
     header: tuple[str, ...]
     """Every column's name as written, whether or not it was read."""
     columns: dict[str, Column]
+    weights: NDArray[np.float64] | None = None
+    """How many cases each row counts as, if not one."""
 
     def column(self, name: str) -> Column:
         """A column that must be there."""

@@ -4,9 +4,11 @@ import random
 
 import pytest
 from scripted_server import Says
+from typer.testing import CliRunner
 
 import agentcf
 from agentcf import AgentCFError
+from agentcf.cli import app
 
 ALL = ["code", "vp", "rush", "vendor", "tax"]
 ACTION = {"account": 5100, "route": "vp"}
@@ -216,6 +218,18 @@ def test_a_table_is_read_as_people_save_it_and_again_without_loss(beliefs, tmp_p
     assert len(beliefs.all()) == 7
     (path := tmp_path / "mine.jsonl").write_text('{"statement": "Ask first", "tags": ["a", "b c"]}')
     assert beliefs.import_table(path)[0].tags == ("a", "b c")
+
+
+def test_edits_of_known_beliefs_are_named_and_ids_stay_as_written(beliefs, tmp_path):
+    path = tmp_path / "mine.csv"
+    path.write_text("id,statement,strength,tags\n2.1,Cash is king,0.8,a\n2.10,Pay late,0.5,\n")
+    assert [each.id for each in beliefs.import_table(path)] == ["2.1", "2.10"]
+    beliefs.feedback(beliefs.decide("pay", ["2.10"], weights=[1]), True)
+    path.write_text("id,statement,strength,tags\n2.1,Cash is king,0.2,b\n2.10,Pay late,0.5,\n")
+    with pytest.warns(UserWarning, match=r"ignored: the strength of `2.1` .*, the tags of `2.1` \(data row 1\)\. "):
+        assert [each.strength for each in beliefs.import_table(path)] == [0.8, 0.65]
+    done = CliRunner().invoke(app, ["beliefs", "import", str(path), "--store", str(tmp_path / "store.db")])
+    assert "the strength of `2.1`" in done.stderr
 
 
 def test_insight_counts_updates_bands_and_preserved_beliefs(beliefs):

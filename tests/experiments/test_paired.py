@@ -133,8 +133,33 @@ def test_an_edited_item_is_run_again_and_not_paired_with_its_old_self():
 
     first = run_arms(task, [["x"], ["y"]], SKILLS, done=done)
     second = run_arms(task, [["x"], ["z"]], SKILLS, done=done)
-    assert sorted(ran) == list("xxyyzz")
+    assert set(ran[:8]) == {"x", "y"} and set(ran[8:]) == {"z"}
     assert compare(first["old"], second["new"]).unpaired == ("1",)
+
+
+@pytest.mark.parametrize(("items", "rate"), [(1, 0.5), (200, 0.5), (200, 0.02)])
+def test_a_setting_that_does_nothing_gets_no_credit_from_a_task_that_ignores_its_seed(items, rate):
+    luck = np.random.default_rng(items)
+    runs = [run_arms(lambda *_: luck.random() < rate, range(items), SKILLS) for _ in range(3)]
+    for result in (compare(*arms.values()) for arms in runs):
+        assert result.tier == "silver" or not result.higher + result.lower
+        assert result.tier == "gold" or "run again" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("grades", "positive", "numbers"),
+    [("C I P N", None, [1, 0, 0.5, 0]), ("PASS fail Pass", None, [1, 0, 1]), ("won lost drew", "won", [1, 0, 0])],
+)
+def test_grades_are_outcomes(grades, positive, numbers):
+    rows = {"item": range(len(numbers)), "grade": grades.split()}
+    (read,) = read_arms(rows, None, "item", "grade", positive=positive).values()
+    assert [trial.outcome for trial in read.trials] == numbers
+
+
+@pytest.mark.parametrize("grades", ["ABC", "PNP"])
+def test_letters_of_another_scale_are_refused(grades):
+    with pytest.raises(DataError, match="column `grade`"):
+        read_arms({"item": range(3), "grade": list(grades)}, None, "item", "grade")
 
 
 def test_a_task_must_return_a_number():

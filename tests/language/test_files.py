@@ -110,6 +110,8 @@ REFUSED = [
     ("m.dagitty", "pdag {\n a -> b\n b -- c }", "line 3: .* undirected"),
     ("m.dagitty", "mag { a -> b }", "many causal graphs"),
     ("m.dagitty", "dag { a -> s; s [selected] }", "`s` is marked `selected`"),
+    ("m.dagitty", "dag { a -> c; c [s] }", "`c` is marked `selected`"),
+    ("m.dot", "digraph { 0 [label=a]\n 1 [label=a] }", "line 2: two nodes go by the name `a`"),
     ("m.dagitty", "dag { }", "no nodes"),
 ]
 
@@ -157,6 +159,17 @@ def test_dagitty_keeps_latent_and_isolated_nodes_and_shared_causes(read):
             *("latent u", "latent v", "alone in {0, 1}"),
         ]
     )
+
+
+def test_numbered_nodes_go_by_their_labels(read):
+    text = 'digraph { 0 [label=Age]; 1 [label="blood\\npressure", latent=true]; b [label=Other]; 0 -> 1 -> b -> 2 }'
+    edges = ["Age -> blood_pressure", "blood_pressure -> b", "b -> _2"]
+    assert lines(read("g.dot", text)) == sorted([*edges, "latent blood_pressure"])
+
+
+def test_a_mark_that_tells_two_names_apart_is_spelt_out(read):
+    model = read("g.dagitty", 'dag { graph [bb="0,0,1,1"] X -> "X*" -> "Y*"; "CD4+" -> "CD4-" }')
+    assert lines(model) == sorted(["X -> X_star", "X_star -> Y", "CD4_plus -> CD4_minus"])
 
 
 def test_exported_dot_loads_as_the_same_graph(read):
@@ -211,6 +224,27 @@ def test_a_network_keeps_its_tables_and_gains_no_mechanisms(read, rows):
     assert list(chances(model, "soil_type").values()) == pytest.approx([1 / 3] * 3)
     assert {statement.kind for statement in model.statements} == {"domain", "conditional"}
     assert parse(str(model)) == model
+
+
+@pytest.mark.parametrize(
+    "states", [("(0.5, 2]", "(2, inf]"), ("[1,5)", "[5,9]"), ("very low", "high (over 9)"), ("n/a", "10 - 20")]
+)
+def test_names_and_states_need_no_quotes(read, states):
+    model = read(
+        "n.bif",
+        f"""network unknown {{ property by = "me"
+            property size = (3, 4) ; }}
+        variable dose (mg) {{ type discrete [ 2 ] {{ {", ".join(states)} }}; }}
+        variable age band {{ type discrete [ 1 ] {{ (0, 99] }}; }}
+        variable ill {{ type discrete [ 2 ] {{ no, yes }}; }}
+        probability ( dose (mg) ) {{ table 0.5, 0.5; }}
+        probability ( age band ) {{ table 1; }}
+        probability ( ill | dose (mg), age band ) {{
+            ( {states[0]}, (0, 99] ) 0.9, 0.1;
+            ({states[1]},(0, 99]) 0.6, 0.4;
+        }}""",
+    )
+    assert [chances(model, "ill", dose_mg=state, age_band="(0, 99]")["yes"] for state in states] == [0.1, 0.4]
 
 
 def test_a_parent_with_no_effect_stays_a_parent(read):

@@ -4,6 +4,7 @@ They are never rewritten. A release with a new migration adds its own pair, with
 """
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -23,7 +24,10 @@ every_dump = pytest.mark.parametrize("dump", sorted(RELEASED.glob("*.sql")), ids
 
 def assert_whole_and_usable(store, dump, tmp_path):
     store.export_to(tmp_path / "now.jsonl")
-    assert (tmp_path / "now.jsonl").read_text() == dump.with_suffix(".jsonl").read_text()
+    assert (
+        re.sub(r'"place": \[\d+, \d+\], ', "", (tmp_path / "now.jsonl").read_text())
+        == dump.with_suffix(".jsonl").read_text()
+    )
     answer = agentcf.Router(store).ask(agentcf.WhatIf({"prompt": "new"}))
     assert (answer.route, answer.value) == ("experiment", pytest.approx(1 / 3))
     assert agentcf.Ledger(store).claim(answer.claim).route == "experiment"

@@ -141,7 +141,10 @@ def test_an_export_goes_to_sqlite_and_back_without_loss(store, new_location, tmp
         ('{"version": 1, "kind": "bud', "line 8 is not one whole JSON"),
         ('{"version": 2, "kind": "budget", "row": {}}', "line 8 has an unknown `version`"),
         ('{"version": 1, "kind": "budget", "row": {"name": "x"}}', "line 8: `allowed`"),
-        ('{"version": 1, "kind": "budget", "row": {"name": "day", "allowed": 1}}', "a different budget `day`"),
+        (
+            '{"version": 1, "kind": "budget", "row": {"name": "day", "allowed": 1}}',
+            "a different budget `day`. .*import it whole",
+        ),
         ("[]", "line 8 is not an object"),
     ],
 )
@@ -157,6 +160,21 @@ def test_a_faulty_import_adds_nothing(store, new_location, tmp_path, last, messa
     path.write_text(whole + "\n", encoding="utf-8-sig", newline="\r\n")
     store.import_from(path)
     assert (store.episodes(), store.experiments()) == (source.episodes(), source.experiments())
+
+
+def test_an_export_that_has_lost_any_lines_is_refused(store, new_location, tmp_path):
+    source, path = Store(new_location("sqlite")), tmp_path / "export"
+    source.export_to(tmp_path / "empty")
+    assert store.import_from(tmp_path / "empty") == {}
+    fill(source)
+    source.export_to(path)
+    lines = path.read_text().splitlines(keepends=True)
+    for at in range(len(lines)):
+        for kept in (lines[:at], lines[:at] + lines[at + 1 :]):
+            path.write_text("".join(kept))
+            with pytest.raises(DataError, match=r"cut short|is not row"):
+                store.import_from(path)
+    assert store.episodes() == store.budgets() == []
 
 
 def test_the_commands_list_what_is_stored_as_plain_text(store, location, monkeypatch):

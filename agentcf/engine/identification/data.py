@@ -22,13 +22,14 @@ from agentcf.language.statements import Domain
 from agentcf.language.structure import Structure
 from agentcf.language.tokens import did_you_mean, quote
 from agentcf.tables import Table
+from agentcf.tables.grades import has_grades, read_grades
 from agentcf.tables.numerals import MISSING, is_numeral
 
 DO_COLUMN = "do"
 MAX_NUMERIC_VALUES = 20
 MAX_TEXT_VALUES = 200
 MAX_CLAIMS = 1500
-_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0, "0": 0.0}
+_TRUTH = {"true", "yes", "y", "t", "false", "no", "n", "f"}
 
 
 def columns_wanted(structure: Structure) -> list[str]:
@@ -37,9 +38,8 @@ def columns_wanted(structure: Structure) -> list[str]:
 
 def _numbers(table: Table, name: str) -> Array:
     column = table.columns[name]
-    words = [text.lower() for text in column.values.tolist()] if column.is_text else []
-    if words and all(word in _TRUTH or word in MISSING for word in words):
-        numbers: Array = np.array([*(_TRUTH.get(word, np.nan) for word in words), np.nan])[column.codes]
+    if column.is_text and has_grades(column.values) and None not in (grades := read_grades(column.values)):
+        numbers: Array = np.array([*grades, np.nan])[column.codes]
         return numbers
     return table.numbers(name)
 
@@ -48,7 +48,7 @@ def _holds_text(table: Table, name: str) -> bool:
     """A column of numbers with a stray word in it is not text: reading it as numbers names the stray."""
     column = table.columns[name]
     if not column.is_text:
-        return False
+        return len(column.values) <= MAX_NUMERIC_VALUES and column.has_versions
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.values))
     words = [text.lower() for text in column.values.tolist()]
     numeric = [word in _TRUTH or word in MISSING or is_numeral(word) for word in words]
@@ -68,7 +68,7 @@ def with_values_from(structure: Structure, table: Table) -> Structure:
             continue
         values: tuple[Value, ...] | None
         if _holds_text(table, name) and not variable.declared:
-            values = tuple(text for text in table.columns[name].values.tolist() if text.lower() not in MISSING)
+            values = tuple(text for text in table.columns[name].labels.values.tolist() if text.lower() not in MISSING)
             _check_texts(table, name, values)
         else:
             numbers = _numbers(table, name)
@@ -109,11 +109,9 @@ def _places(table: Table, name: str, values: Sequence[Value]) -> Array:
     """The place of each row's value in the list, or -1 if it is missing."""
     column = table.columns[name]
     if isinstance(values[0], str):
-        seen, codes = (
-            [text if isinstance(text, str) else str(plain(text)) for text in column.values.tolist()],
-            column.codes,
-        )
+        seen, codes = column.labels.values.tolist(), column.labels.codes
         lookup = dict.fromkeys(MISSING, -1) | {_spelling(str(v)): at for at, v in enumerate(values)}
+        lookup = {f"{text}.0": at for text, at in lookup.items()} | lookup  # As pandas writes whole numbers.
         places = [values.index(text) if text in values else lookup.get(_spelling(text)) for text in seen]
     else:
         distinct, inverse = np.unique(_numbers(table, name), return_inverse=True)
@@ -172,7 +170,8 @@ def sample_of(
         below = np.clip(np.searchsorted(points, numbers, side="right") - 1, 0, len(points) - 2)
         upper = (numbers - np.array(points)[below]) / np.diff(points)[below]
         cells[blurred] = np.where(np.isnan(numbers), -1, below)
-    complete = np.ones(table.rows, dtype=bool)
+    weights = np.ones(table.rows) if table.weights is None else table.weights
+    complete = weights > 0
     for places in cells.values():
         complete &= places >= 0
     if not complete.any():
@@ -186,12 +185,12 @@ def sample_of(
         cells,
         regimes,
         regime[complete],
-        np.ones(len(upper)),
+        weights[complete],
         blurred if blurred in values else None,
         upper,
         upper**2,
     )
-    return rows.on(values), table.rows - len(upper)
+    return rows.on(values), int(np.count_nonzero(weights)) - len(upper)
 
 
 def as_claims(structure: Structure, sample: Sample) -> list[Claim]:

@@ -109,11 +109,11 @@ SETS: dict[str, tuple[list[str], Callable[[Path], Iterator[Labelled]]]] = {
 
 def _rows(file: Path, *names: str) -> Iterator[tuple[str, list[str]]]:
     table = read_table(file, names)
-    for number, row in enumerate(zip(*(table.column(name).tolist() for name in names), strict=True), 1):
+    for number, row in enumerate(zip(*(table.column(name).labels.tolist() for name in names), strict=True), 1):
         place = f"{file}, data row {number}"
         if None in row:
             raise DataError(f"{place}: {shown(names[row.index(None)])} is empty. Fill it in.")
-        yield place, [f"{cell:.0f}" if isinstance(cell, float) else str(cell) for cell in row]
+        yield place, list(map(str, row))
 
 
 def _labelled(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agentcf.errors import AgentCFError, DataError
 from agentcf.evolve import compact
-from agentcf.evolve.case_table import cell_text, read_cases
+from agentcf.evolve.case_table import read_cases
 from agentcf.evolve.cases import Labelled, option_named
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.training.examples import ROLES, Example
@@ -20,7 +20,7 @@ def read_reviewed(table: object) -> list[Example]:
     own = read_table(whole, [*_NEEDED, "source"])
     for name in _NEEDED:
         own.column(name)
-    cells = {name: list(map(cell_text, column.tolist())) for name, column in own.columns.items()}
+    cells = {name: column.texts() for name, column in own.columns.items()}
     rows = zip(*(column.tolist() for column in whole.columns.values()), strict=True)
     filled = [at for at, row in enumerate(rows) if any(cell is not None for cell in row)]
     cases = read_cases(table)

@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -17,7 +17,13 @@ from agentcf.language.model import Model
 from agentcf.language.tokens import Fault, did_you_mean, quote
 
 _WORDS = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
-_PROPERTY = re.compile(rf'(?:{QUOTED}|[^;"\n]|\n(?=\s*[";]))*+;')
+_STATEMENT = r"[ \t]*(?:(?:type|table|default|variable|probability)\b|[(}])"
+_PROPERTY = re.compile(rf'(?:{QUOTED}|[^;"\n]|\n(?!{_STATEMENT}))*+;', re.IGNORECASE)
+"""It may run over lines, but not into the next statement."""
+_BRACKETED = r'[(\[][^()\[\]{};"\n]*+[)\]]'
+_NAME = re.compile(rf'(?:{_BRACKETED}|[^()\[\]{{}};",|/\n]|/(?![/*]))++')
+"""A name or a state as pgmpy and bnlearn write it, with no quotes: `very high`, `(18, 40]`, `weight (kg)`."""
+_NAMES = re.compile(rf"{_NAME.pattern}(?:[,|]\s*+{_NAME.pattern})*+\s*+(?P<closer>[){{}}])")
 _NUMBER = re.compile(r"\+?(?:[0-9]{1,9}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -43,12 +49,13 @@ def read_bif(text: str, source: str) -> Model:
             _skip_properties(scanner)
             scanner.expect("}")
         elif scanner.accept("variable"):
-            name = scanner.word("a variable's name")
+            spelt = _unquoted(scanner, "{", lambda names: len(names) == 1)
+            name = spelt[0] if spelt else scanner.word("a variable's name")
             if name in states:
                 raise scanner.error(f"{quote(name)} is already declared on line {lines[name]}. Remove one.", line)
             lines[name], states[name] = line, _states(scanner, name)
         elif scanner.accept("probability"):
-            name, block = _block(scanner, line)
+            name, block = _block(scanner, line, states)
             if blocks.setdefault(name, block) is not block:
                 raise scanner.error(f"{quote(name)} already has a table on line {blocks[name].line}. Remove one.", line)
         elif not scanner.accept(";"):
@@ -68,11 +75,24 @@ def _words(scanner: Scanner, closer: str, wanted: str) -> list[str]:
     return words
 
 
+def _unquoted(scanner: Scanner, closer: str, fits: Callable[[list[str]], bool]) -> list[str]:
+    """The names up to a closing sign, if commas alone part them into a list that fits. Otherwise it reads nothing."""
+    found = scanner.unquoted(_NAMES)
+    if not found or found["closer"] != closer:
+        return []
+    names = [" ".join(name.split()) for name in _NAME.findall(scanner.text, found.start(), found.start("closer"))]
+    names = list(filter(None, names))
+    if not fits(names):
+        return []
+    scanner.resume(found.start("closer"))
+    return names
+
+
 def _skip_properties(scanner: Scanner) -> None:
     while scanner.token.lower() == "property":
         found = _PROPERTY.match(scanner.text, scanner.end)
         if not found:
-            raise scanner.error("the property does not end on its line. Add `;`.")
+            raise scanner.error("the property does not end. Add `;`.")
         scanner.resume(found.end())
 
 
@@ -87,7 +107,7 @@ def _states(scanner: Scanner, name: str) -> list[str]:
     count = scanner.word("the number of states")
     scanner.expect("]")
     scanner.expect("{")
-    states = _words(scanner, "}", "a state")
+    states = _unquoted(scanner, "}", lambda names: str(len(names)) == count) + _words(scanner, "}", "a state")
     if not states or count != str(len(states)) or len(set(states)) < len(states):
         raise scanner.error(
             f"{quote(name)} is declared with {quote(count)} states, but lists {len(states)}, of which "
@@ -100,18 +120,22 @@ def _states(scanner: Scanner, name: str) -> list[str]:
     return states
 
 
-def _block(scanner: Scanner, line: int) -> tuple[str, _Block]:
+def _block(scanner: Scanner, line: int, declared: Container[str]) -> tuple[str, _Block]:
     scanner.expect("(")
-    name = scanner.word("a variable's name")
+    spelt = _unquoted(scanner, ")", lambda names: all(name in declared for name in names))
+    name, *parents = spelt or [scanner.word("a variable's name")]
     scanner.accept("|", ",")
-    block = _Block(line, _words(scanner, ")", "a parent"))
+    block = _Block(line, parents + _words(scanner, ")", "a parent"))
     scanner.expect("{")
     _skip_properties(scanner)
     while not scanner.accept("}"):
         line, keyword = scanner.line, scanner.token.lower()
         if not scanner.accept("table", "default", "("):
             raise scanner.unexpected("`table`, `default`, a row such as `(yes) 0.2, 0.8;`, or `}`")
-        key = tuple(_words(scanner, ")", "a state")) if keyword == "(" else keyword
+        key: str | tuple[str, ...] = keyword
+        if keyword == "(":
+            case = _unquoted(scanner, ")", lambda names: len(names) == len(block.parents))
+            key = (*case, *_words(scanner, ")", "a state"))
         block.entries.append((line, key, _words(scanner, ";", "a probability")))
         _skip_properties(scanner)
     return name, block

@@ -51,7 +51,10 @@ def _group(graph: Graph, depth: int) -> list[str]:
     scanner = graph.scanner
     if scanner.token == "{":
         return _body(graph, depth + 1)
-    line, node = scanner.line, scanner.word("a name or `}`")
+    bare, line, node = scanner.token == "graph", scanner.line, scanner.word("a name or `}`")
+    if bare and scanner.token == "[":
+        _attributes(scanner)
+        return []
     if scanner.accept("="):  # A setting of the graph, such as its bounding box.
         scanner.word("a value")
         return []
@@ -61,7 +64,7 @@ def _group(graph: Graph, depth: int) -> list[str]:
 
 def _mark(graph: Graph, nodes: list[str]) -> None:
     line, roles = graph.scanner.line, _attributes(graph.scanner)
-    if nodes and "selected" in roles:
+    if nodes and roles & {"selected", "s"}:
         raise graph.scanner.error(
             f"{quote(nodes[0])} is marked `selected`, which a model cannot say. "
             "Remove the mark, and make it a condition of each query.",

@@ -92,6 +92,9 @@ class _Reader:
         return nodes
 
     def _mark(self, node: str, attributes: Attributes) -> None:
+        # Tools that number their nodes put the names in the labels.
+        if node.isdecimal() and (label := attributes.get("label", "")) not in ("", "\\N"):
+            self.graph.labels[node] = " ".join(re.sub(r"\\[nlr]|</?[A-Za-z][^<>]*>", " ", label).split())
         for key in ("latent", "hidden", "unobserved", "observed"):
             if value := attributes.get(key):
                 if value not in _YES + _NO:
@@ -115,7 +118,8 @@ def _attributes(scanner: Scanner) -> Attributes:
     while scanner.accept("["):
         while not scanner.accept("]"):
             key = _name(scanner).lower()
-            attributes[key] = _name(scanner).lower() if scanner.accept("=") else "true"
+            value = _name(scanner) if scanner.accept("=") else "true"
+            attributes[key] = value if key == "label" else value.lower()
             scanner.accept(",", ";")
     return attributes
 

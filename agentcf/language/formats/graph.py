@@ -20,6 +20,8 @@ class Graph:
     def __init__(self, scanner: Scanner) -> None:
         self.scanner = scanner
         self.nodes: dict[str, int] = {}
+        self.labels: dict[str, str] = {}
+        """The names of the nodes that do not go by their ids."""
         self.latent: set[str] = set()
         self.edges: dict[tuple[str, str, str], int] = {}
         self.written = 0
@@ -50,8 +52,19 @@ class Graph:
             raise self.scanner.error(f"{quote(self.scanner.token)} follows the graph's `}}`. Keep one graph a file.")
         if not self.nodes:
             raise ModelError(f"{self.scanner.source} has no nodes. Add an edge such as `rain -> wet`.")
+        self._rename()
         self._refuse_loops()
         return assemble(self._lines(), self.scanner.source)
+
+    def _rename(self) -> None:
+        names = {node: self.labels.get(node, node) for node in self.nodes}
+        nodes: dict[str, int] = {}
+        for node, line in self.nodes.items():
+            if names[node] in nodes:
+                raise self.scanner.error(f"two nodes go by the name {quote(names[node])}. Relabel one.", line)
+            nodes[names[node]] = line
+        self.nodes, self.latent = nodes, {names[node] for node in self.latent}
+        self.edges = {(names[left], sign, names[right]): line for (left, sign, right), line in self.edges.items()}
 
     def _refuse_loops(self) -> None:
         """The model would refuse one too, but could not name the line of an edge on it."""

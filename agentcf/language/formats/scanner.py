@@ -33,6 +33,10 @@ class Scanner:
         if self.token in _UNCLOSED:
             raise self.error(_UNCLOSED[self.token])
 
+    def unquoted(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Match the text itself from the next token on, for names that a tool wrote without quotes."""
+        return pattern.match(self.text, self.start)
+
     def take(self) -> str:
         token = self.token
         self.resume(self.end)

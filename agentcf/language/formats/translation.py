@@ -1,7 +1,9 @@
 """What every import shares: other tools' names as identifiers, and lines of the notation as a model."""
 
 import itertools
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 from agentcf.errors import ModelError
@@ -10,6 +12,18 @@ from agentcf.language.model import Model, model_of
 from agentcf.language.statements import read_statement
 from agentcf.language.structure import place
 from agentcf.language.tokens import Fault, is_name, quote
+
+_MARKS = {
+    "*": "star",
+    "'": "prime",
+    "\u2032": "prime",
+    "+": "plus",
+    "-": "minus",
+    "~": "tilde",
+    "^": "hat",
+    "%": "percent",
+}
+_MARK = re.compile(r"[*'\u2032+~^%]|-$")
 
 
 def identifier(written: str) -> str:
@@ -24,8 +38,11 @@ def identifier(written: str) -> str:
 def identifiers(first_lines: dict[str, int], source: str) -> dict[str, str]:
     """The identifier for each name as written, given the line on which it is first used."""
     owners: dict[str, str] = {}
+    sharing = Counter(map(identifier, first_lines))
     for written, line in first_lines.items():
         name = identifier(written)
+        if name and sharing[name] > 1:  # `Dose` and `Dose*` are two variables.
+            name = identifier(_MARK.sub(lambda mark: f" {_MARKS[mark[0]]} ", written))
         if not name:
             raise ModelError(f"{place(source, line)}: the name {quote(written)} has no letter or digit. Rename it.")
         if (owner := owners.setdefault(name, written)) != written:
