@@ -96,7 +96,7 @@ class LLM:
             raise
         else:
             used = replies[0].tokens
-            output = replies[0].model_dump(exclude={"seconds"}, exclude_none=True)
+            output = replies[0].model_dump(mode="json", exclude={"seconds"}, exclude_none=True)
             self._record(request, output=output, seconds=replies[0].seconds)
             if self.replies is not None:
                 self.replies[self._key(request)] = replies[0]

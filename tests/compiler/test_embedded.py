@@ -15,6 +15,8 @@ from agentcf.compiler.draft import Rejected, parts_of
 from agentcf.compiler.grammar import grammar_for
 from agentcf.compiler.numerals import literals_in
 from agentcf.compiler.transcript import read_reply
+from agentcf.events import Trace
+from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.embedded import Server
 from agentcf.llm.exchange import Completion
 from agentcf.report.terminal import describe
@@ -146,3 +148,11 @@ def test_whatever_a_model_writes_under_the_grammar_has_only_the_texts_numbers_an
             numbers |= {each.rstrip("%") for part in parts_of(read_reply(text)) for each in literals_in(part.text)}
         assert ask_with(scripted(text, text), " ".join(sentences)).status == "abstained"
     assert numbers and numbers <= {"0", "1", "35", "1200"}
+
+
+def test_a_traced_reading_is_as_unsure_when_it_is_remembered(tmp_path):
+    client = scripted(Hesitates(LINES + CASE, at="0"))
+    client.trace = Trace(tmp_path / "trace.jsonl")
+    first = ask_with(client, JOB)
+    again = LLM(client.provider, replies=recorded_replies(tmp_path / "trace.jsonl"))
+    assert (ask_with(again, JOB).reason, first.status) == (first.reason, "abstained")
