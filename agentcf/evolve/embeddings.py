@@ -83,7 +83,7 @@ def _hosted(choice: str) -> Embed:
 
     provider = choose_provider(choice, read_settings())
     assert isinstance(provider, OpenAIChat)
-    client = openai.OpenAI(**provider.options | {"max_retries": openai.DEFAULT_MAX_RETRIES})
+    client = openai.OpenAI(**provider.options).with_options(max_retries=openai.DEFAULT_MAX_RETRIES)
 
     def embed(texts: Sequence[str]) -> Vectors:
         inputs = [text[:PROVIDER_CHARACTERS] for text in texts]
