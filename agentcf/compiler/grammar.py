@@ -12,7 +12,7 @@ from agentcf.language.shortcuts import SHORTCUTS
 from agentcf.llm.exchange import terminal
 
 _KEYWORDS = (
-    *(*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS, *FUNCTIONS),
+    *(*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS, *FUNCTIONS, *CASE_WORDS),
     *("and", "or", "not", "if", "else", "in", "do", "redraw", "true", "false", "whether", "general", "change"),
 )
 # Atoms never touch, so that no number can be spelt out of two others.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from agentcf.compiler.embedded import EmbeddedReader
 from reader.check import problems
 from reader.corpus import blocks, turns
 
@@ -18,6 +19,25 @@ def test_labels_pass_the_checks_and_give_the_answers_that_their_writers_expected
     examples = [each for place, block in BLOCKS[start::40] for each in turns(place, block)]
     assert len(examples) > 50
     assert [(each.place, problem) for each in examples for problem in problems(each)] == []
+
+
+def as_pattern(grammar):
+    """No rule of the grammar refers to itself, so it is a regular expression."""
+    rules = dict(line.split(" ::= ", 1) for line in grammar.splitlines() if line)
+
+    def spelt(part):
+        if part in rules:
+            parts = re.findall(r'"(?:[^"\\]|\\.)*"|\[(?:[^\]\\]|\\.)*\]|[a-z]+|[()|*+?]', rules[part])
+            return f"(?:{''.join(map(spelt, parts))})"
+        return f"(?:{re.escape(json.loads(part))})" if part[0] == '"' else part
+
+    return spelt("root")
+
+
+def test_the_grammar_admits_the_labels():
+    for example in (each for place, block in BLOCKS[::20] for each in turns(place, block)):
+        request = next(EmbeddedReader(example.sentences, example.context).draft([], None))
+        assert re.fullmatch(as_pattern(request.grammar), example.reply), example.place
 
 
 def test_no_blind_question_is_in_the_corpus():
