@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 import uuid
 from collections.abc import Iterator
@@ -12,8 +13,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from agentcf.errors import DataError
+from agentcf.redaction import Redactor
 
-_OPENING = b'{"version":1,"run":'
+_OPENINGS = (b'{"version":1,"run":', b'{"version":2,"run":')
 
 
 class Event(BaseModel):
@@ -21,7 +23,8 @@ class Event(BaseModel):
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    """Episodes are written as 2, in which an input may refer to an earlier one."""
     run: str
     seq: int
     """The event's place in its run, from 0."""
@@ -39,6 +42,12 @@ class Event(BaseModel):
     """For a call in an episode, its place in the order of starting, from 0. `seq` is the order of finishing."""
     source: str | None = None
     """For a call in a replay, where its output came from, such as `recorded` or `live`."""
+    loss: str | None = None
+    """Why the stored output is not all that the caller got, if it is not."""
+    seal: str | None = None
+    """A keyed digest of who was asked, and of the arguments that were redacted."""
+    marks: list[float] | None = None
+    """For a stream, the seconds from the call's start until each of its parts came."""
 
     def line(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode() + b"\n"
@@ -60,7 +69,8 @@ class Trace:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)
             with path.open("rb+") as file:
-                if not _OPENING.startswith(file.read(len(_OPENING))):
+                opening = file.read(len(_OPENINGS[0]))
+                if not any(each.startswith(opening) for each in _OPENINGS):
                     raise DataError(f"{path} exists and is not a trace. Name another file.")
                 if size := file.seek(0, 2):
                     file.seek(size - 1)
@@ -71,14 +81,23 @@ class Trace:
             raise DataError(f"Cannot write the trace {path}: {error.strerror}.") from None
 
     def record(self, kind: str, name: str, **fields: Any) -> None:
+        fields |= Redactor().throughout({name: fields[name] for name in ("input", "output", "error") if name in fields})
         with self._lock:
             self.append(Event(run=self.run, seq=self._count, kind=kind, name=name, **fields))
             self._count += 1
 
     def append(self, event: Event) -> None:
-        """Write an event that the caller has numbered."""
+        """Write an event that the caller has numbered and redacted. If the disk fills, none of it is kept."""
+        line, written = event.line(), 0
         with self.path.open("ab", buffering=0) as file:
-            file.write(event.line())
+            try:
+                while written < len(line):
+                    written += file.write(line[written:])
+            except OSError:
+                # Other processes may share the file, so only its own end is ever cut.
+                if written and file.tell() == os.fstat(file.fileno()).st_size:
+                    file.truncate(file.tell() - written)
+                raise
 
 
 def read_events(path: Path) -> Iterator[Event]:
@@ -92,5 +111,5 @@ def read_events(path: Path) -> Iterator[Event]:
                 if problem["type"] != "json_invalid":
                     field = ".".join(map(str, problem["loc"]))
                     raise DataError(
-                        f"{path}, line {number}: not a version 1 trace event ({field or 'the line'}: {problem['msg']})."
+                        f"{path}, line {number}: not a version 1 or 2 event ({field or 'the line'}: {problem['msg']})."
                     ) from None

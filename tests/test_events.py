@@ -27,7 +27,7 @@ def test_a_line_cut_short_by_a_crash_costs_only_itself(tmp_path, kept):
 def test_a_later_version_is_refused(tmp_path):
     path = tmp_path / "trace.jsonl"
     Trace(path).record("tool", "first")
-    path.write_text(path.read_text().replace('"version":1', '"version":2'))
+    path.write_text(path.read_text().replace('"version":1', '"version":3'))
     with pytest.raises(DataError, match="line 1: not a version 1"):
         list(read_events(path))
 

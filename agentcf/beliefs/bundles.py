@@ -16,6 +16,7 @@ from agentcf.beliefs.insight import Insight
 from agentcf.beliefs.rules import RATE, Rule
 from agentcf.beliefs.values import Belief, Bundle, History, Move, Update
 from agentcf.beliefs.weights import validate
+from agentcf.redaction import Redactor
 from agentcf.store import Store
 from agentcf.store.belief_tables import Attribution, DecisionEntry, Outcome, decisions
 from agentcf.store.records import checked
@@ -57,6 +58,7 @@ class Bundles(Catalogue):
         id = uuid.uuid4().hex[:16] if id is None else id_of(id)
         told = None if weights is None else _told(id, list(seen), weights, source, None)
         fields = {"id": id, "action": as_data(action), "context": as_data(context), "reasoning": reasoning}
+        fields |= Redactor().throughout({name: fields[name] for name in ("context", "reasoning")})
         with self._writing() as connection:
             stored = self._get(connection, list(seen))
             # A belief that is passed whole is what the agent saw, even if feedback has moved it since.

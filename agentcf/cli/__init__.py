@@ -58,8 +58,10 @@ def _unforeseen(error: Exception) -> str:
     import tempfile
     import traceback
 
+    from agentcf.redaction import redact
+
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="agentcf-", suffix=".log", delete=False) as log:
-        log.write(printable("".join(traceback.format_exception(error))))
+        log.write(printable(redact("".join(traceback.format_exception(error)))))
     return (
         f"agentcf met an unexpected {type(error).__name__}. `agentcf doctor` checks the set-up. "
         f"For a bug report, the details are in {log.name}."

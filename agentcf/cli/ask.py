@@ -40,7 +40,7 @@ def ask(
     ] = None,
     trace: TraceOption = None,
     store: StoreOption = None,
-    no_store: Annotated[bool, typer.Option("--no-store", help="Log no claim, and read no experiment.")] = False,
+    no_store: Annotated[bool, typer.Option("--no-store", help="Store nothing, and read no experiment.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Ask a what-if question in English. The answer is logged in the store as a claim.
@@ -56,7 +56,7 @@ def ask(
     if save_to:
         check_new(save_to)
     given = load(model) if model else None
-    client = connect(llm, trace or todays_trace())
+    client = connect(llm, trace or (None if no_store else todays_trace()))
     if isinstance(typed(question), str):
         print(f"Reading the question with {client.provider.name}.", file=sys.stderr)
     with _opened(store, no_store) as opened, working("Answering"):

@@ -10,11 +10,11 @@ import httpx2
 from agentcf.episodes import protocols, wire
 from agentcf.episodes.context import session_for
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.redaction import remember_key
 from agentcf.episodes.session import Session
 from agentcf.episodes.values import decode, decode_error
 from agentcf.errors import AgentCFError
 from agentcf.events import Event
+from agentcf.redaction import remember_key
 
 C = TypeVar("C")
 UNSTATED_REPLY_TOKENS = 4096

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 
 from agentcf.episodes.episode import Episode, Opening, load_episode
 from agentcf.episodes.protocols import text_of, tool_calls
-from agentcf.episodes.redaction import Clean, cleaner
 from agentcf.episodes.values import DEEPEST, encode, masked
 from agentcf.errors import DataError
 from agentcf.events import Event, digest
+from agentcf.redaction import Clean, Redactor
 
 LARGEST_LOG = 500_000_000
 _MESSAGE_FIELDS = ("messages", "traj", "trajectory", "conversation", "input")
@@ -42,7 +42,7 @@ def import_episodes(
     records = logged if isinstance(logged, list) and not (logged and _is_message(logged[0])) else [logged]
     if not records:
         raise DataError(f"{place} holds no conversation. {_SHAPE}")
-    clean = cleaner(redact)
+    clean = Redactor(redact)
     episodes = [
         _episode(record, name if name.isprintable() else "log", number, f"{place}, conversation {number}", clean)
         for number, record in enumerate(records, 1)

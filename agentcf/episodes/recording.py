@@ -13,11 +13,11 @@ from typing import Any, Protocol, TypeVar, cast, overload
 
 from agentcf.episodes.context import current, inside
 from agentcf.episodes.episode import Episode, Opening, default_folder
-from agentcf.episodes.redaction import Clean, cleaner, names_a_secret
 from agentcf.episodes.session import Score, Session
 from agentcf.episodes.values import encode, masked
 from agentcf.errors import AgentCFError
 from agentcf.events import digest
+from agentcf.redaction import Clean, Redactor, is_secret
 
 F = TypeVar("F", bound=Callable[..., Any])
 _latest = threading.local()
@@ -54,8 +54,11 @@ class Pipeline:
         return self.version
 
     def cleaner(self, arguments: dict[str, Any]) -> Clean:
-        given = [each for name, each in arguments.items() if isinstance(each, str) and names_a_secret(name)]
-        return cleaner(self.redact, given)
+        clean = Redactor(self.redact)
+        for name, each in arguments.items():
+            if is_secret(name, each):
+                clean.learn(each)
+        return clean
 
     def opening(self, arguments: dict[str, Any], session: Session) -> Opening:
         parameters = self.signature.parameters

@@ -17,12 +17,12 @@ from agentcf.episodes.errors import ReplayError, UnrecordedCall
 from agentcf.episodes.estimates import Scores, difference_of, mean_of
 from agentcf.episodes.indexing import index_replay
 from agentcf.episodes.recording import Index
-from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.rerun import Case, Run, case_of, on_this_loop, run_once
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
 from agentcf.language.answer import Answer
 from agentcf.llm.budget import Budget
+from agentcf.redaction import REDACTED
 
 SAMPLES = 10
 MOST_SAMPLES = 100_000

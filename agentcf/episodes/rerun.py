@@ -21,12 +21,12 @@ from agentcf.episodes.divergence import diff_episodes
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import Halt, ReplayError
 from agentcf.episodes.recording import Pipeline, bound_arguments
-from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.session import Score, Session
 from agentcf.episodes.tape import Rules, Tape
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
 from agentcf.llm.budget import Budget
+from agentcf.redaction import REDACTED
 
 P = ParamSpec("P")
 T = TypeVar("T")

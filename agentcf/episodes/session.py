@@ -18,10 +18,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from agentcf.episodes.context import follow_threads, inside, open_sessions
 from agentcf.episodes.episode import Closing, Episode, Opening
 from agentcf.episodes.errors import Halt, ReplayError
-from agentcf.episodes.redaction import Clean
 from agentcf.episodes.values import encode, encode_error
 from agentcf.errors import AgentCFError
 from agentcf.events import Event, Trace, digest
+from agentcf.redaction import Clean
 
 if TYPE_CHECKING:
     from agentcf.episodes.tape import Tape

@@ -26,8 +26,8 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel
 
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.redaction import REDACTED, Clean, names_a_secret
 from agentcf.events import digest
+from agentcf.redaction import REDACTED, Clean, is_secret, names_a_secret
 
 TAG = "$type"
 DEEPEST = 50
@@ -229,7 +229,7 @@ def _loaded(name: str) -> type:
 
 
 def masked(field: Any, value: Any) -> Any:
-    return REDACTED if isinstance(value, str) and isinstance(field, str) and names_a_secret(field) else value
+    return REDACTED if is_secret(field, value) else value
 
 
 @lru_cache(maxsize=1024, typed=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from agentcf.episodes.redaction import Clean
+from agentcf.redaction import Clean
 
 _KEPT_HEADERS = ("content-type", "x-should-retry", "x-request-id", "request-id")
 _STREAMED_TEXT = {"delta", "content", "text", "arguments", "partial_json", "thinking", "refusal", "reasoning_content"}

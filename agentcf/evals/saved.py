@@ -35,6 +35,7 @@ def save(report: Report, suite: str, out: Path) -> Path:
         out /= re.sub(r"[^\w.]+", "-", name)[:150] + ".json"
     try:
         partial = out.with_suffix(".partial")
+        partial.touch(mode=0o600)
         partial.write_text(text + "\n", encoding="utf-8")
         return partial.replace(out)
     except OSError as error:

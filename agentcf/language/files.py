@@ -53,19 +53,20 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write = {".causal": to_causal, ".json": to_json}.get(file.suffix.lower())
     if write is None:
         raise DataError(f"{quote(str(file), 200)}: a model is saved as .causal or .json. End the name with one.")
-    write_atomically(file, write(model))
+    write_atomically(file, write(model), private=False)
 
 
-def write_atomically(file: Path, text: str) -> None:
-    """The file holds all of the text, or what it held before."""
+def write_atomically(file: Path, text: str, private: bool = True) -> None:
+    """The file holds all of the text, or what it held before. Only its owner can read a private one."""
     target = Path(os.path.realpath(file))  # Replace what a link points to, not the link.
     draft = target.with_name(f".agentcf-{secrets.token_hex(8)}")
     try:
-        with draft.open("x", encoding="utf-8", newline="\n") as out:
+        draft.touch(mode=0o600 if private else 0o666, exist_ok=False)
+        with draft.open("w", encoding="utf-8", newline="\n") as out:
             out.write(text)
             out.flush()
             os.fsync(out.fileno())
-        if target.is_file():
+        if target.is_file() and not private:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:

@@ -1,15 +1,18 @@
 """The answers that are kept for the report. A claim in the store holds an answer's number, but not its model."""
 
+import json
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from agentcf.errors import DataError
 from agentcf.language.answer import Answer
 from agentcf.llm.settings import read_settings
+from agentcf.redaction import Redactor
 
 KEPT = 100
 
@@ -25,7 +28,7 @@ def keep_answer(answer: Answer) -> None:
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)
-        path.write_text(answer.model_dump_json(indent=2), encoding="utf-8")
+        path.write_bytes(to_json(Redactor().throughout(json.loads(answer.model_dump_json())), indent=2))
         for old in kept_answers()[KEPT:]:
             old.unlink()
 

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, ValidationError
+from pydantic_core import to_json
 
 from agentcf.compiler.context import Story
 from agentcf.errors import DataError, ModelError, QueryError
 from agentcf.language.answer import Part
 from agentcf.language.files import read_text, write_atomically
+from agentcf.redaction import Redactor
 
 VERSION = 1
 MAX_CHARACTERS = 50_000_000
@@ -33,7 +35,7 @@ class Saved(_Header):
 def write_chat(path: Path, steps: Sequence[Step], deterministic: bool) -> None:
     """The oldest steps are left out if the file would be too large to open."""
     saved = Saved(format="agentcf-chat", version=VERSION, deterministic=deterministic, steps=tuple(steps))
-    text = saved.model_dump_json(indent=1) + "\n"
+    text = to_json(Redactor().throughout(saved.model_dump(mode="json")), indent=1).decode() + "\n"
     if len(text) > MAX_CHARACTERS and len(steps) > 1:
         write_chat(path, steps[len(steps) // 2 :], deterministic)
     else:

@@ -8,11 +8,11 @@ from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.recording import Pipeline
-from agentcf.episodes.redaction import REDACTED
 from agentcf.episodes.rerun import rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import encode, masked
 from agentcf.llm.budget import Budget
+from agentcf.redaction import REDACTED
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Pass, WhatIf
 from agentcf.agent.router.registry import LAST, Fitted, Registry
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import load_episode
-from agentcf.episodes.redaction import REDACTED, names_a_secret
 from agentcf.errors import DataError
 from agentcf.experiments.pairing import flattened
 from agentcf.language import Model
+from agentcf.redaction import REDACTED, names_a_secret
 
 MOST_EXPERIMENTS = 20
 MOST_VALUES = 12

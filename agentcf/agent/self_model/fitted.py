@@ -15,12 +15,12 @@ from agentcf.agent.self_model.writing import Notation
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.redaction import names_a_secret
 from agentcf.errors import QueryError
 from agentcf.events import digest
 from agentcf.language import Answer, Model
 from agentcf.language.answer import NextExperiment, Value
 from agentcf.ledger import Ledger
+from agentcf.redaction import names_a_secret
 from agentcf.store import Store
 from agentcf.store.claim_tables import EdgeEntry, edges
 from agentcf.store.records import checked

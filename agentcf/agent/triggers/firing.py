@@ -13,7 +13,6 @@ from typing import Any
 
 from agentcf.agent.triggers.allowance import Allowance, Skipped
 from agentcf.episodes.context import current, inside
-from agentcf.episodes.redaction import cleaner
 from agentcf.episodes.replaying import meter
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer
@@ -144,4 +143,4 @@ class Firings:
 
 def _fault(error: Exception) -> str:
     text = str(error) if isinstance(error, AgentCFError) else f"{type(error).__name__}: {error}"
-    return storable(cleaner(None, [])(text), 500)
+    return storable(text, 500)

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ValidationError
 
 from agentcf.batch import run_batch
 from agentcf.episodes.changes import brief
-from agentcf.episodes.redaction import cleaner, names_a_secret
 from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Case, Pair, drawn
 from agentcf.evals.suites import Run
@@ -17,6 +16,7 @@ from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.errors import OverBudget, Refused, Truncated
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
+from agentcf.redaction import names_a_secret, redact
 from agentcf.store.claim_tables import LARGEST
 
 EMBEDDED_PAIRS = 30
@@ -96,7 +96,7 @@ def describe(case: Case, most: int) -> str:
         f"Arm A, {first}, " + (f"got {case.seen.mean:.4g}." if case.seen else "has not been seen."),
         f"What will arm B, {second}, get?",
     ]
-    return str(cleaner()("\n".join(lines)))
+    return redact("\n".join(lines))
 
 
 def _told_apart(a: Arm, b: Arm) -> list[str]:

@@ -68,6 +68,7 @@ class Run:
     def keep(self, **figures: JsonValue) -> None:
         self._record.figures |= figures
         partial = self.folder / _PARTIAL
+        partial.touch(mode=0o600)
         partial.write_text(self._record.model_dump_json(indent=2), encoding="utf-8")
         partial.replace(self.folder / _RECORD)
 
