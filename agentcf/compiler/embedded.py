@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agentcf.compiler.context import Context, Understood
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.functions import variables_of
-from agentcf.compiler.grammar import grammar_for
+from agentcf.compiler.grammar import KEYWORDS, grammar_for
 from agentcf.compiler.transcript import CASE_WORDS, prompt_for, read_reply, shown_variables
 from agentcf.errors import ModelError
 from agentcf.language.expression import walk
@@ -20,6 +20,7 @@ DOUBT = 1.0
 NAMING = 0.25
 """The weight of a new name's tokens. Many names would do, but one may stand where an old name belongs."""
 UNSURE = "I am not sure that I read this rightly, so I give no number. My best reading is below."
+_WORD = re.compile(r"[^\W\d]\w*")
 _CITATION = re.compile(r"^[\d,]+(?= )", re.MULTILINE)
 _CASE = re.compile(rf"^[\d,]+ (?:{'|'.join(CASE_WORDS)}) ", re.MULTILINE)
 _FREE_CHOICE = re.compile(r' in "[^"]*"$|(?<=\[)[^\[\]\n]+(?=: )', re.MULTILINE)
@@ -64,33 +65,23 @@ class EmbeddedReader:
         return read_reply(_text(tokens) + reply.text)
 
     def objections(self, doubts: list[str], read: Understood | None) -> Dialogue[list[str]]:
-        if (found := surprisal(self._tokens) + DOUBT * len(doubts)) > MOST_SURPRISAL:
+        background = prompt_for([], self._context)
+        if (found := surprisal(self._tokens, background) + DOUBT * len(doubts)) > MOST_SURPRISAL:
             raise Improbable(" ".join([UNSURE, *doubts]), found)
+        yield from ()  # Unlike a hosted model, it needs no call to tell.
         return []
-        yield
 
 
-def surprisal(tokens: Tokens) -> float:
+def surprisal(tokens: Tokens, background: str) -> float:
     """Minus the reply's log-probability, less the choices that cannot change the answer."""
     text = _text(tokens)
     weights = [1.0] * (len(text) + 1)
     case = found.start() if (found := _CASE.search(text)) else len(text)
-    seen: set[str] = set()
-    for word in re.finditer(r"[^\W\d]\w*", text[:case]):
-        if word[0] not in seen and word[0] not in (
-            "P",
-            "and",
-            "or",
-            "not",
-            "if",
-            "else",
-            "min",
-            "max",
-            "about",
-            "none",
-        ):
+    known = {*KEYWORDS, "about", "none", *_WORD.findall(background)}
+    for word in _WORD.finditer(text[:case]):
+        if word[0] not in known:
             weights[word.start() : word.end()] = [NAMING] * len(word[0])
-        seen.add(word[0])
+        known.add(word[0])
     for free in (*_CITATION.finditer(text), *_FREE_CHOICE.finditer(text)):
         weights[free.start() : free.end()] = [0.0] * len(free[0])
     total, end = 0.0, 0

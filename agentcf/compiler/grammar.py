@@ -11,7 +11,7 @@ from agentcf.language.expression import FUNCTIONS, GRAPH_QUESTIONS, TERMS, VERBS
 from agentcf.language.shortcuts import SHORTCUTS
 from agentcf.llm.exchange import terminal
 
-_KEYWORDS = (
+KEYWORDS = (
     *(*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS, *FUNCTIONS, *CASE_WORDS),
     *("and", "or", "not", "if", "else", "in", "do", "redraw", "true", "false", "whether", "general", "change"),
 )
@@ -42,7 +42,7 @@ def grammar_for(sentences: Sequence[str], context: Context, names: Sequence[str]
         f'cite ::= sentence ("," sentence)* " "\n'
         f"sentence ::= {_any_of(map(str, range(1, len(sentences) + 1)))}\n"
         f"number ::= {_any_of(numbers)}\n"
-        f"word ::= {_ANY_WORD if names is None else _any_of([*names, *_KEYWORDS])}{_SHARED}"
+        f"word ::= {_ANY_WORD if names is None else _any_of([*names, *KEYWORDS])}{_SHARED}"
     )
 
 

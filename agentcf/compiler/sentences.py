@@ -7,8 +7,8 @@ _PLAIN_QUOTES = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u2
 _BULLET = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]+", re.MULTILINE)
 # Prose that was wrapped goes on in lower case, after a line that is long and unfinished. Any other line stands alone.
 _WRAP = re.compile(r"(?<=[^\n]{59}[^\n.?!:|])\n[ \t]*(?=[a-z]+\b(?! ?[=:]))")
-# A stop between single letters, as in "e.g." and "p.m.", ends nothing.
-_END = re.compile(r"(?<!\b[^\W\d]\.[^\W\d]\.)(?<=[.?!])\s+|(?<=[\u3002\uff1f\uff01])|\n")
+# A stop in the shape of "e.g." or "Dr." ends nothing.
+_END = re.compile(r"(?<!\b[^\W\d]\.[^\W\d]\.)(?<!\b[A-Z][a-z]\.)(?<=[.?!])\s+|(?<=[\u3002\uff1f\uff01])|\n")
 
 
 def split_sentences(text: str) -> list[str]:

@@ -29,7 +29,7 @@ def test_digits_in_names_and_quotes_are_no_numbers():
 
 
 def test_wrapped_prose_is_joined_and_the_lines_of_lists_logs_and_tables_are_kept():
-    wrapped = "Ng pays 2.50 at the little stall on the corner by the station, e.g. for\r\ntea."
+    wrapped = "Dr. Ng pays 2.50 at the little stall on the corner by the station, e.g. for\r\ntea."
     lines = ["14:02 deployed v2.13.1 to the first of the three regions (no canary)", "14:07 cache cold", "| a | 5% |"]
     text = "\n".join([wrapped, "1. It rains", "- it snows", *lines, "|---|---|", "y = 2", "z = 3.  Why\x1b[0m?"])
     expected = [wrapped.replace("\r\n", " "), "- It rains", "- it snows", *lines, "y = 2", "z = 3.", "Why [0m?"]
