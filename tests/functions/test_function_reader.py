@@ -161,3 +161,21 @@ def test_what_cannot_be_read_is_refused_with_its_line_and_a_way_out(body, messag
 def test_a_mistaken_argument_is_explained(function, options, message):
     with pytest.raises(ModelError, match=message):
         parse_function(function, **options)
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("return 5 if a else b", "a in {0, 1}"),
+        ("late = b > 3 and not a\n    return 2 * late", "a in {0, 1}"),
+        ("ok = a or b > 3\n    return 1 if ok else 2", "a in {0, 1}"),
+        ("return any([a, b > 3])", "a in {0, 1}"),
+        ("return b > 3 and a", "assume a in {0, 1}"),
+        ("return b / a if a else 0", "a in real"),
+        ("return a or 5", "a in real"),
+        ("limit = a or b\n    return 2 * limit", "a in real"),
+        ("return a", "a in real"),
+    ],
+)
+def test_a_parameter_that_is_only_a_truth_value_is_0_or_1(body, line):
+    assert line in str(parse_function(f"def f(a, b):\n    {body}")).splitlines()

@@ -27,6 +27,8 @@ def range_of(parameter: str, program: Program, scope: Scope) -> Range | None:
         return None
     if kind_of(parameter, program) == "bool":
         return Range((0, 1))
+    if not kind_of(parameter, program) and (truth := _Uses(program).as_truth(parameter)):
+        return truth
     texts = list(_compared_texts(parameter, program))
     return listed([*texts, OTHER]) if texts or kind_of(parameter, program) == "str" else None
 
@@ -81,6 +83,65 @@ def _asserted(parameter: str, program: Program, scope: Scope) -> Range | None:
                         open_ends = [isinstance(sign, ast.Lt) for sign in signs]
                         return between(first, last, "int", *open_ends)
     return None
+
+
+class _Uses:
+    """Tells the names that are read only as truth values."""
+
+    def __init__(self, program: Program) -> None:
+        nodes = list(ast.walk(program.function))
+        self.parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+        self.reads = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+        self.counted = {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
+        self.program, self.visited, self.returned = program, set[str](), False
+
+    def as_truth(self, parameter: str) -> Range | None:
+        """`return a or b` gives back whatever it was passed, so there 0 or 1 is a guess."""
+        only = any(node.id == parameter for node in self.reads) and self._only_tested(parameter)
+        return Range((0, 1), assumed=self.returned) if only else None
+
+    def _only_tested(self, name: str) -> bool:
+        if name in self.visited:
+            return True
+        self.visited.add(name)
+        return name not in self.counted and all(self._tested(node) for node in self.reads if node.id == name)
+
+    def _tested(self, node: ast.AST) -> bool:
+        match parent := self.parents[node]:
+            case ast.If(test=test) | ast.While(test=test) | ast.IfExp(test=test) | ast.Assert(test=test):
+                return test is node
+            case ast.UnaryOp(op=ast.Not()) | ast.Call(func=ast.Name(id="bool")):
+                return True
+            case ast.comprehension(ifs=tests):
+                return node in tests
+            case ast.Compare(_, [ast.Eq() | ast.NotEq() | ast.Is() | ast.IsNot()], [ast.Constant(value=bool())]):
+                return True
+            case ast.List() | ast.Tuple() if isinstance(call := self.parents[parent], ast.Call):
+                return ast.unparse(call.func) in ("any", "all")
+            case ast.BoolOp(op=op, values=values):
+                return (isinstance(op, ast.And) and node is not values[-1]) or self._tested(parent)
+            case ast.Assign(targets=[ast.Name(id=name)]):
+                return self._only_tested(name)
+            case ast.Return() if isinstance(node, ast.BoolOp) or self._names_logic(node):
+                self.returned = True
+                return self._is_logic(node)
+        return False
+
+    def _names_logic(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Name) and isinstance(_defined(node.id, self.program), ast.BoolOp)
+
+    def _is_logic(self, node: object) -> bool:
+        match node:
+            case ast.BoolOp(values=values):
+                return all(map(self._is_logic, values))
+            case ast.Name(id=name) if name in self.program.parameters:
+                return kind_of(name, self.program) in ("", "bool") and self._only_tested(name)
+            case ast.Name(id=name) if (key := f"{name} =") not in self.visited:
+                self.visited.add(key)
+                return self._is_logic(_defined(name, self.program))
+            case ast.Name() | ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
+                return True
+        return False
 
 
 def _compared_texts(parameter: str, program: Program) -> Iterator[Value]:
