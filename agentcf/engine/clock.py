@@ -70,6 +70,14 @@ def remaining() -> float:
     return math.inf if clock is None else max(clock.deadline - time.monotonic(), 1e-9)
 
 
+def attempt(work: Callable[[], T], otherwise: T) -> T:
+    """Give a third of the remaining time to work that changes nothing shared, or else do without it."""
+    try:
+        return Clock(remaining() / 3, GRACE / 4).run(work)
+    except OutOfTime:
+        return otherwise
+
+
 def _watch(frame: FrameType | None, clock: Clock) -> None:
     global _watchdog
     with _lock:

@@ -19,6 +19,19 @@ def _linear_parts(expr: Expr) -> list[Expr]:
     return [] if constant(expr) is not None else [expr]
 
 
+def linear_terms(expr: Expr) -> list[tuple[float, Expr]]:
+    """An expression as a sum of scaled parts, its constant among them."""
+    if (number := constant(expr)) is not None:
+        return [(number, literal(1))]
+    if expr.op in ("+", "neg"):
+        sign = 1 if expr.op == "+" else -1
+        return [(sign * scale, part) for arg in expr.args for scale, part in linear_terms(arg)]
+    if (place := _scaled(expr)) is None or not (number := constant(expr.args[1 - place])):
+        return [(1.0, expr)]
+    factor = number if expr.op == "*" else 1 / number
+    return [(factor * scale, part) for scale, part in linear_terms(expr.args[place])]
+
+
 def split_means(expr: Expr) -> Expr:
     """`E(a - b)` as `E(a) - E(b)`: each part may be known, though the two worlds together are not."""
 

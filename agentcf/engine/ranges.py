@@ -8,6 +8,7 @@ import numpy as np
 from agentcf.engine.inference.worlds import Case, Network, Node, case_of
 from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import OPERATORS, apply
+from agentcf.language.digits import turns_on_last_digits
 from agentcf.language.expression import CHOICES, TERMS, Expr, rewrite
 from agentcf.language.structure import Structure
 
@@ -28,7 +29,10 @@ def span_of(expr: Expr, leaf: Callable[[Expr], Span]) -> Span:
     args = [span_of(arg, leaf) for arg in expr.args]
     with np.errstate(all="ignore"):
         if all(low == high for low, high in args):
-            low = high = float(apply(expr, [np.float64(low) for low, _ in args]))
+            points = [np.float64(low) for low, _ in args]
+            low = high = float(apply(expr, points))
+            if expr.op in ("%", "compare", "in") and turns_on_last_digits(expr, points, low):
+                low, high = _apply(expr, args)
         else:
             low, high = _apply(expr, args)
     return (-math.inf if low != low else float(low), math.inf if high != high else float(high))

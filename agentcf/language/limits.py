@@ -5,5 +5,5 @@ MAX_STATEMENTS = 100_000
 """After time steps are unrolled."""
 MAX_DEPTH = 100
 MAX_MAGNITUDE = 1e100
-"""Of a written number. Arithmetic is in doubles, so whole numbers are exact up to 2**53."""
+"""Of a written number."""
 MAX_DIGITS = 100

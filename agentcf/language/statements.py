@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from agentcf.language.answer import Value
-from agentcf.language.arithmetic import COMPARE, constant
+from agentcf.language.arithmetic import COMPARE, constant, exact_constant
+from agentcf.language.digits import LARGE, exact
 from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, literal, plain, walk
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
@@ -269,6 +271,8 @@ def value_of(expr: Expr) -> Value:
     if number is None or number != number:
         fix = f' Put text in quotes: "{expr.text}".' if expr.op == "name" else ""
         raise Fault(f"{quote(unparse(expr))} is not a number or quoted text.{fix}")
+    if abs(number) >= LARGE and isinstance(meant := exact_constant(expr), Fraction) and meant != exact(number):
+        raise Fault(f"{quote(unparse(expr))} has more digits than a listed value holds. Use a smaller number, or text.")
     return plain(number)
 
 

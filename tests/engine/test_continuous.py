@@ -119,7 +119,8 @@ def test_sampling_is_seeded_and_abstains_on_too_few_effective_samples():
     model = parse("x = exponential(1)")
     values = [query(model, "E(x | x > 1)", seed=seed, samples=2000).value for seed in (1, 1, 2)]
     assert values[0] == values[1] != values[2]
-    rare = query(model, "E(x | x > 12)")
+    assert near(query(model, "E(x | x > 12)", samples=20_000), 13)
+    rare = query(model, "E(x | x > 120)", samples=2000)
     assert (rare.status, rare.value) == ("abstained", None) and "samples" in rare.reason
 
 

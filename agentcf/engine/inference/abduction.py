@@ -13,8 +13,8 @@ from agentcf.engine.inference import finite, gaussian, noise, sampling
 from agentcf.engine.inference.factors import NotFinite
 from agentcf.engine.inference.methods import Unsettled, generator, pin_inputs
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
-from agentcf.engine.inference.particles import DrawKey, Particles
-from agentcf.engine.inference.worlds import Case, Node, draws_in
+from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.worlds import Case, DrawKey, Node, draws_in
 from agentcf.engine.values import decode, encode
 from agentcf.language.answer import Abduction, Explanation, Learned, Value
 from agentcf.language.expression import CHOICES, Expr

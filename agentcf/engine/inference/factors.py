@@ -1,7 +1,6 @@
 """Turns a network of finite mechanisms into the tables that elimination multiplies."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import Network, Node
 from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import Array, evaluate
+from agentcf.language.digits import LostDigits, is_large
 from agentcf.language.draws import parameters, valid
 from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, walk
 
@@ -56,6 +56,8 @@ class Tables:
         self._varying: dict[tuple[str, float], tuple[dict[str, int], int | None]] = {}
         self._tabulated: dict[Any, tuple[tuple[float, ...], Array]] = {}
         self._cells = 0
+        self.large = False
+        """Whether a mechanism gives a number so large that the tables hold it rounded."""
         left_open = set(network.open)
         for index, node in enumerate(network.nodes):
             if index in left_open:
@@ -156,7 +158,8 @@ class Tables:
     ) -> tuple[tuple[float, ...], Array]:
         shape = [len(values) for values in domains]
         self._reserve(math.prod(shape))
-        grid = np.broadcast_to(evaluate(expr, _on_grid(places, domains)), shape)
+        grid = np.broadcast_to(_on_grid(expr, places, domains), shape)
+        self.large |= bool(is_large(grid).any())
         values, index = np.unique(grid, return_inverse=True)
         if set(values.tolist()) <= set(BINARY):
             values, index = np.array(BINARY), grid.astype(int)
@@ -176,7 +179,7 @@ class Tables:
         if fixed is None:
             return self._conditional(draw, reads, node)
         if draw.op == "bernoulli":
-            values, prior = BINARY, np.array([1 - fixed[0], fixed[0]])
+            values, prior = BINARY, np.array([noise.complement(fixed[0]), fixed[0]])
         elif (support := noise.support(draw, fixed)) is None:
             raise NotFinite(f"`{node.variable}` has noise with no short list of values")
         else:
@@ -206,8 +209,7 @@ class Tables:
         domains = [self.domains[at] for at in inputs]
         shape = [len(values) for values in domains]
         self._reserve(math.prod(shape))
-        leaf = _on_grid(places, domains)
-        values = [np.broadcast_to(evaluate(parameter, leaf), shape)[..., None] for parameter in given]
+        values = [np.broadcast_to(_on_grid(parameter, places, domains), shape)[..., None] for parameter in given]
         if (support := noise.support(draw, values)) is None:
             raise NotFinite(f"`{node.variable}` has noise with no short list of values")
         self._reserve(math.prod(shape) * len(support))
@@ -259,7 +261,7 @@ def _follow(moved: dict[int, int], place: int) -> int:
     return place
 
 
-def _on_grid(places: dict[Any, int], domains: list[tuple[float, ...]]) -> Callable[[Expr], Any]:
+def _on_grid(expr: Expr, places: dict[Any, int], domains: list[tuple[float, ...]]) -> Any:
     grids = np.ix_(*domains)
 
     def leaf(part: Expr) -> Any:
@@ -267,7 +269,10 @@ def _on_grid(places: dict[Any, int], domains: list[tuple[float, ...]]) -> Callab
             encode(part.text) if part.op == "text" else grids[places[part.text if part.op == "name" else part.number]]
         )
 
-    return leaf
+    try:
+        return evaluate(expr, leaf)
+    except LostDigits:
+        raise Unsuited("its tables would lose the last digits of numbers past 2**53") from None
 
 
 @lru_cache(maxsize=32)

@@ -85,6 +85,9 @@ def joint(
         raise
     except Unsuited:
         return sweep(case, nodes, memory, normalise)
+    if tables.large:
+        with suppress(Unsuited):
+            return sweep(case, nodes, memory, normalise)
     observed = observed_indices(tables, case)
     axes = [tables.axis_of[node] for node in nodes]
     keep = [axis for axis in dict.fromkeys(axes) if axis not in observed]

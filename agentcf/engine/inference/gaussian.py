@@ -12,9 +12,10 @@ import numpy as np
 
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited, normal_cdf
-from agentcf.engine.inference.worlds import Case, Node, draws_in
+from agentcf.engine.inference.worlds import Case, DrawKey, Node, draws_in
 from agentcf.engine.values import encode, same
-from agentcf.language.arithmetic import Array, apply
+from agentcf.language.arithmetic import Array, apply, evaluate
+from agentcf.language.digits import LARGE, SHRINKING, LostDigits
 from agentcf.language.draws import parameters, valid
 from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
 
@@ -22,7 +23,6 @@ METHOD = "Gaussian conditioning"
 MAX_BRANCHES = 1024
 MAX_NODE_VISITS = 100_000
 MAX_COEFFICIENTS = 2**24
-DrawKey = tuple[str, float]
 
 
 class Unpinned(Exception):
@@ -110,10 +110,14 @@ class Branch:
             raise Unpinned
         return float(form[0]), float(np.linalg.norm(form[self.first_noise :]))
 
-    def chance_of(self, event: Event) -> float:
+    def chances(self, event: Event) -> tuple[float, float]:
+        """That the event holds, and that it fails. Each is taken from the tails, where a rare one keeps its digits."""
         mean, sd = self.moments(event.form)
-        inside = normal_cdf(event.high - mean, sd) - normal_cdf(event.low - mean, sd)
-        return 1 - inside if event.negated else inside
+        low, high = event.low - mean, event.high - mean
+        low, high = (-high, -low) if low > 0 and sd else (low, high)
+        inside = normal_cdf(high, sd) - normal_cdf(low, sd)
+        outside = normal_cdf(low, sd) + normal_cdf(-high, sd) if sd else 1 - inside
+        return (outside, inside) if event.negated else (inside, outside)
 
     def _settled(self, value: Any) -> Any:
         """A number if the evidence so far fixes the value."""
@@ -146,6 +150,11 @@ class Branch:
         if all(isinstance(arg, float) for arg in args):
             with np.errstate(all="ignore"):
                 value = float(apply(expr, [np.float64(arg) for arg in args]))
+            if op in SHRINKING and sum(map(abs, args)) >= LARGE:
+                try:
+                    value = float(evaluate(expr, lambda part: self._number(self._evaluate(part, node))))
+                except LostDigits:
+                    raise Unsuited("doubles lose the last digits of its numbers") from None
             if value != value:
                 raise Unsuited("a value is undefined")
             return value
@@ -268,8 +277,8 @@ def outcomes(case: Case) -> list[Outcome]:
         for branch, weight in mixture:
             value = branch.values[case.targets[0]]
             if isinstance(value, Event):
-                chance = branch.chance_of(value)
-                parts += [(1.0, 0.0, weight * chance), (0.0, 0.0, weight * (1 - chance))]
+                holds, fails = branch.chances(value)
+                parts += [(1.0, 0.0, weight * holds), (0.0, 0.0, weight * fails)]
             else:
                 parts.append((*branch.moments(value), weight))
         values, sds, weights = np.array(parts).T

@@ -11,7 +11,6 @@ from typing import Any
 
 import sympy
 
-from agentcf.engine.clock import GRACE, Clock, OutOfTime, remaining
 from agentcf.engine.inference.outcome import Impossible
 from agentcf.engine.inference.worlds import Case, Node
 from agentcf.engine.values import encode
@@ -20,7 +19,7 @@ from agentcf.language.expression import Expr
 MAX_OPERATIONS = 60
 MAX_SOLUTIONS = 16
 MAX_DEGREE = 8
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
+ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": sympy.Add,
     "neg": operator.neg,
     "*": operator.mul,
@@ -52,7 +51,7 @@ def _holds(value: Any) -> Any:
     return sympy.Ne(value, 0).simplify() if value.is_Piecewise else sympy.Ne(value, 0)
 
 
-def _exact(number: float) -> Any:
+def rational(number: float) -> Any:
     return (
         sympy.Rational(*number.as_integer_ratio()).limit_denominator(10**12)
         if abs(number) > 1e-6
@@ -62,12 +61,12 @@ def _exact(number: float) -> Any:
 
 def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
     if expr.op in ("number", "text"):
-        return _exact(expr.number if expr.op == "number" else encode(expr.text))
+        return rational(expr.number if expr.op == "number" else encode(expr.text))
     if expr.op == "name":
         if (index := node.inputs[node.names.index(expr.text)]) not in known:
             raise _Opaque
         return known[index]
-    if expr.op not in (*_ARITHMETIC, "**", "compare"):
+    if expr.op not in (*ARITHMETIC, "**", "compare"):
         raise _Opaque
     args = [_formula(arg, node, known) for arg in expr.args]
     if expr.op == "compare":
@@ -78,7 +77,7 @@ def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
             raise _Opaque
         formula = args[0] ** args[1]
     else:
-        formula = _ARITHMETIC[expr.op](*args)
+        formula = ARITHMETIC[expr.op](*args)
     powers = [abs(power.exp) for power in formula.atoms(sympy.Pow) if power.exp.is_number]
     huge = any(abs(number.p) > 10**200 or number.q > 10**200 for number in formula.atoms(sympy.Rational))
     if huge or sympy.count_ops(formula) > MAX_OPERATIONS or sum(powers) > 3 * MAX_DEGREE:
@@ -88,10 +87,7 @@ def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
 
 def solve(case: Case) -> list[dict[int, Span]]:
     """Each way of meeting the evidence, as a span for every input that it confines: a point, if it pins it."""
-    try:
-        return Clock(remaining() / 2, grace=GRACE / 2).run(lambda: _solve(case, {}))
-    except OutOfTime:
-        return [{}]
+    return _solve(case, {})
 
 
 def _solve(case: Case, spans: dict[int, Span]) -> list[dict[int, Span]]:
@@ -101,18 +97,18 @@ def _solve(case: Case, spans: dict[int, Span]) -> list[dict[int, Span]]:
         formula = None
         if node.kind == "unknown":
             low, high = spans.get(index, (0.0, 1.0))
-            formula = _exact(low) if low == high else sympy.Symbol(str(index), real=True)
+            formula = rational(low) if low == high else sympy.Symbol(str(index), real=True)
         else:
             with suppress(_Opaque, TypeError, ValueError):  # sympy raises these on comparing undefined values.
                 formula = _formula(node.expr, node, known)
         if formula is not None and seen is not None and node.kind != "unknown" and len(formula.free_symbols) == 1:
             (symbol,) = formula.free_symbols
-            if found := _roots(formula - _exact(seen), symbol, spans.get(int(symbol.name))):
+            if found := _roots(formula - rational(seen), symbol, spans.get(int(symbol.name))):
                 if all(low == high for low, high in found):
                     return [way for span in found for way in _solve(case, spans | {int(symbol.name): span})]
                 spans = spans | {int(symbol.name): (min(low for low, _ in found), max(high for _, high in found))}
         if seen is not None or formula is not None:
-            known[index] = formula if seen is None else _exact(seen)
+            known[index] = formula if seen is None else rational(seen)
     return [spans]
 
 

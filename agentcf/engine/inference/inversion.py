@@ -12,8 +12,8 @@ import numpy as np
 
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.outcome import Unsuited
-from agentcf.engine.inference.particles import DrawKey, Particles
-from agentcf.engine.inference.worlds import Node
+from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.worlds import DrawKey, Node
 from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import CONTINUOUS, DISTRIBUTIONS, Expr

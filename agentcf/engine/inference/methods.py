@@ -3,13 +3,16 @@
 import itertools
 import math
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from agentcf.engine.clock import attempt
 from agentcf.engine.finding import Finding, Settings
-from agentcf.engine.inference import finite, gaussian, noise, sampling
+from agentcf.engine.inference import finite, gaussian, noise, sampling, sums
+from agentcf.engine.inference.cells import Cells
 from agentcf.engine.inference.factors import NotFinite
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
 from agentcf.engine.inference.particles import Particles
@@ -23,30 +26,53 @@ from agentcf.language.tokens import quote
 from agentcf.stats import normal_quantile, wilson_interval
 
 MAX_INPUT_SETTINGS = 64
+MANY_WORLDS = 4
+"""Past this, a mean is split into its parts first, since the worlds together are seldom worth a try."""
 Z95 = normal_quantile(0.95)
 
 
 class Unsettled(Exception):
-    """Real inputs are not pinned, so only a range for the target is known."""
+    """Real inputs are not pinned, so only a range for the target is known, beside the outcomes `found` elsewhere."""
 
-    def __init__(self, span: Span) -> None:
-        self.span = span
+    def __init__(self, span: Span, found: Sequence[Outcome] = ()) -> None:
+        self.span, self.found = span, found
 
 
 def outcomes(case: Case, term: Expr, settings: Settings) -> list[Outcome]:
-    """The target's distribution under each setting of the open nodes that the evidence allows."""
+    """The target's distribution under each setting of the open nodes that the evidence allows.
+
+    For a mean, an outcome may hold no more than that.
+    """
     if case.contradictory:
         raise Impossible
+    if term.op == "E" and case.network.worlds > MANY_WORLDS and case.observed.keys() >= set(case.network.open):
+        with suppress(Unsuited):
+            return [sums.outcome(case, settings.memory_limit)]
     try:
         found = finite.outcomes(case, settings.memory_limit)
     except Unsuited as why:
         # Each term has a stream of its own, since the interval of a difference takes their errors as independent.
-        rng = generator(settings, unparse(term))
-        found = [each for part in _input_settings(case) for each in _attempt(part, settings, rng, why)]
-        if not found:
-            raise Impossible from None
+        methods = _Methods(term, settings, generator(settings, unparse(term)), why)
+        found = _each(_input_settings(case), methods.attempt)
     if any(np.isnan(outcome.values[outcome.weights > 0]).any() for outcome in found):
         raise undefined(case, settings)
+    return found
+
+
+def _each(cases: Iterable[Case], method: Callable[[Case], list[Outcome]]) -> list[Outcome]:
+    found, spans = [], []
+    for case in cases:
+        try:
+            found += method(case)
+        except Impossible:
+            continue
+        except Unsettled as unsettled:
+            found += unsettled.found
+            spans.append(unsettled.span)
+    if spans:
+        raise Unsettled(hull(*spans), found)
+    if not found:
+        raise Impossible
     return found
 
 
@@ -66,26 +92,68 @@ def _input_settings(case: Case) -> Iterator[Case]:
         yield case.seeing(dict(zip(unseen, setting, strict=True)))
 
 
-def _attempt(case: Case, settings: Settings, rng: np.random.Generator, not_exact: Unsuited) -> list[Outcome]:
-    try:
+@dataclass(frozen=True)
+class _Methods:
+    """What is left when elimination declines, for a case whose finite inputs are all set."""
+
+    term: Expr
+    settings: Settings
+    rng: np.random.Generator
+    not_exact: Unsuited
+
+    def attempt(self, case: Case) -> list[Outcome]:
+        linear = False
         try:
-            if isinstance(not_exact, NotFinite):
+            if isinstance(self.not_exact, NotFinite):
                 return gaussian.outcomes(case)
         except gaussian.Unpinned:
-            raise Unsettled(target_span(case)) from None
+            linear = True
         except Unsuited:
             pass
-        found = []
-        for pinned in pin_inputs(case):
-            try:
-                found.append(sampling.outcome(pinned, settings.samples, rng, settings.memory_limit))
-            except Impossible:
-                continue
-    except Impossible:
-        return []
-    if not isinstance(not_exact, NotFinite):
-        return [replace(each, method=f"{each.method}, since {not_exact}") if each.sampled else each for each in found]
-    return found
+        if case.observed.keys() >= set(case.network.open):
+            return self._pinned(case)
+        cells = None
+        with suppress(Unsuited):
+            if not (cells := Cells(case)).relaxed:
+                return self._by_cell(cells)
+        if linear:
+            raise Unsettled(target_span(case))
+        try:
+            return _each(pin_inputs(case), self._pinned)
+        except Unsettled:
+            with suppress(Unsuited):
+                if cells and cells.relaxed and _agree(found := self._by_cell(cells), self.term):
+                    return found
+            from agentcf.engine.inference.invariants import downstream, fixed_values
+
+            if (rest := downstream(case, attempt(lambda: fixed_values(case), {}))) is None:
+                raise
+        return [replace(each, method=f"algebra, then {each.method}") for each in self._whole(rest)]
+
+    def _whole(self, case: Case) -> list[Outcome]:
+        return outcomes(case, self.term, self.settings)
+
+    def _by_cell(self, cells: Cells) -> list[Outcome]:
+        found = _each(cells.cases(), self._whole)
+        return list({(each.values.tobytes(), each.weights.tobytes(), each.sd): each for each in found}.values())
+
+    def _pinned(self, case: Case) -> list[Outcome]:
+        if exact := sampling.by_inversion(case, self.rng):
+            return [exact]
+        with suppress(Unsuited):
+            if self.term.op == "E":
+                return [sums.outcome(case, self.settings.memory_limit)]
+        found = sampling.outcome(case, self.settings.samples, self.rng, self.settings.memory_limit)
+        if isinstance(self.not_exact, NotFinite):
+            return [found]
+        return [replace(found, method=f"{found.method}, since {self.not_exact}")]
+
+
+def _agree(found: list[Outcome], term: Expr) -> bool:
+    """Whether it cannot matter that some of the outcomes may be of cases that never occur."""
+    if term.op not in ("P", "E"):
+        return len(found) == 1
+    return all(math.isclose(each.mean, found[0].mean, rel_tol=1e-12) for each in found)
 
 
 def pin_inputs(case: Case) -> list[Case]:
@@ -95,7 +163,7 @@ def pin_inputs(case: Case) -> list[Case]:
         return [case]
     from agentcf.engine.inference.inputs import solve
 
-    ways = solve(case)
+    ways: list[dict[int, Span]] = attempt(lambda: solve(case), [{}])
     if any(spans.get(index, ANY)[0] != spans.get(index, ANY)[1] for spans in ways for index in unseen):
         raise Unsettled(hull(*(target_span(case, spans) for spans in ways)))
     return [case.seeing({index: spans[index][0] for index in unseen}) for spans in ways]
@@ -106,7 +174,9 @@ def infer(case: Case, term: Expr, settings: Settings) -> Finding:
         found = [_summary(outcome, term) for outcome in outcomes(case, term, settings)]
     except Unsettled as unsettled:
         reason = "the evidence does not pin the inputs that have no prior"
-        return Finding(*unsettled.span, "interval arithmetic", sharp=False, reason=reason)
+        known = [_summary(outcome, term) for outcome in unsettled.found]
+        span = hull(unsettled.span, *(each.interval or (each.low, each.high) for each in known))
+        return Finding(*span, "interval arithmetic", sharp=False, reason=reason)
     if len(found) == 1:
         return found[0]
     sampled = [each for each in found if each.interval]

@@ -46,13 +46,21 @@ def support(draw: Expr, values: Sequence[Any]) -> Array | None:
 def probability(draw: Expr, values: Sequence[Any], at: Any) -> Any:
     """The chance of `at`, for a discrete draw."""
     if draw.op == "bernoulli":
-        return (at == 1) * values[0] + (at == 0) * (1 - values[0])
+        return (at == 1) * values[0] + (at == 0) * complement(values[0])
     if draw.op in CHOICES:
         options = [encode(value_of(value)) for value in draw.args[::2]]
         return sum((at == option) * weight for option, weight in zip(options, values, strict=True)) / sum(values)
     from scipy import stats
 
     return stats.poisson.pmf(at, values[0]) if draw.op == "poisson" else stats.binom.pmf(at, *values)
+
+
+def complement(chance: Any) -> Any:
+    """1 - chance as on paper. In doubles, 1 - 0.999999999999 is off in its fifth digit."""
+    rest = 1 - chance
+    if isinstance(rest, float) and rest > 1e-4:
+        return rest
+    return np.where((rest < 1e-4) & (np.abs(rest - (short := np.round(rest, 15))) < 6e-17), short, rest)
 
 
 def log_density(draw: Expr, values: Sequence[Any], at: Any) -> Any:
@@ -98,6 +106,24 @@ def sample(draw: Expr, values: Sequence[Any], rng: np.random.Generator, size: in
     return np.where(fine, drawn, np.nan)
 
 
+def at_normal_score(op: str, values: Sequence[Any], scores: Array) -> Array:
+    """A continuous distribution's values at the quantiles where a standard normal has these scores."""
+    first, last = values[0], values[-1]
+    if op in ("normal", "lognormal"):
+        return np.asarray(first + last * scores if op == "normal" else np.exp(first + last * scores))
+    from scipy.special import log_ndtr, ndtr
+
+    return np.asarray(first + (last - first) * ndtr(scores) if op == "uniform" else -log_ndtr(-scores) / first)
+
+
+def count_range(draw: Expr, values: Sequence[Any], sds: float) -> tuple[Any, Any]:
+    """The least and the greatest count worth trying: so many standard deviations out, and a few more for skew."""
+    centre = values[0] * (values[1] if draw.op == "binomial" else 1)
+    reach = sds * (np.sqrt(centre * (1 - values[1] if draw.op == "binomial" else 1)) + 1)
+    top = np.ceil(centre + reach)
+    return np.maximum(np.floor(centre - reach), 0), np.minimum(top, values[0]) if draw.op == "binomial" else top
+
+
 def choose(draw: Expr, weights: Sequence[Any], clocks: Array) -> Array:
     """The Gumbel-max choice, as a race: -log of a standard exponential clock is a Gumbel."""
     with np.errstate(all="ignore"):
@@ -117,7 +143,7 @@ def clocks_given(draw: Expr, weights: Sequence[Any], choice: float, rng: np.rand
 def mean(draw: Expr, values: Sequence[float]) -> float:
     first, last = values[0], values[-1]
     if draw.op == "lognormal":
-        return math.exp(min(first + last**2 / 2, 700))
+        return math.exp(min(first + min(last, 1e9) ** 2 / 2, 700))
     if draw.op == "exponential":
         return 1 / first
     return {"uniform": (first + last) / 2, "binomial": first * last}.get(draw.op, first)

@@ -30,7 +30,7 @@ class Outcome:
     @property
     def mean(self) -> float:
         # Many weights do not sum to exactly 1, and samples that all agree must give that very value.
-        centre = self.values[0] if self.sampled else 0.0
+        centre = self.values[self.weights.argmax()] if self.sampled else 0.0
         return float(centre + self.weights @ (self.values - centre))
 
     @property

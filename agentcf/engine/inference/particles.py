@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.worlds import Case, Node
+from agentcf.engine.inference.proposal import Proposal
+from agentcf.engine.inference.worlds import Case, DrawKey, Node
 from agentcf.engine.values import encode
 from agentcf.language.arithmetic import Array, evaluate
 from agentcf.language.draws import parameters
-from agentcf.language.expression import Expr
-
-DrawKey = tuple[str, float]
+from agentcf.language.expression import CONTINUOUS, Expr
 
 
 class Particles:
@@ -25,6 +24,8 @@ class Particles:
         """The noise of each `gumbel_max`, from which every world makes its own choice."""
         self.values: dict[int, Any] = dict(case.observed)
         self.log_weights = np.zeros(size)
+        self.proposal: Proposal | None = None
+        """Where draws come from, if not from their priors. Its weights come on top."""
         self.densities = np.zeros(size, dtype=int)
         """How many observations each particle meets by a density. One that meets more by mass outweighs it."""
 
@@ -51,7 +52,12 @@ class Particles:
             key = (node.source, part.number)
             return trial[key] if trial and key in trial else self.draw(part, node)
 
-        return evaluate(expr, leaf)
+        def is_real(part: Expr) -> bool:
+            if part.op == "name":
+                return node.inputs[node.names.index(part.text)] in self.case.network.continuous
+            return part.op in CONTINUOUS
+
+        return evaluate(expr, leaf, is_real)
 
     def parameters(self, draw: Expr, node: Node) -> list[Any]:
         return [self.compute(parameter, node) for parameter in parameters(draw)]
@@ -60,11 +66,19 @@ class Particles:
         key = (node.source, draw.number)
         if draw.op == "gumbel_max":
             if key not in self.clocks:
-                self.clocks[key] = self.rng.standard_exponential((len(draw.args) // 2, self.size))
+                count = len(draw.args) // 2
+                self.clocks[key] = (
+                    self.proposal.clocks(count) if self.proposal else self.rng.standard_exponential((count, self.size))
+                )
             return noise.choose(draw, self.parameters(draw, node), self.clocks[key])
         if key not in self.draws:
             with np.errstate(all="ignore"):
-                self.draws[key] = noise.sample(draw, self.parameters(draw, node), self.rng, self.size)
+                values = self.parameters(draw, node)
+                self.draws[key] = (
+                    self.proposal.sample(draw, values, key)
+                    if self.proposal
+                    else noise.sample(draw, values, self.rng, self.size)
+                )
         return self.draws[key]
 
     def change(self, changed: Mapping[DrawKey, Array]) -> None:

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from agentcf.engine.clock import remaining
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.inversion import Inverter
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
 from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.proposal import RARE, Proposal, thresholded
+from agentcf.engine.inference.strata import Strata, strata_of
 from agentcf.engine.inference.worlds import Case, Node, draws_in
 from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
@@ -23,12 +26,22 @@ PILOT = 2048
 MAX_OWN_SETTINGS = 64
 
 
-def abduce(case: Case, rng: np.random.Generator, size: int) -> Inverter:
-    """Particles whose weighted noise follows its posterior given the evidence."""
+def abduce(
+    case: Case, rng: np.random.Generator, size: int, strata: Strata | None = None, wide: bool = True
+) -> Inverter:
+    """Particles whose weighted noise follows its posterior given the evidence. `wide` ones seek out rare causes."""
     particles = Particles(case, rng, size)
     inverter = Inverter(particles)
     nodes = case.network.nodes
-    seen = [(at, nodes[at], case.observed[at]) for at in sorted(case.observed) if nodes[at].kind != "unknown"]
+    unsettled = case.observed.keys() - (strata.settled if strata else ())
+    seen = [(at, nodes[at], case.observed[at]) for at in sorted(unsettled) if nodes[at].kind != "unknown"]
+    if strata:
+        values, particles.log_weights = strata.allot(rng, size)
+        particles.values |= values
+    if wide:
+        solved = {key for _, node, _ in seen for key in inverter.reads(node.expr, node, smoothly=True)}
+        draws = {(node.source, draw.number) for node in nodes for draw in draws_in(node.expr)}
+        particles.proposal = Proposal(rng, size, len(draws), thresholded(case.network) - solved)
     continuous = {at for at, node, _ in seen if inverter.reads(node.expr, node, smoothly=True)}
     for at, node, value in seen:
         if at in continuous:
@@ -60,32 +73,47 @@ def _weigh_own_noise(particles: Particles, node: Node, seen: float) -> bool:
             options[node.source, draw.number] = list(zip(support, noise.probability(draw, fixed, support), strict=True))
     if not options or math.prod(map(len, options.values())) > MAX_OWN_SETTINGS:
         return False
-    total = np.zeros(particles.size)
+    total, ratio = np.zeros(particles.size), np.zeros(particles.size)
     for setting in itertools.product(*options.values()):
         trial = {key: value for key, (value, _) in zip(options, setting, strict=True)}
-        chance = math.prod(p for _, p in setting) * same(particles.compute(node.expr, node, trial), seen)
-        total = total + chance
-        taken = particles.rng.random(particles.size) * total < chance
+        chance = math.prod(p for _, p in setting)
+        tried = max(chance, RARE / 4) if chance else 0.0  # A rare explanation may matter most in another world.
+        share = tried * same(particles.compute(node.expr, node, trial), seen)
+        total = total + share
+        taken = particles.rng.random(particles.size) * total < share
+        ratio = np.where(taken, chance / (tried or 1), ratio)
         for key, value in trial.items():
             particles.draws[key] = np.where(taken, value, particles.draws.get(key, value))
     with np.errstate(divide="ignore"):
-        particles.log_weights = particles.log_weights + np.log(total)
+        particles.log_weights = particles.log_weights + np.log(total * ratio)
     return True
 
 
 def weighted(
-    case: Case, read: Callable[[Particles], Sequence[Any]], samples: int, rng: np.random.Generator, memory: int
+    case: Case,
+    read: Callable[[Particles], Sequence[Any]],
+    samples: int,
+    rng: np.random.Generator,
+    memory: int,
+    strata: Strata | None = None,
 ) -> tuple[Array, Array]:
     """Rows of what `read` takes from the particles, and their normalised weights."""
     width = len(case.network.nodes)
     samples = min(samples, max(MAX_NODE_SAMPLES // width, PILOT))
-    batch = max(1, min(50_000, memory // (128 * width)))
-    rows, logs, densities = [], [], []
+    batch = max(1, min(50_000, memory // (128 * width), max(MAX_NODE_SAMPLES // 100 // width, PILOT)))
+    rows, logs, densities, reserve = [], [], [], remaining() / 3
     for start in range(0, samples, batch):
-        particles = abduce(case, rng, min(batch, samples - start)).particles
-        alive = particles.log_weights > -np.inf
-        rows.append(np.array([np.broadcast_to(column, particles.size)[alive] for column in read(particles)]).T)
-        logs.append(particles.log_weights[alive])
+        if start and remaining() < reserve:
+            samples = start
+            break
+        particles = abduce(case, rng, min(batch, samples - start), strata).particles
+        found = np.array([np.broadcast_to(column, particles.size) for column in read(particles)]).T
+        assert particles.proposal
+        log = particles.log_weights + particles.proposal.log_weights
+        # Any normal amount is negative somewhere. Only a search of the far tails would find its log undefined.
+        alive = (log > -np.inf) & ~(particles.proposal.far & np.isnan(found).any(axis=1))
+        rows.append(found[alive])
+        logs.append(log[alive])
         densities.append(particles.densities[alive])
     log, density = np.concatenate(logs), np.concatenate(densities)
     kept = density == density.min(initial=width)
@@ -100,16 +128,14 @@ def weighted(
 
 
 def outcome(case: Case, samples: int, rng: np.random.Generator, memory: int) -> Outcome:
-    target = case.targets[0]
-    if (exact := _by_inversion(case, rng)) is not None:
-        return Outcome(np.array([exact]), np.ones(1), "inversion")
-    rows, weights = weighted(case, lambda particles: [particles.value(target)], samples, rng, memory)
+    target, strata = case.targets[0], strata_of(case, samples)
+    rows, weights = weighted(case, lambda particles: [particles.value(target)], samples, rng, memory, strata)
     return Outcome(rows[:, 0], weights, "importance sampling", sampled=True)
 
 
-def _by_inversion(case: Case, rng: np.random.Generator) -> float | None:
+def by_inversion(case: Case, rng: np.random.Generator) -> Outcome | None:
     """The target's one value, if the evidence pins every draw behind it."""
-    inverter = abduce(case, rng, PILOT if len(case.network.nodes) < 1000 else 256)
+    inverter = abduce(case, rng, PILOT if len(case.network.nodes) < 1000 else 256, wide=False)
     particles, nodes, target = inverter.particles, case.network.nodes, case.targets[0]
     alive = particles.log_weights > -np.inf
 
@@ -124,4 +150,6 @@ def _by_inversion(case: Case, rng: np.random.Generator) -> float | None:
     if target not in case.observed and inverter.reads(nodes[target].expr, nodes[target]).keys() - inverter.pinned:
         return None
     values = np.broadcast_to(particles.value(target), particles.size)[alive]
-    return float(values[0]) if alive.mean() > 0.02 and same(values, values[0]).all() else None
+    return (
+        Outcome(values[:1], np.ones(1), "inversion") if alive.mean() > 0.02 and same(values, values[0]).all() else None
+    )

@@ -3,7 +3,8 @@
 Dense tables grow with the product of the domains, which arithmetic makes large. Rows grow only with the noise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import Case, draws_in
 from agentcf.engine.rows import equal_rows
 from agentcf.engine.values import domain, encode, same
-from agentcf.language.arithmetic import Array, evaluate
+from agentcf.language.arithmetic import Array, as_doubles, evaluate, evaluate_exactly
+from agentcf.language.digits import LARGE, LostDigits, exact, is_large
 from agentcf.language.draws import parameters, valid
 from agentcf.language.expression import Expr
 
@@ -63,13 +65,15 @@ def sweep(case: Case, keep: Sequence[Column], memory: int, normalise: bool = Tru
     for index in order:
         _extend(case, index, rows)
         if index in case.observed:
-            rows.take(np.flatnonzero(same(rows.columns[index], case.observed[index])))
+            rows.take(np.flatnonzero(_matches(rows.columns[index], case.observed[index])))
             if not len(rows.weights):
                 raise Impossible
             rows.weights = rows.weights / (rows.weights.max() if normalise else 1.0)
         if spent := [key for key in rows.columns if last_read[key] == index and key not in keep]:
             rows.forget(spent)
-    return np.array([rows.columns[key] for key in keep]).reshape(len(keep), len(rows.weights)).T, rows.weights
+    return np.array([as_doubles(rows.columns[key]) for key in keep]).reshape(
+        len(keep), len(rows.weights)
+    ).T, rows.weights
 
 
 def _step_by_step(case: Case) -> list[int]:
@@ -104,8 +108,32 @@ def _extend(case: Case, index: int, rows: _Rows) -> None:
         if fixed is None and len(network.copies[node.source]) > 1:
             raise Unsuited(f"the worlds share the Gumbel noise of `{node.variable}`")
         if (node.source, draw.number) not in rows.columns:
-            _branch_on(draw, [np.reshape(evaluate(p, leaf), (-1, 1)) for p in parameters(draw)], node.source, rows)
-    rows.columns[index] = np.broadcast_to(evaluate(node.expr, leaf), rows.weights.shape)
+            _branch_on(
+                draw, [as_doubles(_computed(p, leaf)).reshape(-1, 1) for p in parameters(draw)], node.source, rows
+            )
+    rows.columns[index] = np.broadcast_to(_computed(node.expr, leaf), rows.weights.shape)
+
+
+def _computed(expr: Expr, leaf: Callable[[Expr], Any]) -> Array:
+    """Doubles, or exact numbers if some are too large for doubles to keep whole."""
+
+    def small(part: Expr) -> Any:
+        if np.asarray(column := leaf(part)).dtype == object or is_large(column).any():
+            raise LostDigits
+        return column
+
+    with suppress(LostDigits):
+        if not is_large(column := np.asarray(evaluate(expr, small))).any():
+            return column
+    column = evaluate_exactly(expr, leaf)
+    return column if any(abs(each) >= LARGE for each in column) else as_doubles(column)
+
+
+def _matches(column: Array, seen: float) -> Any:
+    found = same(as_doubles(column), seen)
+    if column.dtype == object and abs(seen) >= LARGE:
+        found &= np.array([isinstance(each, float) or each == exact(seen) for each in column])
+    return found
 
 
 def _branch_on(draw: Expr, values: list[Array], source: str, rows: _Rows) -> None:

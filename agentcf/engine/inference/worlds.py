@@ -3,22 +3,26 @@
 A variable that two worlds compute from the same inputs is one node.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from agentcf.engine.graph import valued_graph
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.values import encode
-from agentcf.language.arithmetic import constant
-from agentcf.language.expression import DISTRIBUTIONS, Expr, all_of, literal, name, names_in, rewrite, walk
+from agentcf.language.arithmetic import constant, exact_constant
+from agentcf.language.digits import LARGE, exact
+from agentcf.language.expression import CONTINUOUS, DISTRIBUTIONS, Expr, all_of, literal, name, names_in, rewrite, walk
 from agentcf.language.printer import unparse
 from agentcf.language.structure import Structure
 
 LOGICAL = ("and", "or", "not", "compare", "in", "bernoulli")
 CACHED_NETWORKS = 128
 Kind = Literal["mechanism", "conditional", "unknown"]
+DrawKey = tuple[str, float]
+"""A draw's source, and its place in the line."""
 World = tuple[Expr, ...]
 """Settings, at most one for each variable. The actual world has none."""
 
@@ -62,6 +66,19 @@ class Network:
             if node.kind == "unknown" or (node.kind == "conditional" and len(self.copies[node.source]) > 1)
         ]
 
+    @cached_property
+    def continuous(self) -> set[int]:
+        """The nodes that continuous noise lies behind."""
+        found: set[int] = set()
+        for index, node in enumerate(self.nodes):
+            if not found.isdisjoint(node.inputs) or any(draw.op in CONTINUOUS for draw in draws_in(node.expr)):
+                found.add(index)
+        return found
+
+    @property
+    def worlds(self) -> int:
+        return len(self._worlds)
+
     def read(self, expr: Expr, world: World = ()) -> int:
         """The node that holds an expression's value in a world."""
         if expr.op == "name":
@@ -73,7 +90,8 @@ class Network:
             return name(f"#{self.read(part, world)}") if part.op in ("name", "world") else None
 
         number = constant(expr)
-        bound = rewrite(expr, bind) if number is None or number != number else Expr("number", (), "", number + 0.0)
+        folds = number is not None and abs(number) < LARGE
+        bound = Expr("number", (), "", (number or 0.0) + 0.0) if folds else rewrite(expr, bind)
         names = names_in(bound)
         return self._add(bound, Node("", "", "mechanism", bound, names, tuple(int(each[1:]) for each in names)))
 
@@ -161,6 +179,27 @@ class Case:
     def seeing(self, more: dict[int, float]) -> "Case":
         return replace(self, observed=self.observed | more)
 
+    def excerpt(self, targets: Sequence[int], seen: Collection[int], nodes: list[Node] | None = None) -> "Case":
+        """A case with only what lies behind some targets and some of the observations, perhaps on changed `nodes`."""
+        whole = Network(self.network.structure, nodes or self.network.nodes)
+        place = {index: at for at, index in enumerate(whole.upstream([*targets, *seen]))}
+        kept = [(node := whole.nodes[at])._replace(inputs=tuple([place[each] for each in node.inputs])) for at in place]
+        observed = {place[index]: value for index, value in self.observed.items() if index in place}
+        return Case(Network(whole.structure, kept), tuple(place[index] for index in targets), observed)
+
+    def about(self, index: int, part: Expr) -> "Case":
+        """The same evidence, with a part of a node's mechanism as the target."""
+        if part is (node := self.network.nodes[index]).expr:
+            return self.excerpt([index], self.observed)
+        nodes, read = [*self.network.nodes, fixed_at(0.0)], names_in(part)
+        inputs = tuple(at if each in read else len(nodes) - 1 for each, at in zip(node.names, node.inputs, strict=True))
+        alone = node._replace(expr=part, inputs=inputs) if part.op != "number" else fixed_at(part.number)
+        return self.excerpt([len(nodes)], self.observed, [*nodes, alone])
+
+
+def fixed_at(value: float) -> Node:
+    return Node("", "", "mechanism", Expr("number", number=value), (), ())
+
 
 class Observation(NamedTuple):
     """An event as an expression and the value it takes. A value of None means "is true"."""
@@ -188,7 +227,13 @@ def literals(events: tuple[Expr, ...]) -> Iterator[Observation]:
 
 
 def _fixed(expr: Expr) -> float | None:
-    return encode(expr.text) if expr.op == "text" else constant(expr)
+    """The value that an expression is, unless a double would lose digits of it."""
+    if expr.op == "text":
+        return encode(expr.text)
+    number = constant(expr)
+    if number is not None and abs(number) >= LARGE and isinstance(meant := exact_constant(expr), Fraction):
+        return number if meant == exact(number) else None
+    return number
 
 
 def case_of(structure: Structure, term: Expr) -> Case:
