@@ -51,11 +51,13 @@ class Finding:
     reason: str | None = None
     """Why the range may be wider than it need be."""
     warning: str | None = None
+    settled: bool = False
+    """Whether rounding is already allowed for, so that a range is one however narrow it is."""
 
     @property
     def is_point(self) -> bool:
         width = self.high - self.low
-        return math.isfinite(width) and width <= POINT * max(abs(self.low), abs(self.high), 1e-3)
+        return math.isfinite(width) and width <= (not self.settled) * POINT * max(abs(self.low), abs(self.high), 1e-3)
 
     def within(self, span: Span) -> "Finding":
         low, high = span
@@ -90,6 +92,7 @@ def combine(expr: Expr, terms: Mapping[Expr, Finding]) -> Finding:
         min(sizes, default=None),
         next((found.reason for found in terms.values() if found.reason), None),
         next((found.warning for found in terms.values() if found.warning), None),
+        all(terms[term].settled for term in loose or terms),
     )
 
 

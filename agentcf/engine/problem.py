@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from agentcf.engine.finding import Finding, Settings
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.bootstrap import bootstrapped
 from agentcf.engine.identification.claims import Claim, claims_of
 from agentcf.engine.identification.coarsening import grid, real_outcomes, with_values
+from agentcf.engine.identification.counts import pooled
 from agentcf.engine.identification.gate import Gate
 from agentcf.engine.identification.identify import mentioned
+from agentcf.engine.identification.intervals import with_interval
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.promotion import with_tables_from_facts
 from agentcf.engine.identification.sample import Sample
@@ -86,12 +87,12 @@ class Problem:
             values |= {name: tuple(map(float, sample.values[name])) for name in real if name in sample.values}
         structure = with_values(structure, values) if values else structure
         knowledge = replace(self._consistent(structure, claims), sample=sample)
-        gate = Gate(knowledge, self.settings.in_time(0.5 if sample else 1), real)
+        gate = Gate(knowledge, self.settings.in_time(0.5 if sample or any(c.trials for c in claims) else 1), real)
         found = self._determined(gate, expr)
         self._report_moves(gate.moved)
         if gate.used_facts and (sample or any(claim.trials for claim in claims)):
-            gate.settings = self.settings.in_time(1 / 3)  # The bootstrap takes three times its limit.
-            found = bootstrapped(gate, expr, found, claims)
+            gate.settings = self.settings.in_time()
+            found = with_interval(gate, expr, found, claims)
         elif sample:
             self.warnings.append("The model's own lines determine this query, so the data were not used.")
         if sample and sample.blurred and not found.is_point:
@@ -143,8 +144,10 @@ class Problem:
                     None,
                 )
             except Unsuited as why:
-                structure.cache["reconciled"] = (Knowledge(structure, claims), [], str(why))
+                structure.cache["reconciled"] = (Knowledge(structure, pooled(structure, claims)), [], str(why))
         knowledge, moved, unchecked = structure.cache["reconciled"]
+        if unchecked:  # A later query may have more time.
+            structure.cache.pop("reconciled", None)
         self._report_moves(moved)
         if not knowledge.nested:
             self.warnings.append(
@@ -174,7 +177,8 @@ class Problem:
         try:
             return gate.determine(expr)
         except Impossible:
-            lines_alone = Gate(replace(gate.knowledge, sample=None), replace(self.settings.in_time(), samples=2048))
+            exact = Knowledge(gate.structure, [claim for claim in gate.knowledge.claims if not claim.trials])
+            lines_alone = Gate(exact, replace(self.settings.in_time(), samples=2048))
         for asked in terms_in(expr):
 
             def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.args[2].args) -> bool:
@@ -187,8 +191,8 @@ class Problem:
 
             if not holds(asked.args[1].args):
                 raise conflict(asked.args[1].args, holds)
-        if gate.knowledge.sample is None:
+        if gate.knowledge.sample is None and len(exact.claims) == len(gate.knowledge.claims):
             raise conflict(max((each.args[1].args for each in terms_in(expr)), key=len))
         return Finding(
-            *trivial_range(self.structure, expr), "counting rows", reason="no row meets the query's condition"
+            *trivial_range(self.structure, expr), "counting", reason="no case counted meets the query's condition"
         )

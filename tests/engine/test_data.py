@@ -25,9 +25,15 @@ def test_an_adjusted_estimate_has_an_interval_and_no_bounds():
     assert answer.interval.low < 0.56 < answer.interval.high < answer.interval.low + 0.07 and not answer.warnings
 
 
+def test_rows_that_all_agree_still_leave_room_for_what_was_not_seen():
+    frame = pd.DataFrame({"x": [0, 1] * 20, "y": 0})
+    interval = query(parse("x -> y"), "average_effect(x, y)", data=frame).interval
+    assert (interval.low, interval.high) == pytest.approx((0.025**0.05 - 1, 1 - 0.025**0.05), abs=0.01)
+
+
 def test_estimated_bounds_and_their_interval_are_distinct():
     frame = rows()
-    answer = query(parse("x -> y\nx <-> y"), "P(y | do(x=1))", data=frame, time_limit=2)
+    answer = query(parse("x -> y\nx <-> y"), "P(y | do(x=1))", data=frame)
     floor = (frame.x & frame.y).mean()
     assert answer.bounds == pytest.approx((floor, floor + 1 - frame.x.mean()))
     assert answer.interval.low < answer.bounds[0] and answer.bounds[1] < answer.interval.high
@@ -42,14 +48,14 @@ def test_a_missing_column_is_a_hidden_cause():
 def test_experimental_rows_settle_a_confounded_effect():
     trial, model = rows(x=0.5), parse("x -> y\nx <-> y")
     expected = pytest.approx(trial.y[trial.x == 1].mean())
-    assert query(model, "P(y | do(x=1))", data=trial, randomized="x", time_limit=2).value == expected
+    assert query(model, "P(y | do(x=1))", data=trial, randomized="x").value == expected
     mixed = pd.concat([rows(seed=1).assign(do=None), trial.assign(do="x")])
-    assert query(model, "effect_on_treated(x, y)", data=mixed, time_limit=2).value == pytest.approx(0.3, abs=0.07)
+    assert query(model, "effect_on_treated(x, y)", data=mixed).value == pytest.approx(0.3, abs=0.07)
 
 
 def test_an_empty_stratum_is_reported_and_widens_the_answer():
     frame = rows().query("not (z == 0 and x == 1)")
-    answer = query(parse(GRAPH), "P(y | do(x=1))", data=frame, time_limit=2)
+    answer = query(parse(GRAPH), "P(y | do(x=1))", data=frame)
     assert answer.bounds[1] - answer.bounds[0] == pytest.approx(1 - frame.z.mean())
     assert answer.missing == ("P(y=1 | z=0, x=1)",) and "no rows" in answer.warnings[0]
     assert query(parse(GRAPH), "P(y | x, not z)", data=frame).value is None

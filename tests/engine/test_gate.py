@@ -1,11 +1,14 @@
 import functools
 import itertools
 import math
+from fractions import Fraction
 
+import networkx
 import numpy as np
 import pytest
-from oracles.hidden import hidden_model, random_graph, trials, violation
+from oracles.hidden import FAMILIES, FRONT_DOOR, WHOLE, decimal, hidden_model, log_rate, random_graph, trials, violation
 from scipy.optimize import linprog
+from scipy.stats import beta, fisher_exact
 
 from agentcf import ImpossibleEvidence, ModelError, identify, parse, query
 
@@ -15,10 +18,96 @@ P(x=0, y=0 | z=0) = 0.6\nP(x=0, y=1 | z=0) = 0.2\nP(x=1, y=0 | z=0) = 0.1\nP(x=1
 P(x=0, y=0 | z=1) = 0.2\nP(x=0, y=1 | z=1) = 0.1\nP(x=1, y=0 | z=1) = 0.2\nP(x=1, y=1 | z=1) = 0.5"""
 
 
-def test_points_equal_and_ranges_hold_the_truth_of_hidden_models():
+@pytest.mark.parametrize(("family", "count"), [(0, 20), (1, 15), (2, 40), (3, 20)])
+def test_points_equal_and_ranges_hold_the_truth_of_hidden_models(family, count):
     cached = functools.lru_cache(2)(parse)
-    for model, question, truth, must_be_point in trials(seed=7, count=120):
-        assert not violation(query(cached(model), question, time_limit=0.5), truth, must_be_point), (model, question)
+    for trial in trials(7, count, [FAMILIES[family]]):
+        assert not violation(query(cached(trial.model), trial.question), trial), trial
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tian_and_pearls_bounds_hold_to_nine_digits_at_any_scale(seed):
+    rng = np.random.default_rng(seed)
+    treated, untreated = log_rate(rng), log_rate(rng)
+    model = parse(f"x -> y\nP(y | x) = {decimal(treated)}\nP(not y | not x) = {decimal(WHOLE - untreated)}")
+    p, q = Fraction(treated, WHOLE), Fraction(untreated, WHOLE)
+    for question, scale in {"necessity_and_sufficiency": 1, "necessity": p, "sufficiency": 1 - q}.items():
+        answer, ends = query(model, f"{question}(x, y)"), (max(p - q, 0) / scale, min(p, 1 - q) / scale)
+        assert answer.bounds == pytest.approx(tuple(map(float, ends)), rel=1e-9, abs=0) and answer.sharp
+
+
+@pytest.mark.parametrize(
+    ("facts", "question", "bounds"),
+    [
+        ("P(y | a) = 1e-9\nP(y | not a) = 1e-10", "necessity(a, y)", (0.9, 1)),
+        ("P(y | a) >= 0.5\nP(y | not a) <= 0.000001\nP(a) <= 0.1", "P(a | y)", (0, 1)),
+        ("P(y | a) >= 0.5\nP(y | not a) <= 0.0000001\nP(a) <= 0.0000001", "P(a | y)", (0, 1)),
+        ("P(y | a) >= 0.5\nP(y | not a) = 1e-12\nP(a) = 1e-12", "P(a | y)", (1 / 3, 1 / 2)),
+        ("P(y | a) = 1e-13\nP(y | not a) = 2e-13", "P(y)", (1e-13, 2e-13)),
+        ("a <-> y\nP(a) = 0.999999999999\nP(y | a) = 1e-12", "P(y | do(a=1))", (1e-12, 2e-12)),
+    ],
+)
+def test_tiny_rates_give_neither_a_false_point_nor_impossible_evidence(facts, question, bounds):
+    answer = query(parse(f"a -> y\n{facts}"), question)
+    assert answer.bounds == pytest.approx(bounds, rel=1e-9, abs=0) and answer.sharp
+
+
+def test_tiny_rates_are_compared_and_contradicted_as_larger_ones_are():
+    model = parse("x -> y\nP(y | x) = 2e-13\nP(y | not x) = 1e-13")
+    assert query(model, "P(y | do(x=1)) > P(y | do(x=0))").verdict == "yes"
+    assert query(model, "necessity_and_sufficiency(x, y) > 0").verdict == "yes"
+    with pytest.raises(ModelError, match="No model"):
+        query(parse("x -> y\nP(y) = 1.0e-12\nP(x, y) = 5.0e-12"), "P(x | y)")
+
+
+def test_a_product_of_rates_too_small_for_a_float_is_not_zero():
+    model = parse("x -> y\nP(x) = 1e-200\nP(y | x) = 1e-200\nP(y | not x) = 0")
+    assert query(model, "P(x | y)").value == 1
+
+
+def test_a_polynomial_program_does_not_leave_out_models_with_rare_evidence():
+    model = parse("a -> y\na -> w\nP(w) = 1e-9\nP(w | a) = 0.5\nP(y | a) = 0.9\nP(y | not a) = 1e-9")
+    low, high = query(model, "P(a | y)").bounds  # P(a) is at most 2e-9, and may be as near 0 as one likes.
+    assert low == 0 and high >= 1.8 / 2.8 - 1e-9
+
+
+def test_a_large_linear_program_keeps_a_rare_cell():
+    model = hidden_model(np.random.default_rng(3), {"z": [], "w": [], "x": ["z", "w"], "y": ["x"]}, [("x", "y")], True)
+    actual = model.run()
+    answer = query(parse("\n".join([*model.graph(), *model.joint()])), "P(y[x=1] | not x)")
+    truth = model.chance(model.run(x=1)["y"] == 1, actual["x"] == 0)
+    assert answer.bounds[0] <= truth <= answer.bounds[1] and answer.sharp
+
+
+@pytest.mark.parametrize(
+    ("question", "value"),
+    [
+        ("P(talent | luck, fame) - P(talent | not luck, fame)", -0.3),
+        ("P(not talent | fame=1 and luck=1)", 0.8),
+        ("E(talent | fame, luck=0)", 0.5),
+        ("P(fame[talent=0, luck=0])", 0.1),
+    ],
+)
+def test_a_term_that_a_fact_states_needs_no_search(question, value):
+    facts = "P(talent | luck, fame) = 0.2\nP(talent | not luck, fame) = 0.5\nP(fame | do(luck=0, talent=0)) = 10%"
+    answer = query(parse(f"talent, luck -> fame\n{facts}"), question)
+    assert (answer.value, answer.method) == (value, "substitution of the facts")
+
+
+def test_facts_against_the_arrows_give_sharp_bounds_on_what_is_observed():
+    answer = query(parse("x -> y\nP(x | y) = 0.8\nP(y) = 0.01"), "P(y | x)")
+    assert answer.bounds == pytest.approx((0.008 / 0.998, 1)) and answer.sharp
+
+
+def test_an_incomplete_table_beside_a_mechanism_has_its_extremes_at_the_missing_cells():
+    lines = "z = bernoulli(0.3)\nx, z -> y\nP(x) = 40%\nP(y | x, not z) = 30%\nP(not y | not x, z) = 0.2"
+    answer = query(parse(f"{lines}\nalarm = y or bernoulli(0.1)"), "P(x | alarm)")
+
+    def posterior(both, neither):
+        treated, untreated = 0.1 + 0.9 * (0.3 * both + 0.7 * 0.3), 0.1 + 0.9 * (0.3 * 0.8 + 0.7 * neither)
+        return 0.4 * treated / (0.4 * treated + 0.6 * untreated)
+
+    assert answer.bounds == pytest.approx((posterior(0, 1), posterior(1, 0))) and answer.sharp
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -139,6 +228,15 @@ def test_rounded_facts_move_within_half_a_digit_and_the_answer_says_so():
     assert answer.value == pytest.approx(2 / 3) and "rounding" in answer.warnings[0]
 
 
+@pytest.mark.parametrize("places", [9, 11, 12, 13])
+def test_a_joint_table_rounded_far_down_is_mended_silently(places):
+    model = hidden_model(np.random.default_rng(places), *FRONT_DOOR)
+    model.write = f"{{:.{places}f}}".format
+    answer = query(parse("\n".join([*model.graph(), *model.joint()])), "P(y | do(x=1))")
+    assert answer.value == pytest.approx(model.chance(model.run(x=1)["y"] == 1), abs=1e-7)
+    assert (answer.method, answer.warnings) == ("identification", ())
+
+
 @pytest.mark.parametrize("seed", [0, 2, 3, 4, 10, 12, 13])
 def test_a_joint_table_rounded_to_three_digits_is_mended(seed):
     rng = np.random.default_rng(seed)
@@ -172,12 +270,77 @@ def test_evidence_that_the_facts_rule_out_is_impossible():
         query(parse(f"{RATES}\nw in {{0, 1}}\nP(w) = 0"), "P(y | x, w)")
 
 
+def clopper_pearson(count, trials):
+    low, high = beta.ppf(0.025, count, trials - count + 1), beta.ppf(0.975, count + 1, trials - count)
+    return low if count else 0, high if count < trials else 1
+
+
+def split_test(old, new, question="P(sale | do(page=1)) > P(sale | do(page=0))"):
+    facts = "P(sale | do(page=0)) = {} of {}\nP(sale | page) = {} of {}".format(*old, *new)
+    return query(parse(f"page -> sale\n{facts}"), question)
+
+
+@pytest.mark.parametrize("counts", [(0, 20), (1, 1), (3, 100_000), (500, 1000)])
+def test_one_count_has_clopper_and_pearsons_interval(counts):
+    interval = query(parse("x -> y\nP(y | x) = {} of {}".format(*counts)), "P(y | do(x=1))").interval
+    low, high = clopper_pearson(*counts)
+    assert (interval.low, interval.high) == pytest.approx((low, high), abs=0.015 * (high - low))
+
+
+def test_a_split_test_has_a_centred_interval_and_earns_its_verdict():
+    answer = split_test((100, 1000), (80, 1000))
+    assert (answer.interval.low, answer.interval.high) == pytest.approx((-0.046, 0.006), abs=0.001)
+    assert answer.verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [((0, 20), (4, 20)), ((0, 20), (6, 20)), ((100, 100_000), (1, 30)), ((2, 900), (12, 1000))]
+)
+def test_the_verdicts_on_a_difference_and_a_ratio_are_those_of_fishers_test(old, new):
+    table = [[count, trials - count] for count, trials in (new, old)]
+    expected = "yes" if fisher_exact(table, alternative="greater").pvalue < 0.025 else "unknown"
+    assert split_test(old, new).verdict == expected
+    assert split_test(old, new, "P(sale | do(page=0)) / P(sale | do(page=1)) < 1").verdict == expected
+
+
+def test_a_product_of_rates_that_were_never_seen_is_not_certainly_zero():
+    answer = query(parse("a, b -> y\nP(a) = 0 of 20\nP(b) = 0 of 20"), "P(a, b)")
+    draws = np.random.default_rng(0).beta(1, 20, (2, 100_000)).prod(axis=0)
+    assert not answer.exact and 1 <= answer.interval.high / np.quantile(draws, 0.975) < 1.5
+
+
+def test_a_count_of_zero_makes_nothing_impossible():
+    assert split_test((0, 20), (3, 20), "P(sale | page) / P(sale | not page) > 1").verdict == "unknown"
+    assert split_test((0, 20), (0, 20), "P(page | sale)").status == "not_identified"
+
+
+@pytest.mark.parametrize("other", ["P(y | x) = 10 of 300", "P(not y | x=1) = 290 of 300", "P(y[x=1]) = 10 of 300"])
+def test_two_counts_of_one_rate_pool_in_either_order(other):
+    lines = ["P(y | x) = 0 of 100", other]
+    first, second = (query(parse("\n".join(["x -> y", *each])), "P(y | x)") for each in (lines, lines[::-1]))
+    assert first.value == second.value == 10 / 400 and first.interval == second.interval
+    assert (first.interval.low, first.interval.high) == pytest.approx(clopper_pearson(10, 400), abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    "again", ["P(not y | x) = 2 of 20", "P(x) = 20 of 50\nP(y | not x) = 9 of 30\nP(y) = 27 of 50"]
+)
+def test_the_same_cases_counted_another_way_are_not_more_evidence(again):
+    interval = query(parse(f"x -> y\nP(y | x) = 18 of 20\n{again}"), "P(y | x)").interval
+    assert (interval.low, interval.high) == pytest.approx(clopper_pearson(18, 20), abs=0.005)
+
+
+def test_counts_of_one_rate_that_chance_cannot_explain_conflict():
+    with pytest.raises(ModelError, match=r"conflict.*10 of 100.*45 of 100"):
+        query(parse("x -> y\nP(y | x) = 10 of 100\nP(y | x) = 45 of 100"), "P(y | x)")
+
+
 def test_counts_give_an_estimate_with_an_interval_apart_from_the_bounds():
     model = parse("x -> y\nP(y | x) = 18 of 20\nP(y | not x) = 100 of 200\nw in {0, 1}\nP(w) = 0.2")
     point = query(model, "P(y | do(x=1))")
     assert (point.value, point.exact, point.bounds) == (pytest.approx(0.9), False, None)
-    assert (point.interval.low, point.interval.high) == pytest.approx((0.716, 0.979), abs=0.03)
-    ranged = query(model, "necessity_and_sufficiency(x, y)", time_limit=2)
+    assert (point.interval.low, point.interval.high) == pytest.approx(clopper_pearson(18, 20), abs=0.005)
+    ranged = query(model, "necessity_and_sufficiency(x, y)")
     assert ranged.bounds == pytest.approx((0.4, 0.5)) and ranged.interval.low < 0.4 < 0.5 < ranged.interval.high
     assert query(model, "P(w)").exact
 
@@ -221,6 +384,33 @@ def test_adjustment_sets_and_conditional_instruments():
     found = identify(parse("a -> x\na -> b -> y\nx -> y\nz -> x\nw -> z, y"), "P(y | do(x=1))")
     assert {frozenset(each) for each in found.back_door} == set(map(frozenset, ["az", "aw", "bz", "bw"]))
     assert found.instruments["z"] == ("w",)
+
+
+def test_an_instrument_may_need_a_condition_and_act_through_another_variable():
+    model = parse(
+        "region -> mail, renewed\nmail -> opened -> upgraded -> renewed\nopened <-> renewed\nupgraded <-> renewed"
+    )
+    assert identify(model, "P(renewed | do(upgraded=1))").instruments == {"mail": ("region",)}
+
+
+def test_instruments_are_valid_and_one_is_found_whenever_there_is_one():
+    for rng in map(np.random.default_rng, range(40)):
+        arrows = [(a, b) for a, b in itertools.combinations("abcdxy", 2) if rng.random() < 0.4 or a == "x"]
+        hidden = [("x", "y"), *(rng.choice(list("abcdxy"), 2, replace=False) for _ in range(2))]
+        graph = networkx.DiGraph([*arrows, *((at, end) for at, pair in enumerate(hidden) for end in pair)])
+        graph.add_nodes_from("abcd")
+        cut = networkx.restricted_view(graph, [], [("x", "y")])
+        valid = {
+            (z, given)
+            for z in "abcd"
+            for size in range(4)
+            for given in itertools.combinations(sorted(set("abcd") - {z}), size)
+            if networkx.is_d_separator(cut, z, "y", set(given))
+            and not networkx.is_d_separator(graph, z, "x", set(given))
+        }
+        lines = [*(f"{a} -> {b}" for a, b in arrows), *(f"{a} <-> {b}" for a, b in hidden)]
+        found = identify(parse("\n".join(lines)), "P(y | do(x=1))").instruments
+        assert {(z, tuple(sorted(given))) for z, given in found.items()} <= valid and bool(found) == bool(valid), lines
 
 
 @pytest.mark.parametrize("seed", range(12))

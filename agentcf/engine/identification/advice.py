@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,15 +11,17 @@ import numpy as np
 
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import observed_graph, valued_graph
+from agentcf.engine.identification.ball import UNIT, computed
 from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.claims import Claim, factorisation, probability
 from agentcf.engine.identification.criteria import instruments
+from agentcf.engine.identification.deadline import Deadline
 from agentcf.engine.identification.fitting import EXACT, Fitter
 from agentcf.engine.identification.gate import DECLINED, Gate
 from agentcf.engine.identification.identify import Identified, identifications, mentioned, outcomes_in, set_in
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.plug_in import Evaluator, lacking
-from agentcf.engine.identification.reconcile import is_consistent
+from agentcf.engine.identification.reconcile import fitted, is_consistent
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.inference.worlds import case_of
 from agentcf.engine.linearity import split_means
@@ -46,6 +47,8 @@ MEASURING, EXPERIMENTING = 1.0, 10.0
 MAX_MISSING = 32
 MAX_SIMULATED = 128
 WITNESSES = 3
+SIMULATED = 1e-11
+"""The relative error of a rate in a fitted model."""
 
 
 def best_estimands(gate: Gate, expr: Expr) -> dict[Expr, Identified]:
@@ -172,40 +175,43 @@ def _revealed(gate: Gate, expr: Expr, step: Step) -> list[Expr]:
 def _width_after(gate: Gate, expr: Expr, step: Step) -> float:
     """The widest range left, over a few random models that meet the facts and supply the step's results."""
     knowledge, terms = gate.for_programs, _revealed(gate, expr, step)
-    fitter, rng = (
-        Fitter(knowledge, [replace(claim, slack=0.0) for claim in knowledge.claims], terms),
-        np.random.default_rng(0),
-    )
+    fixed, deadline = [replace(claim, slack=0.0) for claim in knowledge.claims], Deadline(gate.settings.time_limit / 2)
+    fitter, rng = Fitter(knowledge, fixed, deadline, terms), np.random.default_rng(0)
     widths = []
     for _ in range(WITNESSES):
         fit = fitter.fit(rng)
         if fit.excess.max(initial=0.0) <= EXACT:
             results = zip(terms, fit.values[len(knowledge.claims) :].tolist(), strict=True)
-            claims = [Claim(each, "=", value, "") for each, value in results if value == value]
+            claims = [
+                Claim(each, "=", computed(value).widened(SIMULATED * value), "")
+                for each, value in results
+                if value == value
+            ]
             with suppress(*DECLINED):
-                found = _under(gate, knowledge.with_claims([*knowledge.claims, *claims]), expr)
-                widths.append(0.0 if found.high - found.low < 1e-6 else found.high - found.low)
+                found = _under(gate, knowledge.with_claims([*fitted(fixed, fit.values, SIMULATED), *claims]), expr)
+                is_point = found.high - found.low < 1e-5 * max(abs(found.low), abs(found.high))
+                widths.append(0.0 if is_point else found.high - found.low)
     if not widths:
         raise Unsuited("no model was found to simulate")
     return max(widths)
 
 
 def _under(gate: Gate, knowledge: Knowledge, expr: Expr) -> Finding:
-    return Gate(knowledge, replace(gate.settings, time_limit=gate.settings.time_limit / 20)).determine(expr)
+    return Gate(knowledge, gate.settings.in_time(0.5), search=gate.settings.time_limit / 20).determine(expr)
 
 
 def next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
-    deadline = time.monotonic() + gate.settings.time_limit / 2
+    deadline = Deadline(gate.settings.time_limit / 2)
     best, width, complete = None, found.high - found.low, True
     for step in sorted((step for step in _steps(gate, expr) if math.isfinite(step.cost)), key=lambda step: step.cost):
         try:
-            if not step.settles and time.monotonic() > deadline:
-                raise Unsuited("out of time")
+            if not step.settles:
+                deadline.check("the search for an experiment")
             after = 0.0 if step.settles else _width_after(gate, expr, step)
         except DECLINED:
             complete = False
             continue
-        if after < 0.97 * width - 1e-6:
+        if after < 0.97 * width:
             best, width = step, after
         if not width:
             break
@@ -245,8 +251,8 @@ def _assumptions(gate: Gate, expr: Expr) -> Iterator[tuple[str, Finding]]:
     for sign, words in ((">=", "lowers"), ("<=", "raises")) if rung(split_means(expr)) == 3 else ():
         monotone = term("P", (Expr("compare", (on, off), sign),))
         with suppress(*DECLINED):
-            knowledge = gate.for_programs.with_claims([*gate.for_programs.claims, Claim(monotone, "=", 1.0, "")])
-            if is_consistent(knowledge, gate.settings.time_limit / 20):
+            knowledge = gate.for_programs.with_claims([*gate.for_programs.claims, Claim(monotone, "=", UNIT, "")])
+            if is_consistent(knowledge, Deadline(gate.settings.time_limit / 4)):
                 yield (
                     f"monotonicity, that {x} never {words} {y}: {unparse(monotone)} = 1",
                     _under(gate, knowledge, expr),
@@ -256,7 +262,7 @@ def _assumptions(gate: Gate, expr: Expr) -> Iterator[tuple[str, Finding]]:
         unconfounded = replace(structure, cache={"valued graph": graph, "full graph": graph})
         with suppress(*DECLINED):
             knowledge = Knowledge(unconfounded, gate.for_programs.claims)
-            if is_consistent(knowledge, gate.settings.time_limit / 20):
+            if is_consistent(knowledge, Deadline(gate.settings.time_limit / 4)):
                 yield f"that {x} shares no hidden cause with another variable", _under(gate, knowledge, expr)
 
 

@@ -1,52 +1,109 @@
 """The range of a quantity over every model that meets the facts."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.ball import RESOLVED, ZERO
+from agentcf.engine.identification.corners import range_over_corners
+from agentcf.engine.identification.deadline import Deadline
 from agentcf.engine.identification.identify import mentioned
-from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.knowledge import SUBSTITUTION, Knowledge
+from agentcf.engine.identification.linear import End, Ends, can_be_positive, ends_of, linear_range
+from agentcf.engine.identification.polynomial import WITNESSED, polynomial_range
 from agentcf.engine.identification.program import Contradictory, Program, build, finished
 from agentcf.engine.identification.responses import Polynomial, degree, expansion_of, substituted
-from agentcf.engine.identification.solvers import linear_range, margin, polynomial_range, range_over_corners
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.ranges import Span
-from agentcf.language.expression import Expr
+from agentcf.language.expression import Expr, terms_in
+from agentcf.language.query import rung
 from agentcf.language.structure import Structure
 
 LINEAR = "linear program on response types"
+POLYNOMIAL = "polynomial program on response types"
 _RELAXED = "the program treats a chain of hidden causes as one, which may widen the range"
+_UNPROVED = "no model was found that reaches its ends, so the range may be wider than it need be"
 
 
-def bound(knowledge: Knowledge, expr: Expr, outer: Callable[[], Span], deadline: float) -> Finding:
-    """`outer` gives valid bounds by other means. It is called only if the program alone may not be sharp."""
+def bound(
+    knowledge: Knowledge, expr: Expr, outer: Callable[[], Finding] | None, deadline: Deadline, seconds: float = 0.0
+) -> Finding:
+    """`outer` gives valid bounds by other means, and is called only if the program alone may not be sharp.
+
+    Without it, no polynomial program is searched. With it, one is for at most `seconds`.
+    """
     knowledge = replace(knowledge, structure=_without_private_causes(knowledge, expr))
-    fraction = expansion_of(knowledge.structure).fraction(expr)
+    asked = expansion_of(knowledge.structure).ratio(expr)
     try:
-        program = build(knowledge, [fraction])
-        conditions = [substituted(each, program.known) for each in fraction.conditions]
-        _require_possible(program, conditions)
+        program = build(knowledge, deadline, [asked])
     except Contradictory:
         raise Unsuited("the facts are too close to a contradiction to solve reliably") from None
+    conditions = [substituted(each, program.known) for each in asked.conditions]
+    _require_possible(program, conditions, deadline)
     program.positive += [each for each in conditions if degree(each)]
-    near, (top, bottom), exact = finished(program, [fraction.top, fraction.bottom])
+    near, (top, bottom), exact = finished(program, [asked.top, asked.bottom])
+    if not degree(bottom) and bottom.get((), ZERO).may_be_zero:
+        raise Unsuited("the facts have too few digits to tell whether the condition is possible")
     if not (degree(top) or degree(bottom)):
-        value = top.get((), 0.0) / bottom[()]
-        return Finding(value, value, "substitution of the facts")
-    known: Span | None = None
+        return _finding(ends_of(top.get((), ZERO) / bottom[()]), SUBSTITUTION, program.rarest)
     linear = degree(top) <= 1 and degree(bottom) <= 1
-    if span := (linear_range if linear else range_over_corners)(near, top, bottom, deadline):
-        found = Finding(*span, LINEAR)
-        if found.is_point or (near.is_linear and exact):
+    found = Finding(-math.inf, math.inf, LINEAR, sharp=False, reason=_UNPROVED, settled=True)
+    if ends := (linear_range if linear else range_over_corners)(near, top, bottom, deadline):
+        found = _finding(ends, LINEAR, program.rarest)
+        if found.is_point or (found.sharp and near.is_linear and exact):
             return found
-        known = _meet((found.low, found.high), outer())
-        if near.is_linear:
-            return Finding(*known, LINEAR, sharp=False, reason=_RELAXED)
-    found = polynomial_range(near, top, bottom, known or outer(), deadline)
-    if exact or found.is_point or not found.sharp:
+        found = replace(found, sharp=False, reason=found.reason or (_UNPROVED if exact else _RELAXED))
+    if outer is None:
         return found
-    return Finding(found.low, found.high, found.method, sharp=False, reason=_RELAXED)
+    if (other := outer()).is_point or other.sharp:
+        return other
+    found = found.within((other.low, other.high))
+    if ends and near.is_linear:
+        return found
+    search = Deadline(min(deadline.left, seconds))
+    ends = polynomial_range(near, top, bottom, (found.low, found.high), search, check=exact)
+    found = _finding(ends, POLYNOMIAL, program.rarest, WITNESSED)
+    if not (found.sharp or search.left):
+        return replace(found, reason="the polynomial program reached its time limit")
+    return found if exact or found.is_point else replace(found, sharp=False, reason=_RELAXED)
+
+
+def _finding(ends: Ends, method: str, rarest: float, within: float = RESOLVED) -> Finding:
+    """A range is a point if rounding explains its width, and is small beside it or beside the rarest rate stated."""
+    low, high = ends
+    size = max([rarest, *(abs(end.value) for end in ends if math.isfinite(end.value))])
+    sharp = max(low.error, high.error) <= within * size
+    if sharp and high.value - low.value <= 2 * (low.error + high.error):
+        value = _simplest(low.value, high.value)
+        return Finding(value, value, method, settled=True)
+    inner = [End(end.value, min(end.error, 1e-12 * size) if sharp else 0.0) for end in ends]
+    return Finding(
+        _simplest(low.value, low.value + inner[0].error),
+        _simplest(high.value - inner[1].error, high.value),
+        method,
+        sharp,
+        reason=None if sharp else _UNPROVED,
+        settled=True,
+    )
+
+
+def _simplest(low: float, high: float) -> float:
+    """The number between two that has the fewest digits."""
+    if low >= high:
+        return low
+    shortened = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
+    return 0.0 if low <= 0 <= high else next(each for each in shortened if low <= each <= high)
+
+
+def observed_range(knowledge: Knowledge, expr: Expr, deadline: Deadline) -> Finding | None:
+    """With no intervention, facts are linear in the joint distribution. Sharp if the graph allows every one."""
+    if rung(expr) > 1 or any(each.op == "quantile" for each in terms_in(expr)):
+        return None
+    if (joint := knowledge.without_the_graph(mentioned(expr))) is None:
+        return None
+    found = bound(joint[0], expr, None, deadline)
+    return replace(found, sharp=found.sharp and joint[1], method="linear program on the joint distribution")
 
 
 def _without_private_causes(knowledge: Knowledge, expr: Expr) -> Structure:
@@ -67,14 +124,10 @@ def _without_private_causes(knowledge: Knowledge, expr: Expr) -> Structure:
     return found
 
 
-def _meet(one: Span, other: Span) -> Span:
-    return max(one[0], other[0]), min(one[1], other[1])
-
-
-def _require_possible(program: Program, conditions: list[Polynomial]) -> None:
-    if any(not degree(each) and each.get((), 0.0) <= 0 for each in conditions):
+def _require_possible(program: Program, conditions: list[Polynomial], deadline: Deadline) -> None:
+    if any(not degree(each) and each.get((), ZERO).high <= 0 for each in conditions):
         raise Impossible
     if linear := [each for each in conditions if degree(each) == 1]:
         whole = Program(program.expansion, program.zero + program.pins(), program.at_most_zero)
-        if margin(whole.near(linear), linear) <= 1e-12:
+        if not can_be_positive(whole.near(linear), linear, deadline):
             raise Impossible

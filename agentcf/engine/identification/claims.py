@@ -2,23 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
-
-import numpy as np
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
 
 from agentcf.engine.graph import Graph, valued_graph
+from agentcf.engine.identification.ball import ROUNDING, UNIT, ZERO, Ball, computed, decimal_of, exactly, total, written
 from agentcf.engine.identification.domains import Domains
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.worlds import literals
 from agentcf.engine.ranges import span_of
 from agentcf.engine.values import encode
+from agentcf.errors import ModelError
 from agentcf.language.answer import Value
 from agentcf.language.arithmetic import constant, evaluate
 from agentcf.language.draws import parameters, valid
-from agentcf.language.expression import Expr, difference, equals, literal, name, rewrite, setting, term
-from agentcf.language.statements import Fact
+from agentcf.language.expression import CHOICES, Expr, difference, equals, literal, name, rewrite, setting, term
+from agentcf.language.statements import Fact, value_of
 from agentcf.language.structure import Structure, Variable
 
 COUNT_ERRORS = 5.0
@@ -28,16 +27,20 @@ MAX_TABLE_FACTS = 4096
 
 @dataclass(frozen=True)
 class Claim:
-    """`quantity relation number`."""
+    """`quantity relation value`."""
 
     quantity: Expr
     relation: str
-    number: float
+    value: Ball
     label: str
     slack: float = 0.0
     trials: float | None = None
     """The size of the sample behind an estimate."""
     from_data: bool = False
+
+    @property
+    def number(self) -> float:
+        return float(self.value)
 
 
 def claims_of(structure: Structure) -> list[Claim]:
@@ -55,28 +58,34 @@ def _claim(line: int, fact: Fact) -> Claim:
     if constant(left) is not None:
         left, relation, right = right, {"<=": ">=", ">=": "<="}.get(relation, relation), left
     if (number := constant(right)) is None:
-        return Claim(difference(left, right), relation, 0.0, label)
+        return Claim(difference(left, right), relation, ZERO, label)
     if fact.trials:
-        return estimate(left, number / fact.trials, fact.trials, label)
+        return estimate(left, number, fact.trials, label)
     low, high = span_of(rewrite(right, _rounded), lambda part: (part.args[0].number, part.args[1].number))
-    return Claim(left, relation, number, label, min(number - low, high - number))
+    # The last digit of a long decimal is below a float's, and yet the decimal may move.
+    slack = min(number - low, high - number) or ROUNDING * abs(number) * (rewrite(right, _rounded) != right)
+    try:
+        return Claim(left, relation, exactly(right), label, slack)
+    except ArithmeticError:
+        raise ModelError(f"{label}: this number is undefined. Look for a division by zero.") from None
 
 
-def estimate(quantity: Expr, share: float, trials: float, label: str) -> Claim:
-    steadied = (share * trials + 2) / (trials + 4)
-    return Claim(quantity, "=", share, label, COUNT_ERRORS * math.sqrt(steadied * (1 - steadied) / trials), trials)
+def estimate(quantity: Expr, count: Fraction | float, trials: Fraction | float, label: str) -> Claim:
+    steadied = (count + 2) / (trials + 4)
+    slack = COUNT_ERRORS * math.sqrt(steadied * (1 - steadied) / trials)
+    return Claim(quantity, "=", Ball(Fraction(count) / Fraction(trials)), label, slack, float(trials))
 
 
 def _rounded(part: Expr) -> Expr | None:
     """A decimal or a percentage, as the span of the numbers that round to it."""
     if part.op != "number" or not any(sign in part.text for sign in (".", "%", "e-", "E-")):
         return None
-    last_digit = int(Decimal(part.text.removesuffix("%")).as_tuple().exponent) - 2 * part.text.endswith("%")
+    last_digit = int(decimal_of(part.text).as_tuple().exponent)
     half = 0.5 * 10.0 ** max(min(last_digit, 100), -300)
     return Expr("span", (Expr("number", number=part.number - half), Expr("number", number=part.number + half)))
 
 
-def stated_chances(structure: Structure, variable: Variable, parents: Mapping[str, float]) -> list[float]:
+def stated_chances(structure: Structure, variable: Variable, parents: Mapping[str, float]) -> list[Ball]:
     """The chance that a `~` line gives each of the variable's values, at some values of its parents."""
     draw = variable.conditional
     assert draw is not None
@@ -86,7 +95,16 @@ def stated_chances(structure: Structure, variable: Variable, parents: Mapping[st
     ]
     if not valid(draw.op, values):
         raise noise.invalid(draw, variable.name, variable.line)
-    return [float(noise.probability(draw, values, encode(value))) for value in variable.values or ()]
+    if draw.op not in ("bernoulli", *CHOICES):
+        return [computed(float(noise.probability(draw, values, encode(value)))) for value in variable.values or ()]
+    weights = [written(repr(float(value))) for value in values]
+    if draw.op == "bernoulli":
+        return [weights[0] if value else UNIT - weights[0] for value in variable.values or ()]
+    options = list(zip((encode(value_of(option)) for option in draw.args[::2]), weights, strict=True))
+    return [
+        total([weight for option, weight in options if option == encode(value)]) / total(weights)
+        for value in variable.values or ()
+    ]
 
 
 def _as_facts(structure: Structure, variable: Variable) -> Iterator[Claim]:
@@ -122,25 +140,3 @@ def factorisation(graph: Graph, seen: set[str], do: Mapping[str, Value]) -> Iter
         if variable not in do:
             yield variable, tuple(each for each in graph.blanket(variable, earlier) if each not in do)
         earlier.add(variable)
-
-
-def resampled(claims: Sequence[Claim], rng: np.random.Generator) -> list[Claim]:
-    """One Bayesian-bootstrap draw of the counts, with Jeffreys' half count so that 20 of 20 is not certain."""
-    tables: dict[object, dict[object, list[int]]] = {}
-    for place, claim in enumerate(claims):
-        if claim.trials and not claim.from_data:
-            events = list(literals(claim.quantity.args[0].args))
-            table = (claim.quantity.args[1:], claim.trials, frozenset(subject for subject, _ in events))
-            cell = frozenset((subject, 1.0 if value is None else value) for subject, value in events)
-            tables.setdefault(table, {}).setdefault(cell, []).append(place)
-    drawn = list(claims)
-    for cells in tables.values():
-        trials = claims[next(iter(cells.values()))[0]].trials or 0
-        counts = [claims[places[0]].number * trials for places in cells.values()]
-        rest = trials - sum(counts)
-        exhaustive = len(counts) > 1 and rest < 0.5
-        shares = rng.dirichlet([count + 0.5 for count in counts] + ([] if exhaustive else [rest + 0.5]))
-        for places, share in zip(cells.values(), shares.tolist(), strict=False):
-            for place in places:
-                drawn[place] = replace(claims[place], number=share, slack=claims[place].slack * 1e3)
-    return drawn

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from agentcf.engine.graph import Graph
 
 MAX_SETS = 5
-MAX_CONDITIONAL_INSTRUMENTS = 8
+MAX_CONDITIONAL_INSTRUMENTS = 64
 
 
 def _on_causal_paths(graph: Graph, treatments: set[str], outcomes: set[str]) -> set[str]:
@@ -89,7 +89,9 @@ def instruments(graph: Graph, treatment: str, outcome: str) -> Iterator[tuple[st
     allowed = graph.parents.keys() - graph.descendants({treatment, outcome})
     relevant, leaky = graph.connected({treatment}, ()) & allowed, cut.connected({outcome}, ())
     yield from ((name, ()) for name in reversed(graph.ordered(relevant - leaky)))
-    adjacent = leaky & allowed & {*graph.parents[treatment], *graph.siblings.get(treatment, ())}
-    for name in graph.ordered(adjacent)[:MAX_CONDITIONAL_INSTRUMENTS]:
-        if (given := _minimal_separator(cut, {outcome}, {name}, allowed)) is not None:
+    # The separator nearest the outcome blocks the fewest paths to the treatment.
+    nearest_first = sorted(allowed & leaky & relevant, key=lambda name: -graph.position[name])
+    for name in [*nearest_first, *graph.ordered(allowed - relevant)][:MAX_CONDITIONAL_INSTRUMENTS]:
+        given = _minimal_separator(cut, {outcome}, {name}, allowed)
+        if given and not graph.separated({name}, {treatment}, given):
             yield name, graph.ordered(given)

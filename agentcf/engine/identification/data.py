@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -214,8 +215,8 @@ def _claims(structure: Structure, sample: Sample) -> Iterator[Claim]:
             counts = sample.counts((*do, *given, variable), regime)
             for row in np.argwhere(counts.sum(axis=-1) > 0).tolist():
                 at = {name: sample.values[name][place] for name, place in zip((*do, *given), row, strict=True)}
-                total = float(counts[tuple(row)].sum())
+                total = sum(map(Fraction, counts[tuple(row)].tolist()), Fraction(0))
                 for value, count in zip(sample.values[variable][1:], counts[tuple(row)][1:].tolist(), strict=True):
                     term = probability({variable: value}, {v: at[v] for v in given}, {v: at[v] for v in do})
-                    claim = estimate(term, count / total, total, f"the data on {variable}")
+                    claim = estimate(term, count, total, f"the data on {variable}")
                     yield replace(claim, from_data=True, slack=claim.slack * 1e3)

@@ -6,20 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from agentcf.engine.identification.ball import ZERO
 from agentcf.engine.identification.claims import Claim
+from agentcf.engine.identification.deadline import Deadline
 from agentcf.engine.identification.independences import nested_equalities
 from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.linear import solve_linear
 from agentcf.engine.identification.program import Program, stated
 from agentcf.engine.identification.responses import (
     ONE,
-    Fraction,
-    Polynomial,
+    Ratio,
     atoms_in,
     degree,
     expansion_of,
+    floats,
     substituted,
 )
-from agentcf.engine.identification.solvers import solve_linear
 from agentcf.engine.identification.space import Space
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import Expr
@@ -42,29 +44,33 @@ class Fit(NamedTuple):
 class Fitter:
     """Sequential linear programming, in a trust region, on the distance of each claim from its number."""
 
-    def __init__(self, knowledge: Knowledge, claims: Sequence[Claim], terms: Sequence[Expr] = ()) -> None:
+    def __init__(
+        self, knowledge: Knowledge, claims: Sequence[Claim], deadline: Deadline, terms: Sequence[Expr] = ()
+    ) -> None:
+        self.deadline = deadline
         program = Program(expansion_of(knowledge.structure))
-        fractions = [program.expansion.fraction(each) for each in (*(claim.quantity for claim in claims), *terms)]
-        implied = nested_equalities(program.expansion, sorted(atoms_in(fraction.top for fraction in fractions)))
-        fractions[len(claims) : len(claims)] = [Fraction(equality, ONE) for equality in implied]
+        ratios = [program.expansion.ratio(each) for each in (*(claim.quantity for claim in claims), *terms)]
+        implied = nested_equalities(program.expansion, sorted(atoms_in(ratio.top for ratio in ratios)))
+        ratios[len(claims) : len(claims)] = [Ratio(equality, ONE) for equality in implied]
         self.stated = len(claims)
-        self.claims = claims = [*claims, *[Claim(Expr(""), "=", 0.0, "the graph's independences")] * len(implied)]
-        polynomials = [each for fraction in fractions for each in (fraction.top, fraction.bottom)]
+        self.claims = claims = [*claims, *[Claim(Expr(""), "=", ZERO, "the graph's independences")] * len(implied)]
+        polynomials = [each for ratio in ratios for each in (ratio.top, ratio.bottom)]
         stated(program, polynomials)
-        self.polynomials: list[Polynomial] = [substituted(each, program.known) for each in polynomials]
+        polynomials = [substituted(each, program.known) for each in polynomials]
+        self.polynomials = [floats(each) for each in polynomials]
         program.zero = program.pins()
-        self.space: Space = program.space(self.polynomials)
-        self.pins = self.space.linear(program.zero)
+        self.space: Space = program.space(polynomials)
+        self.pins = self.space.linear([floats(each) for each in program.zero])
         self.numbers = np.array([claim.number for claim in claims])
         self.slack = np.array([claim.slack for claim in claims])
         self.above = np.array([claim.relation != ">=" for claim in claims], dtype=bool)
         self.below = np.array([claim.relation != "<=" for claim in claims], dtype=bool)
-        self.linear = all(degree(each) <= 1 - at % 2 for at, each in enumerate(self.polynomials[: 2 * len(claims)]))
+        self.linear = all(degree(each) <= 1 - at % 2 for at, each in enumerate(polynomials[: 2 * len(claims)]))
 
     def _at(self, point: Array) -> tuple[Array, Array]:
         values, gradients = self.space.tangents(self.polynomials, point)
-        bottoms = np.maximum(values[1::2], 1e-12)
-        ratios = np.where(values[1::2] > 1e-12, values[::2] / bottoms, np.nan)
+        bottoms = np.maximum(values[1::2], 1e-100)
+        ratios = np.where(values[1::2] > 1e-100, values[::2] / bottoms, np.nan)
         slopes = (gradients[::2] - np.nan_to_num(ratios)[:, None] * gradients[1::2]) / bottoms[:, None]
         return ratios, slopes[: len(self.claims)]
 
@@ -108,6 +114,7 @@ class Fitter:
         limits += [np.ones(count), np.full(count, np.inf), np.ones(1)]
         result = solve_linear(
             np.concatenate([np.full(2 * space.size, 1e-4), np.ones(count), np.full(count, self._penalty), [count]]),
+            self.deadline,
             A_ub=rows[wanted],
             b_ub=np.concatenate([-gaps, gaps, np.zeros(count)])[wanted],
             A_eq=sparse.hstack([fixed, -fixed, sparse.csr_array((fixed.shape[0], 2 * count + 1))]),
@@ -119,7 +126,7 @@ class Fitter:
         duals = np.zeros(3 * count)
         duals[wanted] = result.ineqlin.marginals
         moved = np.maximum(point + result.x[: space.size] - result.x[space.size : 2 * space.size], 0)
-        return moved, np.abs(duals[:count] - duals[count : 2 * count])
+        return moved / (space.totals.T @ (space.totals @ moved)), np.abs(duals[:count] - duals[count : 2 * count])
 
     def fit(self, rng: np.random.Generator) -> Fit:
         point, radius, pull = self._start(rng), 1.0, np.zeros(len(self.claims))

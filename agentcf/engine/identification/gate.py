@@ -1,18 +1,19 @@
 """Says exactly what a model determines about a quantity: inference, then identification, then bounds."""
 
 import math
-import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from agentcf.engine.finding import Finding, Settings, combine
 from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.ball import Ball, computed, exactly
 from agentcf.engine.identification.c_factors import Blocked
 from agentcf.engine.identification.claims import Claim
 from agentcf.engine.identification.counterfactual_graph import make_cg
+from agentcf.engine.identification.deadline import Deadline
 from agentcf.engine.identification.identify import Identified, identifications, mentioned
-from agentcf.engine.identification.knowledge import Knowledge
+from agentcf.engine.identification.knowledge import SUBSTITUTION, Knowledge
 from agentcf.engine.identification.outer import outer_range
 from agentcf.engine.identification.plug_in import Evaluator
 from agentcf.engine.identification.promotion import with_tables_from_facts
@@ -20,19 +21,24 @@ from agentcf.engine.inference.methods import infer
 from agentcf.engine.inference.outcome import Impossible, Unsuited
 from agentcf.engine.inference.worlds import Case, Network, case_of
 from agentcf.engine.linearity import merge_means, split_means
-from agentcf.engine.ranges import Span, in_actual_world, target_span, trivial_range
+from agentcf.engine.ranges import in_actual_world, target_span, trivial_range
 from agentcf.errors import AgentCFError
 from agentcf.language.expression import Expr, literal, names_in, rewrite, term, terms_in
 
 ESTIMAND = "identification"
+FRECHET = "consistency and Fréchet bounds"
 DECLINED = (Unsuited, Impossible, Blocked, AgentCFError)
 """The ways in which a side question can fail without harm to the answer."""
 
 
 class Gate:
-    def __init__(self, knowledge: Knowledge, settings: Settings, coarsened: Collection[str] = ()) -> None:
+    def __init__(
+        self, knowledge: Knowledge, settings: Settings, coarsened: Collection[str] = (), search: float = math.inf
+    ) -> None:
         self.knowledge, self.settings, self.structure = knowledge, settings, knowledge.structure
-        self.deadline = time.monotonic() + settings.time_limit
+        self.deadline, self.search = Deadline(settings.time_limit), search
+        """A polynomial program may take at most `search` seconds."""
+        self._stated: dict[Expr, Ball] = {}
         self.moved: list[tuple[Claim, float]] = []
         """The estimates from data that had to move before a program could hold them all."""
         self.used_facts = self.solved_a_program = False
@@ -53,7 +59,7 @@ class Gate:
         if (merged := merge_means(expr)) is not None:
             return infer(self._case(merged), merged, self.settings).within((found.low, found.high))
         with suppress(Unsuited):
-            return self._bound(expr, lambda: (found.low, found.high))
+            return self._bound(expr, lambda: found)
         return found
 
     def _case(self, asked: Expr) -> Case:
@@ -102,16 +108,19 @@ class Gate:
         case = self._case(asked)
         if self._only_inputs_open(case):
             return found if (found := infer(case, asked, self.settings)).is_point else None
+        if (stated := self._for_estimands.stated(asked)) is not None:
+            self._stated[asked] = stated
+            return Finding(float(stated), float(stated), SUBSTITUTION, settled=True)
         if asked.op == "quantile":
             return None
         with suppress(Blocked):
             for identified in self.estimands(asked):
                 with suppress(Unsuited):
                     if not math.isnan(value := Evaluator(self._for_estimands).value(identified)):
-                        return Finding(value, value, ESTIMAND)
+                        return Finding(value, value, ESTIMAND, settled=True)
         return None
 
-    def _value(self, asked: Expr) -> float | None:
+    def value(self, asked: Expr) -> float | None:
         with suppress(Impossible, Unsuited):
             return found.low if (found := self.point(asked)) and not found.interval else None
         return None
@@ -140,23 +149,61 @@ class Gate:
         terms = terms_in(expr)
         for each in terms:
             given = tuple(seen for seen in each.args[1].args if not self._reads_a_real(seen))
-            if given and self._value(term("P", given, (), each.args[2].args)) == 0:
+            if given and self.value(term("P", given, (), each.args[2].args)) == 0:
                 raise Impossible
         points = {each: found for each in terms if (found := self.point(each))}
-        if len(points) == len(terms):
-            return combine(expr, points)
-        exact = {each: literal(found.low) for each, found in points.items() if not found.interval}
+        exact = {each: self._ball(each, found) for each, found in points.items() if not found.interval}
+        if len(points) == len(terms) and (combined := self._combined(expr, points, exact)):
+            return combined
+        # Where the terms' floats cancel too far, the program gets the terms themselves.
+        numbers = {each: literal(points[each].low) for each in exact if len(points) < len(terms)}
+        is_single = expr in terms
 
-        def outer() -> Span:
-            spans = {t: points.get(t) or Finding(*outer_range(self.structure, t, self._value), "") for t in terms}
-            return ((found := combine(expr, spans)).low, found.high)
+        def outer() -> Finding:
+            from agentcf.engine.identification.bounds import observed_range
+
+            found = combine(expr, {t: points.get(t) or self._outer(t, with_a_program=not is_single) for t in terms})
+            with suppress(Unsuited):
+                if observed := observed_range(self.for_programs, expr, self.deadline):
+                    return observed.within((found.low, found.high))
+            return found
 
         try:
-            return self._bound(rewrite(expr, exact.get), outer)
+            return self._bound(rewrite(expr, numbers.get), outer)
         except Unsuited as why:
-            if len(terms) > 1 or expr not in terms:
+            if not is_single:
                 return combine(expr, {each: points.get(each) or self._undetermined(each) for each in terms})
             return self._without_a_program(expr, str(why))
+
+    def _ball(self, asked: Expr, found: Finding) -> Ball:
+        if asked in self._stated:
+            return self._stated[asked]
+        return computed(found.low).widened(8 * abs(found.low) * self._for_estimands.error)
+
+    def _combined(self, expr: Expr, points: dict[Expr, Finding], exact: dict[Expr, Ball]) -> Finding | None:
+        """Arithmetic on known terms. None if rounding would leave too few of its digits."""
+        if expr in points or len(exact) < len(points):
+            return combine(expr, points)
+        try:
+            value = exactly(expr, exact)
+        except ArithmeticError:
+            if self.knowledge.sample or any(claim.trials for claim in self.knowledge.claims):
+                return Finding(
+                    *trivial_range(self.structure, expr), SUBSTITUTION, reason="a count of 0 leaves it undefined"
+                )
+            return None if any(each.radius for each in exact.values()) else combine(expr, points)
+        if not value.is_resolved and value.radius > 1e-11 * max(each.size for each in exact.values()):
+            return None
+        number = 0.0 if value.may_be_zero else float(value)
+        return Finding(
+            number, number, " and ".join(dict.fromkeys(each.method for each in points.values())), settled=True
+        )
+
+    def _outer(self, asked: Expr, with_a_program: bool) -> Finding:
+        found = Finding(*outer_range(self.structure, asked, self.value), FRECHET, sharp=False, settled=True)
+        with suppress(Unsuited):
+            return self._bound(asked, None).within((found.low, found.high)) if with_a_program else found
+        return found
 
     def _reads_a_real(self, seen: Expr) -> bool:
         """Such as `y=3` for a continuous `y`, which has no chance and yet is possible."""
@@ -164,20 +211,20 @@ class Gate:
             return not all(self.knowledge.domains[each] for each in names_in(seen))
         return any(map(self._reads_a_real, seen.args))
 
-    def _bound(self, expr: Expr, outer: Callable[[], Span]) -> Finding:
+    def _bound(self, expr: Expr, outer: Callable[[], Finding] | None) -> Finding:
         from agentcf.engine.identification.bounds import bound
 
         self.solved_a_program = True
-        return bound(self.for_programs, expr, outer, self.deadline)
+        return bound(self.for_programs, expr, outer, self.deadline, self.search)
 
     def _without_a_program(self, asked: Expr, why: str) -> Finding:
         if (promoted := with_tables_from_facts(self.knowledge, mentioned(asked))) is not None:
-            return Gate(promoted, self.settings).determine(asked)
+            return Gate(promoted, self.settings.in_time(), search=self.search).determine(asked)
         if asked.op == "quantile" and (found := self._quantile(asked)):
             return found
         case = self._case(asked)
         network, left_open = case.network, set(case.network.open)
-        spans = [outer_range(self.structure, asked, self._value), target_span(case)]
+        spans = [outer_range(self.structure, asked, self.value), target_span(case)]
         upstream = {at for index in left_open for at in network.nodes[index].inputs} - left_open
         if all(network.nodes[at].expr.op in ("number", "text") for at in upstream):
             # No known noise lies behind the open nodes, so trying each of their values covers every model.
@@ -187,7 +234,7 @@ class Gate:
                     return loose
                 spans.append(loose.interval or (loose.low, loose.high))
         low, high = max(a for a, _ in spans), min(b for _, b in spans)
-        return Finding(low, max(low, high), "consistency and Fréchet bounds", sharp=False, reason=why)
+        return Finding(low, max(low, high), FRECHET, sharp=False, reason=why, settled=True)
 
     def _quantile(self, asked: Expr) -> Finding | None:
         """From the bounds on the distribution function."""
@@ -197,6 +244,6 @@ class Gate:
             return None
         steps = sorted({*map(float, values), *trivial_range(self.structure, asked)})
         below = [self.determine(term("P", (Expr("compare", (subject, literal(v)), "<="),), given, do)) for v in steps]
-        low = steps[sum(each.high < asked.number - 1e-9 for each in below[:-1])]
-        high = steps[sum(each.low < asked.number - 1e-9 for each in below[:-1])]
+        low = steps[sum(each.high < asked.number * (1 - 1e-14) for each in below[:-1])]
+        high = steps[sum(each.low < asked.number * (1 - 1e-14) for each in below[:-1])]
         return Finding(low, high, below[0].method, sharp=all(each.sharp for each in below))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from agentcf.engine.graph import Graph, valued_graph
+from agentcf.engine.identification.ball import UNIT
 from agentcf.engine.identification.claims import factorisation
 from agentcf.engine.identification.responses import Expansion, Polynomial
 from agentcf.engine.identification.sample import Sample
@@ -31,7 +32,7 @@ def nested_equalities(expansion: Expansion, atoms: Iterable[int]) -> list[Polyno
         districts = sorted({graph.ordered(graph.district(member, members)) for member in members})
         if len(districts) > 1:
             parts = [frozenset(pair for pair in atom if pair[0][0] in district) for district in districts]
-            equalities.append({(expansion.number(atom),): 1.0, tuple(sorted(map(expansion.number, parts))): -1.0})
+            equalities.append({(expansion.number(atom),): UNIT, tuple(sorted(map(expansion.number, parts))): -UNIT})
         elif any(members <= group for group in graph.hidden):
             continue
         else:

@@ -1,7 +1,7 @@
 """Which observed conditionals are known: from the model's own lines, from its facts, or from data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,22 +9,28 @@ from typing import Any
 import numpy as np
 
 from agentcf.engine.graph import Graph, valued_graph
+from agentcf.engine.identification.ball import UNIT, ZERO, Ball, computed, total
 from agentcf.engine.identification.claims import Claim
 from agentcf.engine.identification.domains import Domains
-from agentcf.engine.identification.identify import bare
+from agentcf.engine.identification.echelon import Echelon, Row, ratio
+from agentcf.engine.identification.identify import bare, mentioned
+from agentcf.engine.identification.sameness import complement, meaning, wording
 from agentcf.engine.identification.sample import Sample
 from agentcf.engine.inference.finite import joint
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.inference.worlds import lay_out, literals
 from agentcf.engine.values import encode
 from agentcf.language.arithmetic import Array, evaluate
-from agentcf.language.expression import Expr, all_of, name, names_in
+from agentcf.language.expression import TERMS, Expr, all_of, name, names_in
 from agentcf.language.query import rung
 from agentcf.language.structure import Structure
 
+SUBSTITUTION = "substitution of the facts"
 MAX_CELLS = 2**20
 MAX_SYSTEM_CELLS = 4096
-TOLERANCE = 1e-9
+MAX_JOINT_CELLS = 256
+Cells = dict[tuple[int, ...], Ball]
+"""Entries of a table, by the places of their values."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Knowledge:
     nested: bool = True
     """Whether the facts exactly meet the subtler equalities that a chain of separate hidden causes implies."""
     _tables: dict[Any, Array] = field(default_factory=dict, init=False)
+    _from_facts: dict[Any, Cells] = field(default_factory=dict, init=False)
     _systems: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -56,11 +63,54 @@ class Knowledge:
             if math.prod(shape) > MAX_CELLS:
                 raise Unsuited(f"the table of `{variable}` would pass {MAX_CELLS:,} cells")
             table = np.full(shape, np.nan)
-            for source in (self._from_lines, self._from_matching_facts, self._from_all_facts, self._from_data):
+            for source in (self._from_lines, self._facts_in_floats, self._from_data):
                 if np.isnan(table).any() and (found := source(variable, given)) is not None:
-                    table = _completed(_filled(table, found))
+                    table = _filled(table, found)
             self._tables[variable, given] = table
         return self._tables[variable, given]
+
+    @property
+    def error(self) -> float:
+        """The largest relative error of a conditional that has been read from the facts."""
+        cells = (cell for table in self._from_facts.values() for cell in table.values())
+        return max((cell.radius / cell.size for cell in cells if cell.radius), default=0.0)
+
+    def stated(self, term: Expr) -> Ball | None:
+        """The term's value, if a fact gives it or its complement outright."""
+        if (found := self.stating(term)) is None:
+            return None
+        value = UNIT - found[0].value if found[1] else found[0].value
+        return value if value.is_resolved else None
+
+    def stating(self, term: Expr) -> tuple[Claim, bool] | None:
+        """The fact that gives the term, and whether it gives the complement."""
+        by_wording, by_names = self._outright
+        if not (alike := by_names.get(frozenset(mentioned(term)))):
+            return None
+        forms = [term, *([complement(self.structure, term)] if term.op == "P" else [])]
+        for flipped, form in enumerate(forms):
+            claim = by_wording.get(wording(self.structure, form))
+            if claim is None and (rung(term) > 1 or any(rung(c.quantity) > 1 for c in alike)):
+                wanted = meaning(self.structure, form)
+                claim = next((c for c in alike if meaning(self.structure, c.quantity) == wanted), None)
+            if claim:
+                return claim, bool(flipped)
+        return None
+
+    @cached_property
+    def _outright(self) -> tuple[dict[Hashable, Claim], dict[frozenset[str], list[Claim]]]:
+        by_wording, by_names = dict[Hashable, Claim](), dict[frozenset[str], list[Claim]]()
+        for claim in self.claims:
+            if claim.relation == "=" and claim.quantity.op in TERMS:
+                if (key := ("wording", claim.quantity)) not in self.structure.cache:
+                    self.structure.cache[key] = (
+                        wording(self.structure, claim.quantity),
+                        frozenset(mentioned(claim.quantity)),
+                    )
+                words, names = self.structure.cache[key]
+                by_wording[words] = claim
+                by_names.setdefault(names, []).append(claim)
+        return by_wording, by_names
 
     def _from_lines(self, variable: str, given: tuple[str, ...]) -> Array | None:
         key = ("stated", variable, given)
@@ -95,9 +145,9 @@ class Knowledge:
         return [c for c in self.claims if c.relation == "=" and c.quantity.op in ("P", "E") and rung(c.quantity) == 1]
 
     @cached_property
-    def _cells(self) -> dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], float]]]:
+    def _cells(self) -> dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], Ball]]]:
         """Facts of the form P(v=a | u=b, ...), by their variables."""
-        cells: dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], float]]] = {}
+        cells: dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], Ball]]] = {}
         for claim in self._observational:
             head, given = (list(literals(group.args)) for group in claim.quantity.args[:2])
             if claim.quantity.op == "P" and len(head) == 1 and all(s.op == "name" for s, _ in head + given):
@@ -105,39 +155,76 @@ class Knowledge:
                 binary = all(set(self.domains[s.text] or (2,)) <= {0, 1} for s, value in head + given if value is None)
                 if binary and len(values) == len(given) + 1:
                     key = (head[0].subject.text, frozenset(s.text for s, _ in given))
-                    cells.setdefault(key, []).append((values, claim.number))
+                    cells.setdefault(key, []).append((values, claim.value))
         return cells
 
-    def _from_matching_facts(self, variable: str, given: tuple[str, ...]) -> Array | None:
-        if not (cells := self._cells.get((variable, frozenset(given)))):
+    def from_facts(self, variable: str, given: tuple[str, ...]) -> Cells:
+        """The entries of a conditional that the facts fix, to at least six digits."""
+        if (variable, given) not in self._from_facts:
+            codes = {each: self.codes(each) for each in (*given, variable)}
+            cells = _completed(self._matching(variable, codes), len(codes[variable]))
+            for scope in self._scopes(variable, given) if len(cells) < math.prod(map(len, codes.values())) else ():
+                if scope not in self._systems:
+                    claims = [claim for claim in self._observational if scope.issuperset(names_in(claim.quantity))]
+                    self._systems[scope] = _System({each: self.codes(each) for each in sorted(scope)}, claims)
+                cells = _completed(self._systems[scope].conditional(variable, given) | cells, len(codes[variable]))
+                if len(cells) == math.prod(map(len, codes.values())):
+                    break
+            self._from_facts[variable, given] = cells
+        return self._from_facts[variable, given]
+
+    def _facts_in_floats(self, variable: str, given: tuple[str, ...]) -> Array | None:
+        if not (cells := self.from_facts(variable, given)):
             return None
-        codes = {each: self.codes(each) for each in (*given, variable)}
-        table = np.full([len(each) for each in codes.values()], np.nan)
-        for values, number in cells:
-            if all(values[each] in options for each, options in codes.items()):
-                table[tuple(options.index(values[each]) for each, options in codes.items())] = number
+        table = np.full([len(self.codes(each)) for each in (*given, variable)], np.nan)
+        for place, cell in cells.items():
+            table[place] = float(cell)
         return table
 
-    def _from_all_facts(self, variable: str, given: tuple[str, ...]) -> Array | None:
-        """Each fact is linear in the joint distribution. A conditional is known if all solutions agree on it."""
-        wanted = {variable, *given}
-        scopes = [set(names_in(claim.quantity)) for claim in self._observational]
-        if not any(variable in scope for scope in scopes):
-            return None
-        for scope in (wanted.union(*scopes), wanted.union(*(s for s in scopes if variable in s)), wanted):
-            if all(map(self.domains.get, scope)) and math.prod(len(self.codes(v)) for v in scope) <= MAX_SYSTEM_CELLS:
-                key = frozenset(scope)
-                if key not in self._systems:
-                    claims = [claim for claim, used in zip(self._observational, scopes, strict=True) if used <= scope]
-                    self._systems[key] = _System({each: self.codes(each) for each in sorted(scope)}, claims)
-                table: Array = self._systems[key].conditional(variable, given)
-                return table
-        return None
+    def _matching(self, variable: str, codes: dict[str, tuple[float, ...]]) -> Cells:
+        return {
+            tuple(options.index(values[each]) for each, options in codes.items()): chance
+            for values, chance in self._cells.get((variable, frozenset(codes.keys() - {variable})), ())
+            if all(values[each] in options for each, options in codes.items())
+        }
+
+    @cached_property
+    def _only_tables(self) -> bool:
+        """Whether each observed fact is an entry of a variable's table, given its parents, and nothing is hidden."""
+        graph = valued_graph(self.structure)
+        entries = sum(len(cells) for (v, given), cells in self._cells.items() if given == set(graph.parents[v]))
+        hidden = graph.hidden or self.sample or any(each.latent for each in self.structure.variables.values())
+        return entries == len(self._observational) and not hidden
+
+    def _scopes(self, variable: str, given: tuple[str, ...]) -> list[frozenset[str]]:
+        """Sets of variables in whose joint distribution the facts may fix a conditional, the smallest first."""
+        scopes = [] if self._only_tables else [set(names_in(claim.quantity)) for claim in self._observational]
+        if not (near := [scope for scope in scopes if variable in scope]):
+            return []
+        wanted = frozenset((variable, *given))
+        return [
+            scope
+            for scope in dict.fromkeys([wanted, wanted.union(*near), wanted.union(*scopes)])
+            if all(map(self.domains.get, scope)) and math.prod(len(self.codes(v)) for v in scope) <= MAX_SYSTEM_CELLS
+        ]
 
     def _from_data(self, variable: str, given: tuple[str, ...]) -> Array | None:
         if self.sample is None or not {variable, *given} <= self.sample.values.keys():
             return None
         return _normalised(self.sample.counts((*given, variable)))
+
+    def without_the_graph(self, more: set[str]) -> tuple["Knowledge", bool] | None:
+        """The observed facts, on a model that allows any joint distribution; and whether that loses nothing."""
+        structure, graph = self.structure, valued_graph(self.structure)
+        claims = [claim for claim in self.claims if rung(claim.quantity) == 1]
+        names = graph.ordered(more.union(*(mentioned(claim.quantity) for claim in claims)))
+        if not (claims and 0 < math.prod(len(self.domains[each] or ()) for each in names) <= MAX_JOINT_CELLS):
+            return None
+        if (key := ("joint", names)) not in structure.cache:
+            structure.cache[key] = bare(Graph(dict.fromkeys(names, ()), (frozenset(names),)), self.domains)
+        is_free = not any(structure.variables[v].mechanism or structure.variables[v].conditional for v in names)
+        is_complete = all(set(names[:at]) <= set(graph.parents[each]) for at, each in enumerate(names))
+        return Knowledge(structure.cache[key], claims), is_free and is_complete and len(claims) == len(self.claims)
 
     def with_claims(self, claims: Sequence[Claim]) -> "Knowledge":
         return replace(self, claims=claims)
@@ -157,31 +244,43 @@ def _filled(table: Array, found: Array) -> Array:
     return np.where(gaps, found * np.where(np.isfinite(share), share, 1.0), table)
 
 
-def _completed(table: Array) -> Array:
+def _completed(cells: Cells, width: int) -> Cells:
     """A row with one gap, or with nothing left to share, is known in full."""
-    gaps = np.isnan(table)
-    left = np.maximum(1 - np.nansum(table, axis=-1, keepdims=True), 0)
-    return np.where(gaps & ((gaps.sum(axis=-1, keepdims=True) == 1) | (left < 1e-12)), left, table)
+    found = {place: cell for place, cell in cells.items() if cell.is_resolved}
+    for row in {place[:-1] for place in found}:
+        places = [(*row, at) for at in range(width)]
+        if gaps := [place for place in places if place not in found]:
+            left = UNIT - total([found[place] for place in places if place in found])
+            if left.is_resolved and (len(gaps) == 1 or not left):
+                found |= dict.fromkeys(gaps, left if left.mid > 0 else ZERO)
+    return found
 
 
 class _System:
+    """Each fact is linear in the joint distribution. A conditional is known if all solutions agree on it.
+
+    The unknowns are the joint's cells, and from -2 down the chance of each condition, which keeps equations short.
+    """
+
     def __init__(self, codes: dict[str, tuple[float, ...]], claims: list[Claim]) -> None:
         self.codes = codes
         self.grid = dict(
             zip(codes, (axis.ravel() for axis in np.meshgrid(*codes.values(), indexing="ij")), strict=True)
         )
         self.size = math.prod(map(len, codes.values()))
-        conditions: dict[tuple[Expr, ...], Array] = {(): np.ones(self.size)}
-        rows = [np.zeros(self.size)]
-        for claim in claims:
+        conditions: dict[frozenset[int], int] = {frozenset(range(self.size)): -2}
+        rows: list[Row] = []
+        for claim in sorted(claims, key=lambda claim: claim.value.size):
             subjects, given = claim.quantity.args[0].args, claim.quantity.args[1].args
-            if given not in conditions:
-                conditions[given] = (self._at(all_of(given)) != 0).astype(float)
-            value = self._at(all_of(subjects))
-            rows.append(((value != 0 if claim.quantity.op == "P" else value) - claim.number) * conditions[given])
-        _, sizes, directions = np.linalg.svd(np.nan_to_num(rows), full_matrices=False)
-        self.ruled_out = directions[sizes > TOLERANCE * 10]
-        self.conditions = np.array(list(conditions.values()))
+            inside = np.flatnonzero(self._at(all_of(given)) if given else np.ones(self.size)).tolist()
+            column = conditions.setdefault(frozenset(inside), -2 - len(conditions))
+            values = self._at(all_of(subjects))
+            values = (values != 0).astype(float) if claim.quantity.op == "P" else values
+            if np.isfinite(values[inside]).all():
+                rows.append({at: computed(values[at]) for at in inside if values[at]} | {column: -claim.value})
+        rows += [dict.fromkeys(sorted(cells), UNIT) | {column: -UNIT} for cells, column in conditions.items()]
+        self.equations = Echelon(sorted(rows, key=len))
+        self.conditions = [(cells, self.equations.reduced({column: UNIT})) for cells, column in conditions.items()]
 
     def _at(self, expr: Expr) -> Array:
         def leaf(part: Expr) -> Any:
@@ -189,31 +288,20 @@ class _System:
 
         return np.broadcast_to(evaluate(expr, leaf), self.size)
 
-    def _free(self, events: Array) -> Array:
-        free: Array = events - (events @ self.ruled_out.T) @ self.ruled_out
-        return free
-
-    def conditional(self, variable: str, given: tuple[str, ...]) -> Array:
-        shape = [len(self.codes[each]) for each in (*given, variable)]
+    def conditional(self, variable: str, given: tuple[str, ...]) -> Cells:
         places = [np.argmax(self.grid[each][:, None] == self.codes[each], axis=1) for each in (*given, variable)]
-        events = (np.arange(math.prod(shape))[:, None] == np.ravel_multi_index(places, shape)).astype(float)
-        events = events.reshape(-1, shape[-1], self.size)
-        strata = events.sum(axis=1)
-        free_strata, free_conditions = self._free(strata), self._free(self.conditions)
-        table = _ratios(self._free(events), free_strata[:, None])
-        # A ratio says nothing about a stratum that may have no cases, so one must be known to occur.
-        occurs = (self.conditions @ (1 - strata).T == 0).any(axis=0)
-        for condition in free_conditions:
-            occurs |= _ratios(free_strata, condition) > TOLERANCE
-        return np.where(occurs[:, None], np.clip(table, 0, 1), np.nan).reshape(shape)
-
-
-def _ratios(tops: Array, bottoms: Array) -> Array:
-    """c where top = c * bottom as vectors, and otherwise NaN."""
-    lengths = (bottoms * bottoms).sum(axis=-1)
-    with np.errstate(all="ignore"):
-        ratios = (tops * bottoms).sum(axis=-1) / lengths
-        misses = np.linalg.norm(tops - ratios[..., None] * bottoms, axis=-1)
-    return np.where(
-        (lengths > 1e-14) & (misses <= 1e-6 * np.sqrt(lengths)), np.where(np.abs(ratios) < 1e-11, 0.0, ratios), np.nan
-    )
+        strata: dict[tuple[int, ...], dict[int, Row]] = {}
+        for cell, (*row, value) in enumerate(np.transpose(places).tolist()):
+            strata.setdefault(tuple(row), {}).setdefault(value, {})[cell] = UNIT
+        found: Cells = {}
+        for stratum, events in strata.items():
+            cells = {cell: UNIT for event in events.values() for cell in event}
+            bottom = self.equations.reduced(cells)
+            # A ratio says nothing about a stratum that may have no cases, so one must be known to occur.
+            if any(
+                inside <= cells.keys() or ((share := ratio(bottom, condition)) is not None and share.low > 0)
+                for inside, condition in self.conditions
+            ):
+                chances = {value: ratio(self.equations.reduced(event), bottom) for value, event in events.items()}
+                found |= {(*stratum, value): chance for value, chance in chances.items() if chance is not None}
+        return found

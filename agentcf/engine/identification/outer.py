@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.ball import COMPUTED
 from agentcf.engine.identification.identify import set_in
 from agentcf.engine.ranges import Span, in_actual_world, trivial_range
 from agentcf.language.expression import Expr, all_of, equals, had, literal, name, names_in, settings_in, term
@@ -23,7 +24,7 @@ def outer_range(structure: Structure, asked: Expr, point: Point) -> Span:
     spans = [(low, high), _by_consistency(structure, asked.op, subjects, given, (low, high), point)]
     if asked.op == "P" and len(subjects) > 1:
         parts = [outer_range(structure, term("P", (subject,), given), point) for subject in subjects]
-        spans.append((sum(a for a, _ in parts) - len(parts) + 1, min(b for _, b in parts)))
+        spans.append((sum(a for a, _ in parts) - len(parts) + 1 - 1e-15, min(b for _, b in parts)))
     return max(a for a, _ in spans), min(b for _, b in spans)
 
 
@@ -58,5 +59,7 @@ def _by_consistency(
     if op == "P" and actual == rest:
         overall, agreeing, differing = chance(*subjects), chance(target, agrees), chance(differs)
         if overall is not None and agreeing is not None and differing is not None:
-            least, most = max(least, overall - agreeing + outside - differing), min(most, overall - agreeing)
+            error = COMPUTED * (overall + differing)  # The differences may be far smaller than what they are taken of.
+            least = max(least, overall - agreeing + outside - differing - error)
+            most = min(most, overall - agreeing + error)
     return (total + least) / (inside + outside), (total + most) / (inside + outside)

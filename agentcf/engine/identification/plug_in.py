@@ -16,6 +16,8 @@ from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import Case
 from agentcf.language.arithmetic import Array
 
+UNDERFLOW = 1e-290
+"""A product of rates below this may have been lost, and must not pass for 0."""
 Cell = tuple[Conditional, tuple[int, ...]]
 """One row of a conditional: the places of the values of its conditions."""
 
@@ -96,6 +98,10 @@ class Evaluator:
             if plan.cells > 16 * MAX_CELLS:
                 raise Unsuited("the estimand is too wide to evaluate")
             weights = plan.run(observed, normalise=False).reshape(-1)
+            if weights.sum() < UNDERFLOW:
+                support = [Factor(axes, (cells > 0).astype(float)) for axes, cells in known + filled]
+                if Plan(support, tables.sizes, observed, keep).run(observed, normalise=False).any():
+                    return math.nan
             for at in case.targets:
                 axis = tables.axis_of[at]
                 values = np.array(tables.domains[axis] if keep else [tables.domains[axis][observed[axis]]])
@@ -107,7 +113,7 @@ class Evaluator:
         """NaN if a number is missing, or the condition has no cases."""
         bottom = self._mass(found.quotient.bottom, found.bottom)
         top = self._mass(found.quotient.top, found.top) if found.quotient.top else 0.0
-        return top / bottom if bottom > 1e-300 else math.nan
+        return top / bottom if bottom > 0 else math.nan
 
 
 def conditionals(found: Identified) -> list[Conditional]:

@@ -2,34 +2,35 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import sparse
 
 from agentcf.engine.graph import observed_graph, valued_graph
+from agentcf.engine.identification.ball import COMPUTED, UNIT, ZERO, Ball, computed
 from agentcf.engine.identification.c_factors import Blocked, c_factor
 from agentcf.engine.identification.claims import factorisation, probability, stated_chances
 from agentcf.engine.identification.counterfactual_graph import linked_groups
+from agentcf.engine.identification.deadline import Deadline
+from agentcf.engine.identification.echelon import Echelon
 from agentcf.engine.identification.identify import mentioned
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.plug_in import Evaluator, Table
 from agentcf.engine.identification.responses import (
     Atom,
     Expansion,
-    Fraction,
     Polynomial,
+    Ratio,
     added,
     atoms_in,
     degree,
     expansion_of,
     substituted,
 )
-from agentcf.engine.identification.space import Space, blocks_of
+from agentcf.engine.identification.space import Space, blocks_of, identities
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.values import domain
 
-TOLERANCE = 2e-9
 MAX_DERIVED = 2048
 
 
@@ -43,7 +44,9 @@ class Program:
     zero: list[Polynomial] = field(default_factory=list)
     at_most_zero: list[Polynomial] = field(default_factory=list)
     positive: list[Polynomial] = field(default_factory=list)
-    known: dict[int, float] = field(default_factory=dict)
+    known: dict[int, Ball] = field(default_factory=dict)
+    rarest: float = 1.0
+    """The nearest that a stated number comes to 0 or 1, without being either."""
 
     @property
     def constraints(self) -> list[Polynomial]:
@@ -53,11 +56,15 @@ class Program:
     def is_linear(self) -> bool:
         return all(degree(constraint) <= 1 for constraint in self.constraints)
 
-    def require(self, fraction: Fraction, relation: str, number: float) -> None:
-        sign = -1.0 if relation == ">=" else 1.0
-        gap = added((sign, fraction.top), (-sign * number, fraction.bottom))
+    def require(self, ratio: Ratio, relation: str, number: Ball) -> None:
+        self.note(number)
+        sign = -UNIT if relation == ">=" else UNIT
+        gap = added((sign, ratio.top), (-sign * number, ratio.bottom))
         (self.zero if relation == "=" else self.at_most_zero).append(gap)
-        self.positive += [each for each in fraction.conditions if each not in self.positive[-8:]]
+        self.positive += [each for each in ratio.conditions if each not in self.positive[-8:]]
+
+    def note(self, number: Ball) -> None:
+        self.rarest = min([self.rarest, *(each.size for each in (number, UNIT - number) if not each.may_be_zero)])
 
     def space(self, more: Iterable[Polynomial] = ()) -> Space:
         return Space(self.expansion, atoms_in([*self.constraints, *self.positive, *more]))
@@ -72,59 +79,63 @@ class Program:
             [each for each in kind if (used := atoms_in([each])) and used <= near]
             for kind in (self.zero, self.at_most_zero, self.positive)
         )
-        return Program(self.expansion, zero, at_most_zero, positive, self.known)
+        return replace(self, zero=zero, at_most_zero=at_most_zero, positive=positive)
 
-    def propagate(self) -> None:
+    def propagate(self, deadline: Deadline) -> None:
         """Substitute known atoms, and learn each atom that one equation then fixes, until nothing changes."""
-        count = -1
-        while count != len(self.known):
-            count, remaining = len(self.known), []
-            for equation in self.zero:
-                equation = substituted(equation, self.known)
-                unknown = [monomial for monomial in equation if monomial]
-                if len(unknown) == 1 and len(unknown[0]) == 1 and abs(equation[unknown[0]]) > 1e-7:
-                    value = -equation.get((), 0.0) / equation[unknown[0]]
-                    if abs(value - (clipped := min(max(value, 0.0), 1.0))) * abs(equation[unknown[0]]) > TOLERANCE:
-                        raise Contradictory
-                    self.known[unknown[0][0]] = clipped
-                elif unknown:
-                    remaining.append(equation)
-                elif abs(equation.get((), 0.0)) > TOLERANCE:
-                    raise Contradictory
-            self.zero = remaining
+        # An atom is taken from an equation that loses its digits only when no other equation gives it.
+        while self._learn_each(deadline, resolved=True) or self._learn_each(deadline, resolved=False):
+            pass
         self.at_most_zero = [substituted(each, self.known) for each in self.at_most_zero]
         self.positive = [substituted(each, self.known) for each in self.positive]
-        if any(not degree(each) and each.get((), 0.0) > TOLERANCE for each in self.at_most_zero):
+        if any(not degree(each) and each.get((), ZERO).low > 0 for each in self.at_most_zero):
             raise Contradictory
-        if any(not degree(each) and each.get((), 0.0) <= 0 for each in self.positive):
+        if any(not degree(each) and each.get((), ZERO).high <= 0 for each in self.positive):
             raise Contradictory
         self.at_most_zero, self.positive = (
             [p for p in kind if degree(p)] for kind in (self.at_most_zero, self.positive)
         )
 
+    def _learn_each(self, deadline: Deadline, resolved: bool) -> bool:
+        count, remaining = len(self.known), []
+        for equation in self.zero:
+            deadline.check("substituting the facts")
+            equation = substituted(equation, self.known)
+            unknown, constant = [monomial for monomial in equation if monomial], equation.get((), ZERO)
+            if len(unknown) == 1 and len(unknown[0]) == 1:
+                value = -constant / equation[unknown[0]]
+                if value.high < 0 or value.low > 1:
+                    raise Contradictory
+                if value.is_resolved or (not resolved and value.radius < 1e-6):
+                    self.known[unknown[0][0]] = value
+                    continue
+            if unknown:
+                remaining.append(equation)
+            elif not constant.may_be_zero:
+                raise Contradictory
+        self.zero = remaining
+        return len(self.known) > count
+
     def pins(self) -> list[Polynomial]:
         """What is known of single atoms, as equations: it still limits the other atoms of their blocks."""
-        return [{(atom,): 1.0, (): -value} for atom, value in self.known.items()]
+        return [{(atom,): UNIT, (): -value} if value else {(atom,): UNIT} for atom, value in self.known.items()]
+
+    def echelon(self, more: Iterable[int] = ()) -> Echelon:
+        """The linear equations, solved for the atoms that they hold and some more."""
+        equations = self.pins() + [each for each in self.zero if degree(each) == 1]
+        rows = [{monomial[0] if monomial else -1: c for monomial, c in each.items()} for each in equations]
+        return Echelon([*rows, *identities(self.expansion, atoms_in(equations).union(more))])
 
     def learn_from_equations(self, wanted: set[int]) -> bool:
         """Fix the atoms whose value follows from the linear equations together."""
-        equations = [each for each in self.zero if degree(each) == 1] + self.pins()
-        space = Space(self.expansion, atoms_in(equations) | wanted)
-        rows = sparse.vstack([space.linear(equations), sparse.hstack([space.totals, -np.ones((len(space.blocks), 1))])])
-        left, right = rows.tocsr()[:, :-1], -rows.tocsr()[:, [-1]].toarray().ravel()
-        scales, directions = np.linalg.eigh((left @ left.T).toarray())
-        directions, scales = directions[:, scales > 1e-10 * scales.max()], scales[scales > 1e-10 * scales.max()]
-        atoms = sorted(wanted)
-        targets = space.holds[[space.row[atom] for atom in atoms]]
-        weights = ((targets @ left.T).toarray() @ directions / scales) @ directions.T
-        misses = np.abs(weights @ left - targets.toarray()).max(axis=1)
-        learnt = {
-            a: 0.0 if v < 1e-12 else min(v, 1.0)
-            for a, v, m in zip(atoms, (weights @ right).tolist(), misses, strict=True)
-            if m < 1e-9
-        }
-        self.known |= learnt
-        return bool(learnt)
+        system = self.echelon(wanted)
+        count = len(self.known)
+        for atom in sorted(wanted & system.solved.keys()):
+            rest = system.reduced({atom: UNIT})
+            value = rest.pop(-1, ZERO).widened(sum(each.size for each in rest.values()))
+            if all(each.may_be_zero for each in rest.values()) and value.radius < 1e-6:
+                self.known[atom] = value
+        return len(self.known) > count
 
 
 def stated(program: Program, polynomials: Iterable[Polynomial]) -> None:
@@ -138,18 +149,20 @@ def stated(program: Program, polynomials: Iterable[Polynomial]) -> None:
             chances = stated_chances(structure, variable, dict(zip(graph.parents[name], parents, strict=True)))
             for value, chance in zip(domain(variable), chances, strict=True):
                 program.known[expansion.number(frozenset([((name, parents), value)]))] = chance
+                program.note(chance)
 
 
-def build(knowledge: Knowledge, asked: Sequence[Fraction] = ()) -> Program:
+def build(knowledge: Knowledge, deadline: Deadline, asked: Sequence[Ratio] = ()) -> Program:
     """The program for the facts and some quantities. Raises `Contradictory` if substitution alone shows that."""
     expansion = expansion_of(knowledge.structure)
     program = Program(expansion)
     for claim in knowledge.claims:
-        program.require(expansion.fraction(claim.quantity), claim.relation, claim.number)
-    wanted = [each for fraction in asked for each in (fraction.top, fraction.bottom)]
-    conditions = [each for fraction in asked for each in fraction.conditions]
+        deadline.check("expanding the facts")
+        program.require(expansion.ratio(claim.quantity), claim.relation, claim.value)
+    wanted = [each for ratio in asked for each in (ratio.top, ratio.bottom)]
+    conditions = [each for ratio in asked for each in ratio.conditions]
     stated(program, program.constraints + program.positive + wanted + conditions)
-    program.propagate()
+    program.propagate(deadline)
 
     def in_products() -> set[int]:
         polynomials = program.constraints + [substituted(each, program.known) for each in wanted]
@@ -159,27 +172,25 @@ def build(knowledge: Knowledge, asked: Sequence[Fraction] = ()) -> Program:
         program, atoms_in(program.constraints + wanted) | program.known.keys()
     ):
         derived = list(_conditionals(knowledge))
-        for fraction, number in derived:
-            program.require(fraction, "=", number)
-        stated(
-            program, [each for fraction, _ in derived for each in (fraction.top, fraction.bottom, *fraction.conditions)]
-        )
-        program.propagate()
+        for ratio, number in derived:
+            program.require(ratio, "=", number)
+        stated(program, [each for ratio, _ in derived for each in (ratio.top, ratio.bottom, *ratio.conditions)])
+        program.propagate(deadline)
         if knowledge.nested:
             _identify_atoms(program, knowledge, atoms_in(program.constraints + wanted) - program.known.keys())
-            program.propagate()
+            program.propagate(deadline)
     while (atoms := in_products()) and program.learn_from_equations(atoms):
-        program.propagate()
+        program.propagate(deadline)
     return program
 
 
-def _conditionals(knowledge: Knowledge) -> Iterator[tuple[Fraction, float]]:
+def _conditionals(knowledge: Knowledge) -> Iterator[tuple[Ratio, Ball]]:
     """What the facts imply for each variable given its Markov blanket, in causal order. These untangle the products."""
     structure, count = knowledge.structure, 0
     seen = set().union(*(mentioned(claim.quantity) for claim in knowledge.claims))
     for variable, given in factorisation(valued_graph(structure), seen, {}):
         try:
-            table = knowledge.conditional(variable, given)
+            table, exact = knowledge.conditional(variable, given), knowledge.from_facts(variable, given)
         except Unsuited:
             continue
         values = [knowledge.domains[each] or () for each in (*given, variable)]
@@ -188,7 +199,8 @@ def _conditionals(knowledge: Knowledge) -> Iterator[tuple[Fraction, float]]:
                 return
             *row, value = (options[at] for options, at in zip(values, cell, strict=True))
             term = probability({variable: value}, dict(zip(given, row, strict=True)))
-            yield expansion_of(structure).fraction(term)._replace(conditions=()), float(table[tuple(cell)])
+            number = exact.get(tuple(cell)) or computed(float(table[tuple(cell)]))
+            yield expansion_of(structure).ratio(term)._replace(conditions=()), number
 
 
 def _identify_atoms(program: Program, knowledge: Knowledge, atoms: set[int]) -> None:
@@ -209,7 +221,8 @@ def _identify_atoms(program: Program, knowledge: Knowledge, atoms: set[int]) -> 
                 tables[members] = evaluator.c_factor(c_factor(graph, members), tuple(values))
             if (table := tables[members]) and all(values[each] in knowledge.codes(each) for each in table.names):
                 chance = float(table.cells[tuple(knowledge.codes(each).index(values[each]) for each in table.names)])
-                program.known |= {atom: chance} if chance == chance else {}
+                if chance == chance:
+                    program.known[atom] = computed(chance).widened(8 * chance * (knowledge.error + COMPUTED))
         except (Blocked, Unsuited):
             continue
 
@@ -225,7 +238,7 @@ def _one_hidden_cause_each(program: Program, atoms: Iterable[int]) -> bool:
 def finished(program: Program, wanted: list[Polynomial]) -> tuple[Program, list[Polynomial], bool]:
     """The part of the program that a solver needs, the wanted polynomials on it, and whether it is exact."""
     wanted = [substituted(each, program.known) for each in wanted]
-    whole = Program(program.expansion, program.zero + program.pins(), program.at_most_zero, program.positive)
+    whole = replace(program, zero=program.zero + program.pins())
     near = whole.near(wanted)
     exact = _one_hidden_cause_each(program, atoms_in(near.constraints + wanted))
     if exact:
@@ -252,6 +265,6 @@ def _joined(program: Program, polynomial: Polynomial) -> Polynomial:
             district = min(graph.district(min(names)))
             merged[district] = merged.get(district, frozenset()) | atom
         result.append(
-            (coefficient, {tuple(sorted(map(expansion.number, merged.values()))) if apart else monomial: 1.0})
+            (coefficient, {tuple(sorted(map(expansion.number, merged.values()))) if apart else monomial: UNIT})
         )
     return added(*result)

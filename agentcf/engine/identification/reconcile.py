@@ -1,86 +1,146 @@
 """Checks that some model meets all the facts. If none does, moves rounded and estimated ones as little as will do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from agentcf.engine.identification.ball import COMPUTED, UNIT, Ball, computed, total
 from agentcf.engine.identification.claims import Claim
-from agentcf.engine.identification.fitting import EXACT, PENALTY, Fit, Fitter
+from agentcf.engine.identification.counts import pooled
+from agentcf.engine.identification.deadline import Deadline
 from agentcf.engine.identification.knowledge import Knowledge
-from agentcf.engine.identification.program import TOLERANCE, Contradictory, Program, build
-from agentcf.engine.identification.responses import (
-    Slot,
-)
-from agentcf.engine.identification.solvers import is_feasible, margin
+from agentcf.engine.identification.program import Contradictory, Program, build
+from agentcf.engine.identification.responses import Slot
 from agentcf.errors import ModelError
+from agentcf.language.arithmetic import Array
 from agentcf.language.tokens import quote
 
+if TYPE_CHECKING:
+    from agentcf.engine.identification.fitting import Fit
+
 STARTS = 4
+SILENT = 1e-9
+"""A move smaller than this is not worth a warning."""
+Moves = list[tuple[Claim, float]]
+"""Each claim that had to move, with its new number."""
 
 
-def is_consistent(knowledge: Knowledge, seconds: float) -> bool:
+def is_consistent(knowledge: Knowledge, deadline: Deadline) -> bool:
     try:
-        program = build(knowledge)
-        if not (program.constraints or program.positive) and _are_separate_chances(program):
-            return True
-        program.zero += program.pins()
-        if margin(program, program.positive) <= 1e-10:
-            return False
+        program = build(knowledge, deadline)
     except Contradictory:
         return False
-    return program.is_linear or is_feasible(program, seconds) is not False
+    if not (program.constraints or program.positive) and _are_separate_chances(program):
+        return True
+    if program.echelon().is_contradictory:  # By less, perhaps, than a solver in floats would see.
+        return False
+    from agentcf.engine.identification.linear import can_be_positive
+    from agentcf.engine.identification.polynomial import is_feasible
+
+    program.zero += program.pins()
+    if not can_be_positive(program, program.positive, deadline):
+        return False
+    if program.is_linear:
+        return True
+    if joint := knowledge.without_the_graph(set()):  # It is linear, and so is checked exactly.
+        if not is_consistent(joint[0], deadline):
+            return False
+        if joint[1]:
+            return True
+    return is_feasible(program, deadline)
 
 
 def _are_separate_chances(program: Program) -> bool:
     """Whether each known atom is one value of one slot, and no slot is given too much. That needs no solver."""
-    totals: dict[Slot, list[float]] = {}
+    totals: dict[Slot, list[Ball]] = {}
     for atom, chance in program.known.items():
         (slot, _), *others = program.expansion.atoms[atom]
         if others:
             return False
         totals.setdefault(slot, []).append(chance)
     variables = program.expansion.structure.variables
+    left = {slot: UNIT - total(chances) for slot, chances in totals.items()}
     return all(
-        sum(chances) <= 1 + TOLERANCE
-        and (len(chances) < len(variables[name].values or ()) or sum(chances) >= 1 - TOLERANCE)
-        for (name, _), chances in totals.items()
+        rest.high >= 0 and (len(totals[slot]) < len(variables[slot[0]].values or ()) or rest.may_be_zero)
+        for slot, rest in left.items()
     )
 
 
-def reconciled(knowledge: Knowledge, seconds: float) -> tuple[Knowledge, list[tuple[Claim, float]]]:
-    """Facts that some model meets, and each claim that had to move, with its new number."""
-    if not knowledge.claims or is_consistent(knowledge, seconds):
-        return knowledge, []
-    fitter, rng = Fitter(knowledge, knowledge.claims), np.random.default_rng(0)
+def reconciled(knowledge: Knowledge, seconds: float) -> tuple[Knowledge, Moves]:
+    """Facts that some model meets, with the counts of each rate pooled."""
+    found = mended(knowledge.with_claims(pooled(knowledge.structure, knowledge.claims)), Deadline(seconds))
+    pairs = zip(knowledge.claims, found.claims, strict=True)
+    return found, [
+        (old, new.number)
+        for old, new in pairs
+        if abs(new.number - old.number) > min(SILENT, 1e-6 * old.value.size or SILENT)
+    ]
+
+
+def mended(knowledge: Knowledge, deadline: Deadline) -> Knowledge:
+    if not knowledge.claims or is_consistent(knowledge, deadline):
+        return knowledge
+    for candidate in _blurred(knowledge):
+        if is_consistent(candidate, deadline):
+            return candidate
+    from agentcf.engine.identification.fitting import EXACT, Fitter
+
+    fitter, rng = Fitter(knowledge, knowledge.claims, deadline), np.random.default_rng(0)
     fits = []
     for _ in range(1 if fitter.linear else STARTS):
         fits.append(fitter.fit(rng))
         if fits[-1].excess.max() <= EXACT:
-            numbers = fits[-1].values[: len(knowledge.claims)].tolist()
-            moved = [
-                (claim, number)
-                for claim, number in zip(knowledge.claims, numbers, strict=True)
-                if _is_off(claim, number)
-            ]
-            new = dict(moved)
-            mended = knowledge.with_claims(
-                [replace(claim, number=new.get(claim, claim.number)) for claim in knowledge.claims]
-            )
             rounded = any(claim.slack > EXACT for claim in knowledge.claims)
-            for candidate in (mended, replace(mended, nested=False))[: 1 + rounded]:
-                if is_consistent(candidate, seconds):
-                    return candidate, [(claim, number) for claim, number in moved if abs(number - claim.number) > 1e-9]
-    raise _contradiction(knowledge, fitter.claims, min(fits, key=lambda fit: fit.excess.sum()), seconds)
+            close, loose = (
+                knowledge.with_claims(fitted(knowledge.claims, fits[-1].values, error)) for error in (1e-13, 1e-8)
+            )
+            for candidate in (close, loose, replace(close, nested=False), replace(loose, nested=False))[
+                : 2 + 2 * rounded
+            ]:
+                if is_consistent(candidate, deadline):
+                    return candidate
+    raise _contradiction(knowledge, fitter.claims, min(fits, key=lambda fit: fit.excess.sum()), deadline)
 
 
-def _is_off(claim: Claim, number: float) -> bool:
-    if claim.number in (0, 1) and not claim.slack:  # A trace of a chance would make the impossible possible.
-        return False
-    return number != claim.number and (claim.relation == "=" or (number > claim.number) == (claim.relation == "<="))
+def _blurred(knowledge: Knowledge) -> Iterator[Knowledge]:
+    """Long decimals as the spans that round to them: first those of ten digits, then all that end below `SILENT`."""
+    last = list(knowledge.claims)
+    for digits in (1e-9, 1.0):
+        claims = [
+            replace(claim, value=claim.value.widened(claim.slack + COMPUTED * claim.value.size))
+            if not claim.trials and _is_long(claim, digits)
+            else claim
+            for claim in knowledge.claims
+        ]
+        if claims != last:
+            yield knowledge.with_claims(last := claims)
 
 
-def _contradiction(knowledge: Knowledge, claims: Sequence[Claim], fit: Fit, seconds: float) -> ModelError:
+def _is_long(claim: Claim, digits: float) -> bool:
+    is_whole = not claim.value.radius and claim.value.mid == round(claim.value.mid)
+    return not is_whole and 0 < claim.slack <= min(SILENT, digits * claim.value.size)
+
+
+def fitted(claims: Sequence[Claim], values: Array, error: float) -> list[Claim]:
+    """The claims at their values in a fitted model. One that the fit was too coarse to meet keeps its own."""
+    found = []
+    for claim, number in zip(claims, values.tolist(), strict=False):
+        move = number - claim.number
+        is_met = claim.relation != "=" and (move > 0) != (claim.relation == "<=")
+        if is_met or not abs(move) <= claim.slack * (1 + 1e-6) + 1e-7 * min(
+            claim.value.size, (UNIT - claim.value).size
+        ):
+            found.append(claim)
+        else:
+            found.append(replace(claim, value=computed(number).widened(error * abs(number) * (number != 1))))
+    return found
+
+
+def _contradiction(knowledge: Knowledge, claims: Sequence[Claim], fit: "Fit", deadline: Deadline) -> ModelError:
+    from agentcf.engine.identification.fitting import EXACT, PENALTY
+
     involved = [
         c
         for c, excess, pull in zip(claims, fit.excess, fit.pull, strict=True)
@@ -90,7 +150,7 @@ def _contradiction(knowledge: Knowledge, claims: Sequence[Claim], fit: Fit, seco
         involved = list(knowledge.claims)
         for claim in involved[:64]:
             rest = [other for other in involved if other is not claim]
-            involved = involved if not rest or is_consistent(knowledge.with_claims(rest), seconds) else rest
+            involved = involved if not rest or is_consistent(knowledge.with_claims(rest), deadline) else rest
     labels = list(dict.fromkeys(claim.label for claim in involved))
     named = "; ".join(quote(label, 120) for label in labels[:8]) + (
         f"; and {len(labels) - 8} more" if len(labels) > 8 else ""

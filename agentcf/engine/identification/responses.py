@@ -12,6 +12,7 @@ import numpy as np
 
 from agentcf.engine.finding import Settings
 from agentcf.engine.graph import valued_graph
+from agentcf.engine.identification.ball import UNIT, ZERO, Ball, computed, exactly
 from agentcf.engine.identification.counterfactual_graph import districts, quotient
 from agentcf.engine.inference.finite import joint, tables_of
 from agentcf.engine.inference.methods import undefined
@@ -29,27 +30,37 @@ MAX_MONOMIALS = 70_000
 MEMORY = 2**27
 Slot = tuple[str, tuple[float, ...]]
 Atom = frozenset[tuple[Slot, float]]
-Polynomial = dict[tuple[int, ...], float]
+Polynomial = dict[tuple[int, ...], Ball]
 """Each monomial is a sorted tuple of atoms' numbers."""
-ONE: Polynomial = {(): 1.0}
+Floats = dict[tuple[int, ...], float]
+ONE: Polynomial = {(): UNIT}
 
 
-def added(*scaled: tuple[float, Polynomial]) -> Polynomial:
+def _collected(terms: Iterable[tuple[tuple[int, ...], Ball]]) -> Polynomial:
+    """No monomial is above 1, so one whose coefficient may be rounding alone only adds to the constant's error."""
     total: Polynomial = {}
-    for scale, polynomial in scaled:
-        for monomial, coefficient in polynomial.items():
-            total[monomial] = total.get(monomial, 0.0) + scale * coefficient
-    return {monomial: coefficient for monomial, coefficient in total.items() if coefficient}
+    for monomial, coefficient in terms:
+        total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
+    dust = sum(total.pop(monomial).size for monomial in [m for m, c in total.items() if c.may_be_zero])
+    if dust:
+        total[()] = total.get((), ZERO).widened(dust)
+    return total
+
+
+def added(*scaled: tuple[Ball, Polynomial]) -> Polynomial:
+    return _collected((monomial, scale * c) for scale, polynomial in scaled for monomial, c in polynomial.items())
 
 
 def product(left: Polynomial, right: Polynomial) -> Polynomial:
-    if len(left) * len(right) > 10 * MAX_MONOMIALS:
+    if len(left) * len(right) > MAX_MONOMIALS:
         raise Unsuited("the polynomial program is too large")
-    return added(*((a, {tuple(sorted(m + n)): b for n, b in right.items()}) for m, a in left.items()))
+    return _collected((tuple(sorted(m + n)), a * b) for m, a in left.items() for n, b in right.items())
 
 
-def substituted(polynomial: Polynomial, known: Mapping[int, float]) -> Polynomial:
-    result: Polynomial = {}
+def substituted(polynomial: Polynomial, known: Mapping[int, Ball]) -> Polynomial:
+    if all(atom not in known for monomial in polynomial for atom in monomial):
+        return polynomial
+    terms = []
     for monomial, coefficient in polynomial.items():
         rest = []
         for atom in monomial:
@@ -57,9 +68,12 @@ def substituted(polynomial: Polynomial, known: Mapping[int, float]) -> Polynomia
                 coefficient *= known[atom]
             else:
                 rest.append(atom)
-        if coefficient:
-            result[tuple(rest)] = result.get(tuple(rest), 0.0) + coefficient
-    return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
+        terms.append((tuple(rest), coefficient))
+    return _collected(terms)
+
+
+def floats(polynomial: Polynomial) -> Floats:
+    return {monomial: float(coefficient) for monomial, coefficient in polynomial.items()}
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -70,7 +84,7 @@ def atoms_in(polynomials: Iterable[Polynomial]) -> set[int]:
     return {atom for polynomial in polynomials for monomial in polynomial for atom in monomial}
 
 
-class Fraction(NamedTuple):
+class Ratio(NamedTuple):
     """`top / bottom`, for models in which every one of `conditions` is positive. `bottom` is then positive too."""
 
     top: Polynomial
@@ -85,7 +99,7 @@ class Expansion:
         self.structure = structure
         self.atoms: list[Atom] = []
         self._numbers: dict[Atom, int] = {}
-        self._fractions: dict[Expr, Fraction] = {}
+        self._ratios: dict[Expr, Ratio] = {}
         self._lock = threading.Lock()
 
     def number(self, atom: Atom) -> int:
@@ -96,36 +110,39 @@ class Expansion:
                     self._numbers[atom] = len(self.atoms) - 1
         return self._numbers[atom]
 
-    def fraction(self, expr: Expr) -> Fraction:
-        if expr not in self._fractions:
-            self._fractions[expr] = self._term(expr) if expr.op in TERMS else self._arithmetic(expr)
-        return self._fractions[expr]
+    def ratio(self, expr: Expr) -> Ratio:
+        if expr not in self._ratios:
+            self._ratios[expr] = self._term(expr) if expr.op in TERMS else self._arithmetic(expr)
+        return self._ratios[expr]
 
-    def _term(self, term: Expr) -> Fraction:
+    def _term(self, term: Expr) -> Ratio:
         if term.op == "quantile":
             raise Unsuited("a quantile is not a polynomial")
         try:
             top, bottom, cancelled = quotient(self.structure, term)
         except Impossible:
-            return Fraction({}, {}, ({},))
+            return Ratio({}, {}, ({},))
         below = self._mass(bottom)
-        return Fraction(self._mass(top) if top else {}, below, (below, *map(self._mass, cancelled)))
+        return Ratio(self._mass(top) if top else {}, below, (below, *map(self._mass, cancelled)))
 
-    def _arithmetic(self, expr: Expr) -> Fraction:
-        if (number := constant(expr)) is not None:
-            return Fraction({(): number}, ONE)
+    def _arithmetic(self, expr: Expr) -> Ratio:
+        if constant(expr) is not None:
+            try:
+                return Ratio(added((exactly(expr), ONE)), ONE)
+            except ArithmeticError:
+                raise Unsuited("a number in it is undefined") from None
         if expr.op not in ("+", "neg", "*", "/"):
             raise Unsuited(f"`{expr.op}` between undetermined terms is not a polynomial")
-        top, bottom, conditions = self.fraction(expr.args[0])
+        top, bottom, conditions = self.ratio(expr.args[0])
         if expr.op == "neg":
-            return Fraction(added((-1, top)), bottom, conditions)
+            return Ratio(added((-UNIT, top)), bottom, conditions)
         for arg in expr.args[1:]:
-            other = self.fraction(arg)
+            other = self.ratio(arg)
             conditions += other.conditions
             if expr.op == "+" and other.bottom == bottom:
-                top = added((1, top), (1, other.top))
+                top = added((UNIT, top), (UNIT, other.top))
             elif expr.op == "+":
-                top = added((1, product(top, other.bottom)), (1, product(other.top, bottom)))
+                top = added((UNIT, product(top, other.bottom)), (UNIT, product(other.top, bottom)))
                 bottom = product(bottom, other.bottom)
             elif expr.op == "*":
                 top, bottom = product(top, other.top), product(bottom, other.bottom)
@@ -135,7 +152,7 @@ class Expansion:
                 if trivial_range(self.structure, arg)[0] < 0:
                     top, bottom = product(top, other.top), product(bottom, other.top)
                 conditions += (bottom,)
-        return Fraction(top, bottom, conditions)
+        return Ratio(top, bottom, conditions)
 
     def _mass(self, case: Case) -> Polynomial:
         """The probability of the observations, times the target's mean if there is one."""
@@ -170,7 +187,7 @@ class Expansion:
             [(nodes[at].variable, [column[p] for p in nodes[at].inputs], column[at]) for at in group]
             for group in groups
         ]
-        polynomial: Polynomial = {}
+        terms = []
         for row, weight in zip(
             rows.tolist(), (weights * rows[:, -1] if case.targets else weights).tolist(), strict=True
         ):
@@ -184,9 +201,8 @@ class Expansion:
                 monomial.append(self.number(atom))
             else:
                 if weight:
-                    key = tuple(sorted(monomial))
-                    polynomial[key] = polynomial.get(key, 0.0) + weight
-        return polynomial
+                    terms.append((tuple(sorted(monomial)), computed(weight)))
+        return _collected(terms)
 
 
 def expansion_of(structure: Structure) -> Expansion:

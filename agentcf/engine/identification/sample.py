@@ -57,9 +57,19 @@ class Sample:
     def experiments(self) -> Iterator[Regime]:
         return (regime for regime in self.regimes if regime)
 
-    def resampled(self, rng: np.random.Generator) -> "Sample":
-        """One Bayesian-bootstrap draw. Unlike resampling rows, it never empties a stratum."""
-        drawn = replace(self, weights=rng.gamma(self.weights))
+    def padded(self, limit: int) -> "Sample":
+        """With a cell of no weight for each combination that no row has, unless that makes more than `limit` cells."""
+        shape = [len(self.regimes), *map(len, self.values.values())]
+        if self.blurred or math.prod(shape) > limit:
+            return self
+        places = np.ravel_multi_index([self.regime, *(self.cells[name] for name in self.values)], shape)
+        regime, *cells = np.indices(shape).reshape(len(shape), -1)
+        weights = np.bincount(places, self.weights, math.prod(shape))
+        return Sample(self.values, dict(zip(self.values, cells, strict=True)), self.regimes, regime, weights)
+
+    def reweighted(self, weights: Array, rng: np.random.Generator) -> "Sample":
+        """With other weights for the cells, and a draw of each one's mean of the real variable."""
+        drawn = replace(self, weights=weights)
         if self.blurred is None:
             return drawn
         spread = np.sqrt(np.maximum(self.upper_square - self.upper**2, 0) / (self.weights + 1))

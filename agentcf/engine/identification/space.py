@@ -1,18 +1,22 @@
 """The unknowns of a program: the chance of each response type that its atoms can tell apart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
+from agentcf.engine.identification.ball import Ball
 from agentcf.engine.identification.counterfactual_graph import linked_groups
-from agentcf.engine.identification.responses import Expansion, Polynomial, Slot
+from agentcf.engine.identification.echelon import Row
+from agentcf.engine.identification.responses import Expansion, Floats, Slot
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.values import domain
 from agentcf.language.arithmetic import Array
 
 MAX_TYPES = 70_000
 MAX_ENTRIES = 3 * 10**7
+MAX_IDENTITIES = 600
 
 
 def blocks_of(expansion: Expansion, atoms: Iterable[int]) -> list[list[int]]:
@@ -47,6 +51,28 @@ def _types(expansion: Expansion, block: list[int]) -> Array:
     return np.unpackbits(packed.reshape(-1, width), axis=1, count=len(block), bitorder="little").T
 
 
+def identities(expansion: Expansion, atoms: Iterable[int]) -> Iterator[Row]:
+    """The linear equations that atoms meet in every model, such as that a slot's chances sum to 1 (column -1)."""
+    cache = expansion.structure.cache.setdefault("identities", {})
+    for block in blocks_of(expansion, atoms):
+        if (key := tuple(block)) not in cache:
+            cache[key] = list(_identities(block, _types(expansion, block))) if len(block) <= MAX_IDENTITIES else []
+        yield from cache[key]
+
+
+def _identities(block: list[int], types: Array) -> Iterator[Row]:
+    """Found in floats, and kept only if they hold in whole numbers."""
+    rows = np.vstack([types, np.ones(types.shape[1])])
+    gram = rows @ rows.T
+    _, upper, order = linalg.qr(gram, pivoting=True)
+    rank = int((np.abs(upper.diagonal()) > 1e-10 * abs(upper[0, 0])).sum())
+    weights = linalg.solve_triangular(upper[:rank, :rank], upper[:rank, rank:])
+    whole = np.rint(720 * np.vstack([weights, -np.eye(len(rows) - rank)]))
+    names = np.array([*block, -1])[order].tolist()
+    for column in whole[:, ~(gram[:, order] @ whole).any(axis=0)].T.astype(int).tolist():
+        yield {name: Ball(Fraction(entry, 720)) for name, entry in zip(names, column, strict=True) if entry}
+
+
 class Space:
     def __init__(self, expansion: Expansion, atoms: Iterable[int]) -> None:
         self.blocks = blocks_of(expansion, atoms)
@@ -71,7 +97,7 @@ class Space:
         )
         """Blocks by types. Each block's chances sum to 1."""
 
-    def tangents(self, polynomials: list[Polynomial], point: Array | None = None) -> tuple[Array, Array]:
+    def tangents(self, polynomials: list[Floats], point: Array | None = None) -> tuple[Array, Array]:
         """Each polynomial's value and its gradient over the atoms. With no point, the constant and linear parts."""
         chances = [0.0] * len(self.row) if point is None else (self.holds @ point).tolist()
         values, gradients = np.zeros(len(polynomials)), np.zeros((len(polynomials), len(self.row)))
@@ -86,7 +112,7 @@ class Space:
                 values[place] += slope * chances[rows[-1]] if rows else coefficient
         return values, gradients
 
-    def linear(self, polynomials: list[Polynomial]) -> sparse.csr_array:
+    def linear(self, polynomials: list[Floats]) -> sparse.csr_array:
         """Linear polynomials as rows over the types, and a last column for the constant."""
         constants, gradients = self.tangents(polynomials)
         return sparse.hstack(

@@ -1,0 +1,21 @@
+"""A solver's share of the time that a query has left."""
+
+import math
+
+from agentcf.engine.clock import remaining
+from agentcf.engine.inference.outcome import Unsuited
+
+
+class Deadline:
+    """It follows the query's clock, and so stands still while a library loads."""
+
+    def __init__(self, seconds: float) -> None:
+        self._reserve = max(remaining() - seconds, 1e-9) if math.isfinite(remaining()) else 0.0
+
+    @property
+    def left(self) -> float:
+        return max(remaining() - self._reserve, 0.0)
+
+    def check(self, work: str) -> None:
+        if not self.left:
+            raise Unsuited(f"{work} ran out of time")
