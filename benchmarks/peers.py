@@ -119,3 +119,24 @@ def with_new_evidence(model, query, rng):
         values[name] = int(rng.random() < table[tuple(values[parent] for parent in parents)][1])
     head, given = query.split(" | ")
     return head + " | " + re.sub(r"(\w+)=\d", lambda seen: f"{seen[1]}={values[seen[1]]}", given)
+
+
+def redrawn(model, query, rng):
+    """A model of the same shape, with other parents from as far back, other rates and other observed variables."""
+    lines = [line.split(" = ") for line in model.splitlines()]
+    names = [name for name, _ in lines]
+    target, treatment, value, given = read_query(query)
+    gaps = [int(name[1:]) - int(parent) for name, formula in lines for parent in re.findall(r"\bv(\d+)", formula)]
+    while True:
+        drawn, affected = [], {treatment}
+        for at, (name, formula) in enumerate(lines):
+            nearby = iter(rng.permutation(names[max(at - max(gaps, default=0), 0) : at]))
+            formula = re.sub(r"\bv\d+", lambda _, nearby=nearby: next(nearby), formula)
+            formula = re.sub(r"(?<=bernoulli\()[\d.]+", lambda _: f"{rng.uniform(0.05, 0.3):.3f}", formula)
+            drawn.append(f"{name} = {formula}")
+            affected |= {name} if affected.intersection(re.findall(r"\w+", formula)) else set()
+        if target in affected:
+            break
+    seen = rng.choice(names, len(given), replace=False)
+    model, evidence = "\n".join(drawn), ", ".join(f"{name}=0" for name in seen)
+    return model, with_new_evidence(model, f"P({target}[{treatment}={value}] | {evidence})", rng)

@@ -62,7 +62,7 @@ def _status(problem: Problem, expr: Expr, found: Finding) -> Status:
     if found.is_point:
         return "identified"
     low, high = trivial_range(problem.structure, expr)
-    margin = 0.0 if found.settled else TIE
+    margin = 0.0 if found.settled else TIE if found.rounding is None else found.rounding
     return "bounded" if found.low > low + margin or found.high < high - margin else "not_identified"
 
 
@@ -123,6 +123,7 @@ def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
 def _verdict(sign: str, found: Finding, level: float) -> Verdict:
     tie = TIE * max(abs(level), 1e-3) if found.is_point else 1e-7 * max(abs(level), 1)
     tie = 1e-14 * abs(level) if found.settled else tie
+    tie = tie if found.rounding is None else found.rounding
     low, high = (0.0 if abs(end - level) <= tie else end - level for end in found.interval or (found.low, found.high))
     results = {bool(COMPARE[sign](gap, 0.0)) for gap in (low, high, *([0.0] * (low < 0 < high)))}
     return "unknown" if len(results) > 1 else "yes" if results.pop() else "no"

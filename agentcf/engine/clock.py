@@ -18,7 +18,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 GRACE = 0.5
-"""Seconds of processor time in which work that is past its limit may still finish."""
+"""Seconds in which work that is past its limit may still finish. On a busy machine they stretch, up to double."""
 POLL = 0.05
 
 cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
@@ -108,7 +108,7 @@ def _interrupt_overdue(now: float, passed: float, used: float) -> None:
         if "importlib._bootstrap" in modules:
             clock.deadline += passed
             continue
-        clock.grace -= max(min(now - clock.deadline, passed, used), 0.0)
+        clock.grace -= max(min(now - clock.deadline, passed, max(used, passed / 2)), 0.0)
         # A half-taken lock would never be released.
         if (clock.grace < 0 or (cancelled and cancelled.is_set())) and modules and "threading" not in modules:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Interrupt))

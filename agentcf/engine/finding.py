@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from agentcf.engine.clock import remaining
+from agentcf.engine.linearity import linear_terms
 from agentcf.engine.ranges import Span, span_of
 from agentcf.errors import QueryError
 from agentcf.language.expression import TERMS, Expr
@@ -53,6 +54,8 @@ class Finding:
     warning: str | None = None
     settled: bool = False
     """Whether rounding is already allowed for, so that a range is one however narrow it is."""
+    rounding: float | None = None
+    """How far rounding can have moved the ends, if that is known."""
 
     @property
     def is_point(self) -> bool:
@@ -61,6 +64,8 @@ class Finding:
 
     def within(self, span: Span) -> "Finding":
         low, high = span
+        if low <= self.low <= self.high <= high:
+            return self
         return replace(self, low=min(max(self.low, low), high), high=max(min(self.high, high), low))
 
 
@@ -83,6 +88,8 @@ def combine(expr: Expr, terms: Mapping[Expr, Finding]) -> Finding:
         moved = [at(spans | {term: span}) for term, span in intervals.items()]
         interval = (low - math.hypot(*(low - a for a, _ in moved)), low + math.hypot(*(b - low for _, b in moved)))
     sizes = [found.effective_sample_size for found in terms.values() if found.effective_sample_size]
+    parts = [(scale, terms.get(part)) for scale, part in linear_terms(expr) if part.op != "number"]
+    errors = [abs(scale) * found.rounding for scale, found in parts if found and found.rounding is not None]
     return Finding(
         low,
         high,
@@ -93,6 +100,7 @@ def combine(expr: Expr, terms: Mapping[Expr, Finding]) -> Finding:
         next((found.reason for found in terms.values() if found.reason), None),
         next((found.warning for found in terms.values() if found.warning), None),
         all(terms[term].settled for term in loose or terms),
+        sum(errors) if len(errors) == len(parts) else None,
     )
 
 

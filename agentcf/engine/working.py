@@ -1,25 +1,28 @@
 """What an answer shows beside its number: the assumptions, what abduction learned, and the causal paths."""
 
 import heapq
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from agentcf.engine.clock import Clock, OutOfTime, remaining
+from agentcf.engine.clock import GRACE, Clock, OutOfTime, remaining
 from agentcf.engine.finding import Finding
 from agentcf.engine.graph import full_graph, valued_graph
 from agentcf.engine.identification.gate import DECLINED, Gate
 from agentcf.engine.identification.identify import mentioned, outcomes_in, set_in
 from agentcf.engine.inference import finite
-from agentcf.engine.inference.abduction import abduce, surprise
-from agentcf.engine.inference.worlds import Network, case_of, draws_in, lay_out
+from agentcf.engine.inference.abduction import most_surprising
+from agentcf.engine.inference.outcome import Unsuited
+from agentcf.engine.inference.posterior import Posterior, posterior
+from agentcf.engine.inference.worlds import Case, Network, case_of, draws_in, lay_out
 from agentcf.engine.linearity import split_means
 from agentcf.engine.problem import Problem
 from agentcf.engine.renewal import retire
 from agentcf.language.answer import Estimand, Learned, NextExperiment, Working
-from agentcf.language.expression import Expr, had, name, names_in, rewrite, term, terms_in, walk
+from agentcf.language.expression import TERMS, Expr, had, name, names_in, rewrite, term, terms_in, walk
 from agentcf.language.printer import unparse
 from agentcf.language.statements import Arrows, Confounded, Fact, Latent, Statement
 from agentcf.language.structure import Structure
@@ -96,18 +99,19 @@ def changed_conditions(structure: Structure, expr: Expr) -> Iterator[str]:
 
 def working(problem: Problem, gate: Gate, expr: Expr, found: Finding, rung: int) -> Working:
     """The parts share the time that the answer left, or a quarter of the limit. One that outlasts it stays empty."""
-    quiet = replace(problem, assumptions=[], warnings=[])
-    clock = Clock(max(remaining(), problem.settings.time_limit / 4))
+    clock = Clock(max(remaining(), problem.settings.time_limit / 4), GRACE / 2)
 
     def timed(part: Callable[[], Any], otherwise: object) -> Any:
-        gate.settings = replace(problem.settings, time_limit=max(clock.seconds, 1e-9))
+        if gate.used_facts or not found.is_point:
+            gate.settings = replace(problem.settings, time_limit=max(clock.seconds, 1e-9))
         try:
             return clock.run(part)
         except OutOfTime:
             retire(problem.structure)
             return otherwise
 
-    parts = {"paths": partial(timed, partial(_paths, gate, expr), ())}
+    case = _ThisCase(gate, expr)
+    parts = {"paths": partial(timed, case.paths, ())}
     if gate.used_facts:
         parts["estimand"] = partial(timed, partial(_estimand, gate, expr), None)
     if not found.is_point:
@@ -115,9 +119,9 @@ def working(problem: Problem, gate: Gate, expr: Expr, found: Finding, rung: int)
         parts["missing"] = partial(timed, partial(_missing, gate, expr), ())
         parts["next_experiment"] = partial(timed, partial(_next_experiment, gate, expr, found), none)
     if rung == 3:
-        parts["interventional"] = partial(timed, partial(_interventional, quiet, expr), None)
+        parts["interventional"] = partial(timed, partial(_interventional, problem, gate, expr), None)
     if rung == 3 and not gate.used_facts:
-        parts["abduction"] = partial(timed, partial(_abduction, gate, expr), ())
+        parts["abduction"] = partial(timed, case.abduction, ())
     return Working(**parts)
 
 
@@ -142,76 +146,131 @@ def _next_experiment(gate: Gate, expr: Expr, found: Finding) -> NextExperiment:
     return next_experiment(gate, expr, found)
 
 
-def _abduction(gate: Gate, expr: Expr) -> tuple[Learned, ...]:
-    conditions = {(asked.args[1].args, asked.args[2].args) for asked in terms_in(expr) if asked.args[1].args}
-    if len(conditions) == 1:
-        with suppress(*DECLINED):
-            case = lay_out(gate.structure, (), *conditions.pop())
-            found = abduce(case, gate.settings, explanations=0)
-            nodes = case.network.nodes
-            seen = {nodes[at].variable for at in case.observed if draws_in(nodes[at].expr) == [nodes[at].expr]}
-            floor = 1e-9 if found.effective_sample_size is None else 3 / found.effective_sample_size**0.5
-            learned = [
-                each for each in found.abduction.posterior if each.variable not in seen and surprise(each) > floor
-            ]
-            return tuple(sorted(learned, key=surprise, reverse=True)[:SHOWN])
-    return ()
-
-
-def _interventional(problem: Problem, expr: Expr) -> float | None:
+def _interventional(problem: Problem, gate: Gate, expr: Expr) -> float | None:
     def for_any_case(part: Expr) -> Expr | None:
-        return part._replace(args=(part.args[0], Expr("list"), part.args[2])) if part in terms_in(expr) else None
+        return part._replace(args=(part.args[0], Expr("list"), part.args[2])) if part.op in TERMS else None
 
     general = rewrite(expr, for_any_case)
-    if general != expr and set_in(general):
-        with suppress(*DECLINED):
-            return found.low if (found := problem.solve(general)[0]).is_point else None
+    if general == expr or not set_in(general):
+        return None
+    # No observed value affects it, so queries that differ only in those share it.
+    known = problem.structure.cache.setdefault("interventional", {}) if problem.table is None else {}
+    with suppress(*DECLINED):
+        if general not in known:
+            with suppress(Unsuited):
+                if expr.op in ("P", "E") and not gate.used_facts:
+                    known[general] = finite.prior_mean(case_of(gate.structure, expr), problem.settings.memory_limit)
+        if general not in known:
+            found = replace(problem, assumptions=[], warnings=[]).solve(general)[0]
+            if not found.is_point or found.interval:
+                return found.low if found.is_point else None
+            known[general] = found.low
+        return None if math.isnan(known[general]) else float(known[general])
     return None
 
 
-def _paths(gate: Gate, expr: Expr) -> tuple[tuple[str, ...], ...]:
-    treatments = set_in(expr)
-    outcomes = outcomes_in(expr)
-    nested = any(node.op == "set" and set_in(node.args[0]) for node in walk(expr))
-    graph = full_graph(gate.structure).after_setting(() if nested else treatments)
-    if nested:
-        treatments = {each for each in treatments if treatments.isdisjoint(graph.ancestors([each]) - {each})}
-    carriers = graph.descendants(treatments) & graph.ancestors(outcomes)
-    carriers -= _unmoved(gate, expr, carriers)
-    to_go: dict[str, int] = {}
-    for each in reversed(graph.ordered(carriers)):
-        if steps := [0] * (each in outcomes) + [to_go[child] + 1 for child in graph.children[each] if child in to_go]:
-            to_go[each] = min(steps)
-    heap: list[tuple[int, int, tuple[str, ...]]] = sorted(
-        (to_go[each], -1, (each,)) for each in treatments if each in to_go
-    )
-    found: list[tuple[str, ...]] = []
-    while heap and len(found) < MAX_PATHS:
-        *_, path = heapq.heappop(heap)
-        found += [path] * (path[-1] in outcomes)
-        for child in graph.children[path[-1]]:
-            if child in to_go:
-                heapq.heappush(heap, (len(path) + to_go[child], -len(path) - 1, (*path, child)))
-    return tuple(found)
+class _Routes:
+    """The paths from what a query sets to what it asks about."""
 
+    def __init__(self, structure: Structure, expr: Expr) -> None:
+        self.treatments, self.outcomes = set_in(expr), outcomes_in(expr)
+        nested = any(node.op == "set" and set_in(node.args[0]) for node in walk(expr))
+        self.graph = graph = full_graph(structure).after_setting(() if nested else self.treatments)
+        if nested:
+            upstream = {each: graph.ancestors([each]) - {each} for each in self.treatments}
+            self.treatments = {each for each in self.treatments if self.treatments.isdisjoint(upstream[each])}
+        self.carriers = graph.ordered(graph.descendants(self.treatments) & graph.ancestors(self.outcomes))
+        self.worlds = {node.args[1:] for node in walk(expr) if node.op == "world"}
 
-def _unmoved(gate: Gate, expr: Expr, carriers: set[str]) -> set[str]:
-    """The variables that the change certainly leaves as they were in this case."""
-    worlds = {node.args[1:] for node in walk(expr) if node.op == "world"}
-    terms, unmoved = terms_in(expr), set()
-    if (
-        len(terms) != 1
-        or len(worlds) != 1
-        or terms[0].args[2].args
-        or gate.used_facts
-        or len(carriers) > MAX_TESTED_CARRIERS
-    ):
-        return set()
-    (world,), given = worlds, terms[0].args[1].args
-    for each in carriers if given else ():
-        case = case_of(
-            gate.structure, term("P", (Expr("compare", (had(name(each), *world), name(each)), "!="),), given)
+    @cached_property
+    def shortest(self) -> tuple[tuple[str, ...], ...]:
+        return self.avoiding(set())
+
+    def avoiding(self, unmoved: set[str]) -> tuple[tuple[str, ...], ...]:
+        children, to_go = self.graph.children, dict[str, int]()
+        for each in reversed(self.carriers):
+            steps = [0] * (each in self.outcomes) + [to_go[child] + 1 for child in children[each] if child in to_go]
+            if steps and each not in unmoved:
+                to_go[each] = min(steps)
+        heap: list[tuple[int, int, tuple[str, ...]]] = sorted(
+            (to_go[each], -1, (each,)) for each in self.treatments if each in to_go
         )
+        found: list[tuple[str, ...]] = []
+        while heap and len(found) < MAX_PATHS:
+            *_, path = heapq.heappop(heap)
+            found += [path] * (path[-1] in self.outcomes)
+            for child in children[path[-1]]:
+                if child in to_go:
+                    heapq.heappush(heap, (len(path) + to_go[child], -len(path) - 1, (*path, child)))
+        return tuple(found)
+
+
+class _ThisCase:
+    """What the evidence says of the noise and of the paths. Where it can, one backward pass serves both."""
+
+    def __init__(self, gate: Gate, expr: Expr) -> None:
+        self.gate, self.expr, self.structure, self.terms = gate, expr, gate.structure, terms_in(expr)
+
+    @cached_property
+    def routes(self) -> _Routes:
+        def without_plain_evidence(part: Expr) -> Expr | None:
+            if part.op not in TERMS:
+                return None
+            kept = [seen for seen in part.args[1].args if not _is_plain(seen)]
+            return part._replace(args=(part.args[0], Expr("list", tuple(kept)), part.args[2]))
+
+        known = self.structure.cache.setdefault("routes", {})
+        if (outline := rewrite(self.expr, without_plain_evidence)) not in known:
+            known[outline] = _Routes(self.structure, outline)
+        found: _Routes = known[outline]
+        return found
+
+    @cached_property
+    def tested(self) -> tuple[str, ...]:
+        """The carriers that are tested for whether the change can have moved them."""
+        _, given, do = self.terms[0].args
+        simple = len(self.terms) == 1 and given.args and not do.args and not self.gate.used_facts
+        carriers = self.routes.carriers if simple and len(self.routes.worlds) == 1 else ()
+        return carriers if len(carriers) <= MAX_TESTED_CARRIERS else ()
+
+    @cached_property
+    def backward(self) -> tuple[Case, Posterior] | None:
+        case, world = case_of(self.structure, self.terms[0]), next(iter(self.routes.worlds), ())
+        if (key := ("pairs", self.tested)) not in case.network.plans:
+            case.network.plans[key] = [(case.network.find(v), case.network.find(v, world)) for v in self.tested]
+        pairs = case.network.plans[key]
+        if any(None in pair for pair in pairs):
+            both = tuple(each for v in self.tested for each in (name(v), had(name(v), *world)))
+            case = lay_out(self.structure, both, self.terms[0].args[1].args)
+            pairs = list(zip(case.targets[::2], case.targets[1::2], strict=True))
         with suppress(*DECLINED):
-            unmoved |= set() if finite.joint(case, case.targets, gate.settings.memory_limit)[0].any() else {each}
-    return unmoved
+            return case, posterior(case, pairs, self.gate.settings.memory_limit)
+        return None
+
+    def abduction(self) -> tuple[Learned, ...]:
+        conditions = [(asked.args[1].args, asked.args[2].args) for asked in self.terms if asked.args[1].args]
+        if not conditions or conditions.count(conditions[0]) < len(conditions):
+            return ()
+        if self.terms[0].args[1].args and self.backward and self.backward[1].complete:
+            return most_surprising(self.backward[0], self.gate.settings, SHOWN, self.backward[1])
+        with suppress(*DECLINED):
+            return most_surprising(lay_out(self.structure, (), *conditions[0]), self.gate.settings, SHOWN)
+        return ()
+
+    def paths(self) -> tuple[tuple[str, ...], ...]:
+        differ = self.backward[1].differ if self.tested and self.backward else map(self._can_differ, self.tested)
+        unmoved = {each for each, moved in zip(self.tested, differ, strict=True) if not moved}
+        return self.routes.avoiding(unmoved) if unmoved else self.routes.shortest
+
+    def _can_differ(self, variable: str) -> bool:
+        (world,) = self.routes.worlds
+        differs = Expr("compare", (had(name(variable), *world), name(variable)), "!=")
+        case = case_of(self.structure, term("P", (differs,), self.terms[0].args[1].args))
+        with suppress(*DECLINED):
+            return bool(finite.joint(case, case.targets, self.gate.settings.memory_limit)[0].any())
+        return True
+
+
+def _is_plain(seen: Expr) -> bool:
+    """Such as `x`, `not x` or `x=1`."""
+    return not seen.args or (len(seen.args) < 3 and not (seen.args[0].args or seen.args[-1].args))

@@ -101,9 +101,9 @@ class Parser:
         start = self.at
         expr = self.expression()
         if self.at - start > MAX_DEPTH:
-            level = [expr]
-            for _ in range(MAX_DEPTH):
-                level = [arg for node in level for arg in node.args]
+            level, depth = [expr], 0
+            while level and depth < MAX_DEPTH:
+                level, depth = [arg for node in level for arg in node.args], depth + 1
             if level:
                 raise Fault(_TOO_DEEP)
         return expr

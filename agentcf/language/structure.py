@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from agentcf.errors import ModelError
 from agentcf.language.answer import Value
@@ -26,6 +26,8 @@ from agentcf.language.statements import (
     value_of,
 )
 from agentcf.language.tokens import Fault, did_you_mean, quote
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -77,7 +79,7 @@ def place(source: str | None, line: int) -> str:
     return f"{source}, line {line}" if source else f"line {line}"
 
 
-def reach(start: Iterable[str], links: Mapping[str, Iterable[str]], within: Collection[str] | None = None) -> set[str]:
+def reach(start: Iterable[T], links: Mapping[T, Iterable[T]], within: Collection[T] | None = None) -> set[T]:
     found = set(start)
     stack = list(found)
     while stack:

@@ -36,7 +36,7 @@ def test_work_that_never_looks_at_the_clock_abstains_and_leaves_no_cache(monkeyp
 
 
 def test_working_that_outlasts_the_limit_stays_empty(monkeypatch):
-    monkeypatch.setattr(working, "_paths", spin)
+    monkeypatch.setattr(working._ThisCase, "paths", spin)
     shown = query(parse(COIN), "P(b[a=1])", time_limit=0.1).model_dump()
     assert (shown["value"], shown["paths"]) == (1, ())
 

@@ -8,7 +8,7 @@ from oracles.enumeration import events, random_toy
 
 import agentcf
 from agentcf import ImpossibleEvidence, ModelError, parse, query
-from agentcf.engine.inference import finite
+from agentcf.engine.inference import finite, posterior, schedule
 
 RAIN = """rain = bernoulli(0.3)
 sprinkler = bernoulli(0.1)
@@ -213,3 +213,29 @@ def test_an_observed_real_input_is_as_good_as_finite():
     assert query(model, "E(y[x=5] | x=3, y=2)").value == 5 * 3 % 7  # Only r = 3 gives 3r % 7 = 2.
     answer = query(parse("x in real\ny = x * binomial(4, 0.5) % 3"), "P(y = 0 | x=1.5)")
     assert (answer.exact, answer.value) == (True, pytest.approx((1 + 6 + 1) / 16))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_working_from_one_backward_pass_matches_enumeration(seed, monkeypatch):
+    monkeypatch.setattr(schedule, "AHEAD_UP_TO", (4, 32, 512)[seed % 3])
+    monkeypatch.setattr(schedule, "GATHERED", range(2, 99))
+    toy, x, _, y, seen = scene(seed)
+    model, run = parse(toy.text), toy.run
+    answer = query(model, f"E({y}[{x}=1] | {events(seen)})")
+    assert answer.interventional == pytest.approx(toy.mean(lambda u: run(u, **{x: 1})[y], lambda u: True))
+
+    def walks(path):
+        if toy.mean(lambda u: run(u, **{x: 1})[path[-1]] != run(u)[path[-1]], lambda u: seen.items() <= run(u).items()):
+            yield from [path] * (path[-1] == y)
+            for line in toy.text.splitlines():
+                if path[-1] in line.partition("=")[2]:
+                    yield from walks((*path, line.split()[0]))
+
+    assert set(answer.paths) == set(walks((x,)))
+    slow = {(e.variable, e.noise, e.value): e for e in agentcf.abduce(model, events(seen)).result.posterior}
+    for shown in (answer, query(model, f"E({y}[{x}=1] - {y}[{x}=0] | {events(seen)})")):
+        monkeypatch.setattr(posterior, "KEPT_CELLS", 0 if shown is not answer else 2**18)
+        for each in shown.abduction:
+            assert each.posterior == pytest.approx(slow[each.variable, each.noise, each.value].posterior)
+    moved = [e for e in slow.values() if abs(e.posterior - e.prior) > 1e-9 and e.variable not in seen]
+    assert len(answer.abduction) >= min(len(moved), 5)

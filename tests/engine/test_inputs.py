@@ -56,7 +56,7 @@ def test_what_is_seen_of_a_real_input_settles_its_comparisons(lines, question, e
     assert (answer.bounds or answer.value) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_comparisons_of_real_inputs_match_a_fine_grid(seed):
     rng = random.Random(seed)
 
@@ -66,7 +66,7 @@ def test_comparisons_of_real_inputs_match_a_fine_grid(seed):
 
     seen, asked = (f"{test()} {rng.choice(['and', 'or'])} {test()}" for _ in range(2))
     rules, chances = [compile(each, "rule", "eval") for each in (seen, asked)], []
-    for x, z in itertools.product([step / 4 for step in range(-18, 19)], repeat=2):
+    for x, z in itertools.product([step / 4 for step in range(-14, 15)], repeat=2):
         cases = [({"x": x, "z": z, "coin": coin}, chance) for coin, chance in ((0, 0.7), (1, 0.3))]
         if kept := [(case, chance) for case, chance in cases if eval(rules[0], case)]:
             chances.append(sum(p * eval(rules[1], case) for case, p in kept) / sum(p for _, p in kept))

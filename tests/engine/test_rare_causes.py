@@ -83,3 +83,25 @@ def test_a_far_normal_tail_keeps_its_digits():
 def test_a_far_tail_does_not_make_an_ordinary_model_undefined():
     answer = query(parse("x = normal(10, 1.5)\ny = log(max(x, -1))"), "E(y)", samples=5000)
     assert answer.value == pytest.approx(2.29, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("question", "verdict"),
+    [
+        ("P(a) > 0", "yes"),
+        ("P(not a) < 1", "yes"),
+        ("P(a and b) > P(a and b and b)", "no"),
+        ("P(a) > P(a and b)", "yes"),
+        ("P(z > 9) > 0", "yes"),
+        ("P(c) > 0", "yes"),
+        ("P(c) > 7e-13", "unknown"),
+    ],
+)
+def test_a_tiny_chance_is_no_tie(question, verdict):
+    model = parse("a = bernoulli(1e-12)\nb = bernoulli(0.5)\nz = normal(0, 1)\nx in {0, 1}\nc = a and (x or b)")
+    assert query(model, question).verdict == verdict
+
+
+def test_a_range_of_tiny_chances_is_no_point():
+    answer = query(parse("x in {0, 1}\ny = bernoulli(5e-13) if x else bernoulli(1e-13)"), "P(y)")
+    assert answer.bounds == pytest.approx((1e-13, 5e-13), rel=1e-9, abs=0)

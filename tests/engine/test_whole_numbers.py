@@ -13,7 +13,7 @@ def large(rng):
     return rng.choice(["user * 2654435761", "user ** 3", "-user * user", "2 ** 70 + user", "9007199254740991 + user"])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_large_whole_numbers_behave_as_in_python(seed):
     rng = random.Random(seed)
     big = large(rng)

@@ -14,10 +14,11 @@ from agentcf.engine.inference.factors import NotFinite
 from agentcf.engine.inference.methods import Unsettled, generator, pin_inputs
 from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
 from agentcf.engine.inference.particles import Particles
+from agentcf.engine.inference.posterior import Posterior
 from agentcf.engine.inference.worlds import Case, DrawKey, Node, draws_in
 from agentcf.engine.values import decode, encode
 from agentcf.language.answer import Abduction, Explanation, Learned, Value
-from agentcf.language.expression import CHOICES, Expr
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
 from agentcf.language.printer import unparse
 from agentcf.language.statements import value_of
 
@@ -50,12 +51,43 @@ class Abduced(NamedTuple):
 def _sources(case: Case) -> list[Source]:
     found: dict[DrawKey, Source] = {}
     for node in case.network.nodes:
-        draws = draws_in(node.expr) if node.kind == "mechanism" else []
-        texts = [unparse(draw, asking=False) for draw in draws]
-        for at, (draw, text) in enumerate(zip(draws, texts, strict=True)):
-            label = f"{text} #{texts[: at + 1].count(text)}" if texts.count(text) > 1 else text
-            found.setdefault((node.source, draw.number), Source(node, draw, label))
+        for source in _sources_of(node):
+            found.setdefault(source.key, source)
     return list(found.values())
+
+
+def _sources_of(node: Node) -> Iterator[Source]:
+    draws = draws_in(node.expr) if node.kind == "mechanism" else []
+    texts = [unparse(draw, asking=False) for draw in draws]
+    for at, (draw, text) in enumerate(zip(draws, texts, strict=True)):
+        yield Source(node, draw, f"{text} #{texts[: at + 1].count(text)}" if texts.count(text) > 1 else text)
+
+
+def most_surprising(case: Case, settings: Settings, count: int, known: Posterior | None = None) -> tuple[Learned, ...]:
+    """What the evidence changed most, other than the draws that were observed outright."""
+    network, copies = case.network, case.network.copies
+
+    def is_seen(name: str) -> bool:
+        return any(at in case.observed and network.nodes[at].expr.op in DISTRIBUTIONS for at in copies.get(name, ()))
+
+    if known is None:
+        found = abduce(case, settings, explanations=0)
+        floor = 1e-9 if found.effective_sample_size is None else 3 / found.effective_sample_size**0.5
+        moved = [each for each in found.abduction.posterior if not is_seen(each.variable) and _surprise(each) > floor]
+        return tuple(sorted(moved, key=_surprise, reverse=True)[:count])
+    shifts, learned = np.abs(known.after - known.before).round(12), list[Learned]()
+    for at in np.argsort(-shifts, kind="stable").tolist():
+        if len(learned) == count or shifts[at] <= 1e-9:
+            break
+        (name, place), value = known.values[at]
+        if not is_seen(name):
+            if (key := ("sources", name)) not in network.plans:
+                network.plans[key] = {each.draw.number: each for each in _sources_of(network.nodes[copies[name][0]])}
+            source = network.plans[key][place]
+            chances = {"prior": known.before[at], "posterior": min(known.after[at], 1.0)}
+            shown = decode(value, source.texts)
+            learned.append(Learned(variable=source.node.variable, noise=source.label, value=shown, **chances))
+    return tuple(learned)
 
 
 def _learned(source: Source, posterior: Outcome) -> Iterator[Learned]:
@@ -217,7 +249,7 @@ def _by_sampling(case: Case, sources: list[Source], settings: Settings) -> Abduc
     return Abduced(Abduction(posterior=tuple(posterior)), "importance sampling", float(1 / (weights @ weights)))
 
 
-def surprise(learned: Learned) -> float:
+def _surprise(learned: Learned) -> float:
     """How far the evidence moved a source of noise, on a scale that ranks chances and means together."""
     if learned.prior is None:
         return math.inf

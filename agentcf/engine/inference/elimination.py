@@ -4,13 +4,18 @@ import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from agentcf.engine.inference.factor import Factor, Marks
 from agentcf.engine.inference.ordering import min_fill_order
-from agentcf.engine.inference.schedule import Factor, Schedule
+from agentcf.engine.inference.outcome import Unsuited
+from agentcf.engine.inference.schedule import Backward, Run, Schedule
 from agentcf.language.arithmetic import Array
+
+KEPT_CELLS = 2**18
+"""A run of no more cells is kept for a backward pass."""
 
 
 class Step(NamedTuple):
@@ -22,6 +27,9 @@ class Step(NamedTuple):
 
 class Plan:
     """The steps that sum out all but the `keep` axes. `cells`, the largest table, is known before any is made."""
+
+    _latest: ClassVar[tuple[Schedule | None, Mapping[int, int], Run | None]] = (None, {}, None)
+    """The last run of any plan. An answer that is serialised at once goes back through it, and need not repeat it."""
 
     def __init__(
         self, factors: Sequence[Factor], sizes: Sequence[int], observed: Mapping[int, int], keep: Sequence[int]
@@ -49,18 +57,38 @@ class Plan:
             scopes.append(axes[1:])
         self.steps.append(Step(self.keep, buckets[-1]))
         self._schedule: Schedule | None = None
+        self._backward: dict[int, tuple[Marks, Backward]] = {}
 
-    def run(self, observed: Mapping[int, int], normalise: bool = True) -> Array:
+    def run(self, observed: Mapping[int, int], normalise: bool = True, remember: bool = True) -> Array:
         """The joint weights of the kept axes and the evidence: up to a constant, unless `normalise` is off."""
         with suppress(FloatingPointError), np.errstate(under="raise", over="raise"):
-            self._schedule = self._schedule or Schedule(self.factors, self.sizes, observed, self.steps, self.scalars)
-            if (weights := self._schedule.run(observed, normalise)).any():
+            keep = remember and normalise and self.total_cells <= KEPT_CELLS
+            if (weights := self._run(observed, normalise, keep).weights).any():
                 return weights
         # Rescaling fails when hundreds of observations pull one way within a step, so only logs prove a zero.
         log, scalar = self.run_in_logs(observed)
         top = log.max() if normalise else -scalar
         with np.errstate(under="ignore"):
             return np.exp(log - top) if min(scalar, log.max()) > -np.inf else np.zeros(log.shape)
+
+    def _run(self, observed: Mapping[int, int], normalise: bool, keep: bool) -> Run:
+        self._schedule = self._schedule or Schedule(self.factors, self.sizes, observed, self.steps, self.scalars)
+        run = self._schedule.run(observed, normalise, keep)
+        if keep and self.total_cells <= KEPT_CELLS:
+            Plan._latest = (self._schedule, observed, run)
+        return run
+
+    def means(self, observed: Mapping[int, int], marks: Marks) -> Array:
+        """The posterior means of the marked functions. It needs `total_cells` of memory."""
+        schedule, seen, run = Plan._latest
+        with suppress(FloatingPointError), np.errstate(all="raise"):
+            if run is None or schedule is not self._schedule or seen != observed:
+                run = self._run(observed, True, True)
+            assert self._schedule
+            if id(marks) not in self._backward:
+                self._backward[id(marks)] = (marks, Backward(self._schedule, marks))
+            return self._backward[id(marks)][1].means(run, observed)
+        raise Unsuited("the evidence is too rare to follow without logarithms")
 
     def _tables(self, observed: Mapping[int, int]) -> Iterator[Array]:
         """Each factor at the observed values, with its axes in elimination order."""

@@ -1,20 +1,22 @@
 """Turns a network of finite mechanisms into the tables that elimination multiplies."""
 
 import math
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agentcf.engine.inference import noise
+from agentcf.engine.inference.factor import Factor, product
 from agentcf.engine.inference.outcome import Unsuited
-from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import Network, Node
 from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import Array, evaluate
 from agentcf.language.digits import LostDigits, is_large
 from agentcf.language.draws import parameters, valid
-from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, walk
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, name, names_in, walk
+from agentcf.language.structure import reach
 
 MAX_TABLE_CELLS = 2**24
 SPLIT_GATES_ABOVE = 64
@@ -48,14 +50,17 @@ class Tables:
         self.domains: list[tuple[float, ...]] = []
         self.axis_of: list[int] = []
         self.constants: dict[int, int] = {}
-        self.priors: dict[int, Array] = {}
+        self.priors: dict[int, Factor] = {}
         self.draws: dict[tuple[str, float], int] = {}
         self.functions: list[Function] = []
         self.conditionals: list[Factor] = []
         self._pieces: dict[Any, int] = {}
         self._varying: dict[tuple[str, float], tuple[dict[str, int], int | None]] = {}
         self._tabulated: dict[Any, tuple[tuple[float, ...], Array]] = {}
+        self._summed: dict[tuple[int, int], Factor] = {}
         self._cells = 0
+        self.only_choices = True
+        """Whether all noise is `bernoulli` or `categorical`."""
         self.large = False
         """Whether a mechanism gives a number so large that the tables hold it rounded."""
         left_open = set(network.open)
@@ -176,6 +181,7 @@ class Tables:
         if key in self.draws:
             return self.draws[key]
         fixed = noise.fixed_parameters(draw)
+        self.only_choices &= node.kind == "conditional" or (fixed is not None and draw.op in ("bernoulli", *CHOICES))
         if fixed is None:
             return self._conditional(draw, reads, node)
         if draw.op == "bernoulli":
@@ -186,7 +192,7 @@ class Tables:
             prior = noise.probability(draw, fixed, support)
             values, prior = tuple(support[prior > 0].tolist()), prior[prior > 0]
         axis = self.draws[key] = self._axis(values)
-        self.priors[axis] = prior
+        self.priors[axis] = Factor((axis,), prior)
         return axis
 
     def _conditional(self, draw: Expr, reads: dict[str, int], node: Node) -> int:
@@ -223,18 +229,34 @@ class Tables:
         self.conditionals.append(Factor((*inputs, axis), table))
         return axis
 
-    def factors(self, needed: set[int]) -> list[Factor]:
-        """The tables, with each mechanism's noise summed out where that is cheap and it is not `needed`."""
-        readers: dict[int, list[int]] = {axis: [] for axis in self.priors}
-        found: list[Factor | None] = [*(Factor((*inputs, axis), table) for axis, inputs, table in self.functions)]
-        found += self.conditionals
+    @cached_property
+    def _tables(self) -> list[Factor]:
+        return [Factor((*inputs, axis), table) for axis, inputs, table in self.functions] + self.conditionals
+
+    def behind(self, axes: Iterable[int]) -> set[int]:
+        """The axes and all that they rest on."""
+        return reach(axes, {held[-1]: held for held, _ in self._tables})
+
+    def factors(self, needed: set[int], within: set[int] | None = None) -> list[Factor]:
+        """The tables, with each mechanism's noise summed out where that is cheap and it is not `needed`.
+
+        `within` keeps only those of some axes, and must hold all that is `behind` them.
+        """
+        found: list[Factor | None] = [each for each in self._tables if within is None or each.axes[-1] in within]
+        readers: dict[int, list[int]] = {axis: [] for axis in self.priors if within is None or axis in within}
         for place, factor in enumerate(found):
             for axis in factor.axes if factor else ():
                 if axis in readers:
                     readers[axis].append(place)
         moved: dict[int, int] = {}
-        for axis, prior in self.priors.items():
-            places = list({_follow(moved, place): None for place in readers[axis]})
+        for axis, read in readers.items():
+            prior, only = self.priors[axis], found[read[0]] if len(read) == 1 and axis not in needed else None
+            if only and len(only.axes) <= 20:
+                if (key := (id(only), axis)) not in self._summed:
+                    self._summed[key] = product([only, prior], only.axes, axis)
+                found[read[0]] = self._summed[key]
+                continue
+            places = list({_follow(moved, place): None for place in read})
             group = [factor for place in places if (factor := found[place])]
             scope = list({other: None for factor in group for other in factor.axes})
             if (
@@ -244,14 +266,11 @@ class Tables:
                 or len(group) > 8
                 or (len(group) > 1 and math.prod([self.sizes[other] for other in scope]) > MERGE_UP_TO)
             ):
-                found.append(Factor((axis,), prior))
+                found.append(prior)
                 continue
-            operands = [x for axes, table in group for x in (table, [scope.index(other) for other in axes])]
-            rest = [at for at, other in enumerate(scope) if other != axis]
-            table = np.einsum(*operands, prior, [scope.index(axis)], rest)
             for place in places[1:]:
                 found[place], moved[place] = None, places[0]
-            found[places[0]] = Factor(tuple([scope[at] for at in rest]), table)
+            found[places[0]] = product([*group, prior], scope, axis)
         return [factor for factor in found if factor]
 
 
@@ -310,6 +329,7 @@ def _truth_table(expr: Expr, places: dict[Any, int], columns: list[int]) -> int 
     return result
 
 
+@lru_cache(maxsize=1024)
 def _indicator(bits: int, count: int) -> Array:
     rows = [bits >> row & 1 for row in range(2**count)]
     return _TWO.take(rows, axis=0).reshape((2,) * (count + 1))

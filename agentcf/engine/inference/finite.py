@@ -37,6 +37,8 @@ def tables_of(network: Network) -> Tables:
 
 def observed_indices(tables: Tables, case: Case) -> dict[int, int]:
     """Each observed or constant axis, with the place of its value in its domain."""
+    if tables in case.memo:
+        return dict(case.memo[tables])
     indices = dict(tables.constants)
     for node, value in case.observed.items():
         axis = tables.axis_of[node]
@@ -46,7 +48,8 @@ def observed_indices(tables: Tables, case: Case) -> dict[int, int]:
             index = _nearest(tables.domains[axis], value)
         if indices.setdefault(axis, index) != index:
             raise Impossible
-    return indices
+    case.memo[tables] = indices
+    return dict(indices)
 
 
 def _nearest(values: tuple[float, ...], value: float) -> int:
@@ -111,6 +114,20 @@ def joint(
     for column, axis in enumerate(axes):
         rows[:, column] = np.array(tables.domains[axis])[indices[axis]]
     return rows, weights[cells]
+
+
+@collector_paused()
+def prior_mean(case: Case, memory: int) -> float:
+    """The target's mean without the evidence, from the tables that the case already has."""
+    tables = tables_of(case.network)
+    target = tables.axis_of[case.targets[0]]
+    if case.network.open or tables.large or target in tables.constants:
+        raise Unsuited("the tables do not give it")
+    plan = Plan(tables.factors({target}, tables.behind([target])), tables.sizes, tables.constants, [target])
+    if plan.cells > min(TRY_SPARSE_ABOVE, memory / BYTES_PER_CELL):
+        raise Unsuited("too wide")
+    weights, values = plan.run(tables.constants, remember=False), np.array(tables.domains[target])
+    return float(weights[weights > 0] @ values[weights > 0] / weights.sum())
 
 
 def _reals_are_observed(case: Case) -> bool:

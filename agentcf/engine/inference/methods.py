@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agentcf.engine.clock import attempt
-from agentcf.engine.finding import Finding, Settings
+from agentcf.engine.finding import POINT, Finding, Settings
 from agentcf.engine.inference import finite, gaussian, noise, sampling, sums
 from agentcf.engine.inference.cells import Cells
 from agentcf.engine.inference.factors import NotFinite
@@ -180,14 +180,19 @@ def infer(case: Case, term: Expr, settings: Settings) -> Finding:
     if len(found) == 1:
         return found[0]
     sampled = [each for each in found if each.interval]
-    return Finding(
+    errors = [each.rounding for each in found if each.rounding is not None]
+    whole = Finding(
         min(each.low for each in found),
         max(each.high for each in found),
         f"{(sampled or found)[0].method} over the inputs",
         sharp=found[0].method != gaussian.METHOD or not _has_real_input(case),
         interval=hull(*(each.interval or (each.low, each.high) for each in found)) if sampled else None,
         effective_sample_size=min((each.effective_sample_size or 0.0 for each in sampled), default=None),
+        rounding=max(errors) if len(errors) == len(found) else None,
     )
+    # Tiny chances can be far apart and yet closer than a point's usual width.
+    apart = whole.rounding is not None and whole.high - whole.low > max(2 * whole.rounding, POINT * abs(whole.high))
+    return replace(whole, settled=apart and whole.is_point)
 
 
 def _has_real_input(case: Case) -> bool:
@@ -200,7 +205,12 @@ def _summary(outcome: Outcome, term: Expr) -> Finding:
     value = outcome.quantile(term.number) if term.op == "quantile" else outcome.mean
     value = min(max(value, 0.0), 1.0) if term.op == "P" else value
     if not outcome.sampled:
-        return Finding(value, value, outcome.method)
+        rounding = None
+        if term.op != "quantile" and outcome.method == finite.METHOD:
+            rounding = 2e-13 * float(outcome.weights @ np.abs(outcome.values))
+        elif term.op == "P":
+            rounding = 1e-9 * min(value, 1 - value) + 1e-15 * value
+        return Finding(value, value, outcome.method, rounding=rounding)
     error, size = outcome.standard_error, outcome.effective_sample_size
     warning = None
     if term.op == "quantile":

@@ -75,6 +75,11 @@ class Network:
                 found.add(index)
         return found
 
+    def find(self, variable: str, world: World = ()) -> int | None:
+        """A variable's node in a world, if the network has it."""
+        found = self._worlds.get(_changed((), world))
+        return found[2].get(variable) if found else None
+
     @property
     def worlds(self) -> int:
         return len(self._worlds)
@@ -175,6 +180,7 @@ class Case:
     observed: dict[int, float]
     contradictory: bool = False
     """One node was observed at two values."""
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
 
     def seeing(self, more: dict[int, float]) -> "Case":
         return replace(self, observed=self.observed | more)
@@ -237,10 +243,12 @@ def _fixed(expr: Expr) -> float | None:
 
 
 def case_of(structure: Structure, term: Expr) -> Case:
-    subjects, given, do = (group.args for group in term.args)
-    if term.op == "P":
-        return lay_out(structure, (all_of(subjects),), given, do, events=True)
-    return lay_out(structure, subjects, given, do)
+    latest: tuple[Expr, Case] | None = structure.cache.get("latest case")
+    if latest is None or latest[0] is not term:
+        subjects, given, do = (group.args for group in term.args)
+        targets = (all_of(subjects),) if term.op == "P" else subjects
+        latest = structure.cache["latest case"] = (term, lay_out(structure, targets, given, do, term.op == "P"))
+    return latest[1]
 
 
 def lay_out(

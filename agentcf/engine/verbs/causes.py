@@ -10,10 +10,10 @@ from agentcf.engine.finding import Settings
 from agentcf.engine.inference import finite
 from agentcf.engine.inference.causes import Circuit
 from agentcf.engine.inference.elimination import Plan
+from agentcf.engine.inference.factor import Factor
 from agentcf.engine.inference.factors import NotFinite, Tables
 from agentcf.engine.inference.methods import generator
 from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.schedule import Factor
 from agentcf.engine.inference.worlds import lay_out
 from agentcf.engine.values import decode
 from agentcf.language.answer import Cause, CauseRole, Causes, Interval, Value
