@@ -211,6 +211,12 @@ def test_a_network_too_large_for_a_program_still_gets_valid_bounds():
     assert answer.bounds == pytest.approx(((2 * stays - 1) / stays, 1)) and answer.sharp is False
 
 
+def test_a_long_chain_of_rate_tables_is_checked_and_answered():
+    links = [f"v{i} -> v{i + 1}\nP(v{i + 1} | v{i}) = 90%\nP(not v{i + 1} | not v{i}) = 0.9" for i in range(24)]
+    answer = query(parse("\n".join(links)), "P(v24 | do(v0=1))")
+    assert answer.value == pytest.approx((1 + 0.8**24) / 2) and not answer.warnings
+
+
 def test_a_real_outcome_is_known_through_its_means_and_thresholds():
     model = parse("t in real\nx -> t\nE(t | x) = 120\nE(t | not x) = 300\nP(t > 500 | x) = 0.1")
     assert query(model, "average_effect(x, t)").value == pytest.approx(-180)

@@ -34,7 +34,7 @@ def bound(
     Without it, no polynomial program is searched. With it, one is for at most `seconds`.
     """
     knowledge = replace(knowledge, structure=_without_private_causes(knowledge, expr))
-    asked = expansion_of(knowledge.structure).ratio(expr)
+    asked = expansion_of(knowledge.structure).ratio(expr, asked=True)
     try:
         program = build(knowledge, deadline, [asked])
     except Contradictory:

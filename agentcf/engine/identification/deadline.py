@@ -1,9 +1,21 @@
 """A solver's share of the time that a query has left."""
 
 import math
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from agentcf.engine.clock import remaining
 from agentcf.engine.inference.outcome import Unsuited
+
+T = TypeVar("T")
+
+
+def while_in_time(terms: Iterable[T]) -> Iterator[T]:
+    """Gives up a long expansion when the query's time ends, which leaves the bounds that need no program."""
+    for count, term in enumerate(terms, 1):
+        if not count % 256:
+            Deadline(math.inf).check("the program")
+        yield term
 
 
 class Deadline:

@@ -37,7 +37,7 @@ class Gate:
     ) -> None:
         self.knowledge, self.settings, self.structure = knowledge, settings, knowledge.structure
         self.deadline, self.search = Deadline(settings.time_limit), search
-        """A polynomial program may take at most `search` seconds."""
+        """A polynomial program may take at most `search` seconds. With 0, no program is solved at all."""
         self._stated: dict[Expr, Ball] = {}
         self.moved: list[tuple[Claim, float]] = []
         """The estimates from data that had to move before a program could hold them all."""
@@ -214,6 +214,8 @@ class Gate:
     def _bound(self, expr: Expr, outer: Callable[[], Finding] | None) -> Finding:
         from agentcf.engine.identification.bounds import bound
 
+        if not self.search:
+            raise Unsuited("there is no time for a program")
         self.solved_a_program = True
         return bound(self.for_programs, expr, outer, self.deadline, self.search)
 

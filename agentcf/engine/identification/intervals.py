@@ -8,6 +8,7 @@ import math
 import zlib
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.claims import Claim
 from agentcf.engine.identification.counts import Tally, pooled, reweighted, tallies_of
 from agentcf.engine.identification.deadline import Deadline
-from agentcf.engine.identification.gate import DECLINED, Gate
+from agentcf.engine.identification.gate import DECLINED, FRECHET, Gate
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.linearity import split_means
@@ -34,7 +35,7 @@ ROUNDS = 6
 
 def with_interval(gate: Gate, expr: Expr, found: Finding, claims: list[Claim]) -> Finding:
     """`claims` are the facts as stated, before any was moved."""
-    cells = _Cells(gate, expr, claims)
+    cells = _Cells(gate, expr, claims, needs_programs=found.method != FRECHET)
     slow = gate.solved_a_program or found.interval
     try:
         if cells.is_blurred or len(cells.counts) > (MAX_CELLS_WITH_PROGRAMS if slow and cells.sample else MAX_CELLS):
@@ -83,7 +84,8 @@ def _independent(knowledge: Knowledge, gate: Gate, tallies: list[Tally]) -> tupl
 class _Cells:
     """The counts of every tally and of the distinct rows, in one vector."""
 
-    def __init__(self, gate: Gate, expr: Expr, claims: list[Claim]) -> None:
+    def __init__(self, gate: Gate, expr: Expr, claims: list[Claim], needs_programs: bool) -> None:
+        self.needs_programs = needs_programs
         self.gate, self.expr, self.deadline = gate, expr, Deadline(gate.settings.time_limit)
         self.split = split_means(expr)
         self.claims, sample = pooled(gate.structure, claims), gate.knowledge.sample
@@ -111,6 +113,17 @@ class _Cells:
         }
         return found if len(found) == len(stating) and self.claims == self.gate.knowledge.claims else None
 
+    @cached_property
+    def are_free(self) -> bool:
+        """Whether the facts are the entries of tables of 0/1 variables, so that no counts can make them conflict."""
+        structure = self.gate.structure
+        outcomes = [structure.variables[v] for claim in self.claims for v in names_in(claim.quantity.args[0])]
+        return (
+            all(claim.trials for claim in self.claims)
+            and all(len(v.values or ()) == 2 and not (v.mechanism or v.conditional) for v in outcomes)
+            and Knowledge(structure, self.claims).only_tables
+        )
+
     def ends(self, weights: Array) -> Span:
         """NaN if no model has these rates."""
         if self.direct:
@@ -127,14 +140,19 @@ class _Cells:
         from agentcf.engine.identification.reconcile import mended
 
         self.deadline.check("the interval")
-        knowledge, sample, share = self.gate.knowledge, self.sample, self.deadline.left / MIN_DRAWS
+        knowledge, sample, share = (
+            self.gate.knowledge,
+            self.sample,
+            self.needs_programs * self.deadline.left / MIN_DRAWS,
+        )
         with suppress(*DECLINED):
             if self.tallies:
                 claims = dict(enumerate(self.claims))
                 for place, tally in enumerate(self.tallies):
                     claims |= reweighted(self.claims, tally, weights[self.table == place].tolist())
                 kept = [claim for at, claim in claims.items() if at not in self.restated]
-                knowledge = mended(knowledge.with_claims(kept), self.deadline)
+                knowledge = knowledge.with_claims(kept)
+                knowledge = knowledge if self.are_free else mended(knowledge, self.deadline)
             if sample:
                 sample = sample.reweighted(weights[self.table == len(self.tallies)], self.rng)
             settings = replace(self.gate.settings, time_limit=self.deadline.left or 1e-9)

@@ -189,7 +189,7 @@ class Knowledge:
         }
 
     @cached_property
-    def _only_tables(self) -> bool:
+    def only_tables(self) -> bool:
         """Whether each observed fact is an entry of a variable's table, given its parents, and nothing is hidden."""
         graph = valued_graph(self.structure)
         entries = sum(len(cells) for (v, given), cells in self._cells.items() if given == set(graph.parents[v]))
@@ -198,7 +198,7 @@ class Knowledge:
 
     def _scopes(self, variable: str, given: tuple[str, ...]) -> list[frozenset[str]]:
         """Sets of variables in whose joint distribution the facts may fix a conditional, the smallest first."""
-        scopes = [] if self._only_tables else [set(names_in(claim.quantity)) for claim in self._observational]
+        scopes = [] if self.only_tables else [set(names_in(claim.quantity)) for claim in self._observational]
         if not (near := [scope for scope in scopes if variable in scope]):
             return []
         wanted = frozenset((variable, *given))

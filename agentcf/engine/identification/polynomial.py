@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agentcf.engine.identification.deadline import Deadline
+from agentcf.engine.identification.deadline import Deadline, while_in_time
 from agentcf.engine.identification.linear import End, Ends, largest
 from agentcf.engine.identification.program import Program
 from agentcf.engine.identification.responses import Polynomial, degree, floats
@@ -66,7 +66,9 @@ class _Scip:
         size = largest(polynomial)
         kept = {monomial: float(c) / size for monomial, c in polynomial.items() if c.size >= TINY * size}
         slack = sum(c.radius if monomial in kept else c.size for monomial, c in polynomial.items()) / size
-        found = self.sum(c * self.product(self.atoms[atom] for atom in monomial) for monomial, c in kept.items())
+        found = self.sum(
+            c * self.product(self.atoms[atom] for atom in monomial) for monomial, c in while_in_time(kept.items())
+        )
         if slack > 1e-11 or any(monomial not in kept and not c.may_be_zero for monomial, c in polynomial.items()):
             return found + self.model.addVar(lb=-slack - 10 * FEASIBLE, ub=slack + 10 * FEASIBLE)
         return found

@@ -14,6 +14,7 @@ from agentcf.engine.finding import Settings
 from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.ball import UNIT, ZERO, Ball, computed, exactly
 from agentcf.engine.identification.counterfactual_graph import districts, quotient
+from agentcf.engine.identification.deadline import while_in_time
 from agentcf.engine.inference.finite import joint, tables_of
 from agentcf.engine.inference.methods import undefined
 from agentcf.engine.inference.outcome import Impossible, Unsuited
@@ -28,6 +29,7 @@ from agentcf.language.structure import Structure
 
 MAX_MONOMIALS = 70_000
 MEMORY = 2**27
+MAX_CONDITION_NODES = 6
 Slot = tuple[str, tuple[float, ...]]
 Atom = frozenset[tuple[Slot, float]]
 Polynomial = dict[tuple[int, ...], Ball]
@@ -39,7 +41,7 @@ ONE: Polynomial = {(): UNIT}
 def _collected(terms: Iterable[tuple[tuple[int, ...], Ball]]) -> Polynomial:
     """No monomial is above 1, so one whose coefficient may be rounding alone only adds to the constant's error."""
     total: Polynomial = {}
-    for monomial, coefficient in terms:
+    for monomial, coefficient in while_in_time(terms):
         total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
     dust = sum(total.pop(monomial).size for monomial in [m for m, c in total.items() if c.may_be_zero])
     if dust:
@@ -61,7 +63,7 @@ def substituted(polynomial: Polynomial, known: Mapping[int, Ball]) -> Polynomial
     if all(atom not in known for monomial in polynomial for atom in monomial):
         return polynomial
     terms = []
-    for monomial, coefficient in polynomial.items():
+    for monomial, coefficient in while_in_time(polynomial.items()):
         rest = []
         for atom in monomial:
             if atom in known:
@@ -99,7 +101,7 @@ class Expansion:
         self.structure = structure
         self.atoms: list[Atom] = []
         self._numbers: dict[Atom, int] = {}
-        self._ratios: dict[Expr, Ratio] = {}
+        self._ratios: dict[tuple[Expr, bool], Ratio] = {}
         self._lock = threading.Lock()
 
     def number(self, atom: Atom) -> int:
@@ -110,12 +112,13 @@ class Expansion:
                     self._numbers[atom] = len(self.atoms) - 1
         return self._numbers[atom]
 
-    def ratio(self, expr: Expr) -> Ratio:
-        if expr not in self._ratios:
-            self._ratios[expr] = self._term(expr) if expr.op in TERMS else self._arithmetic(expr)
-        return self._ratios[expr]
+    def ratio(self, expr: Expr, asked: bool = False) -> Ratio:
+        """Unless it is `asked`, a condition that cancels is left out if it is large. That can only widen a range."""
+        if (expr, asked) not in self._ratios:
+            self._ratios[expr, asked] = (self._term if expr.op in TERMS else self._arithmetic)(expr, asked)
+        return self._ratios[expr, asked]
 
-    def _term(self, term: Expr) -> Ratio:
+    def _term(self, term: Expr, asked: bool) -> Ratio:
         if term.op == "quantile":
             raise Unsuited("a quantile is not a polynomial")
         try:
@@ -123,9 +126,10 @@ class Expansion:
         except Impossible:
             return Ratio({}, {}, ({},))
         below = self._mass(bottom)
+        cancelled = [case for case in cancelled if asked or len(case.network.open) <= MAX_CONDITION_NODES]
         return Ratio(self._mass(top) if top else {}, below, (below, *map(self._mass, cancelled)))
 
-    def _arithmetic(self, expr: Expr) -> Ratio:
+    def _arithmetic(self, expr: Expr, asked: bool) -> Ratio:
         if constant(expr) is not None:
             try:
                 return Ratio(added((exactly(expr), ONE)), ONE)
@@ -133,11 +137,11 @@ class Expansion:
                 raise Unsuited("a number in it is undefined") from None
         if expr.op not in ("+", "neg", "*", "/"):
             raise Unsuited(f"`{expr.op}` between undetermined terms is not a polynomial")
-        top, bottom, conditions = self.ratio(expr.args[0])
+        top, bottom, conditions = self.ratio(expr.args[0], asked)
         if expr.op == "neg":
             return Ratio(added((-UNIT, top)), bottom, conditions)
         for arg in expr.args[1:]:
-            other = self.ratio(arg)
+            other = self.ratio(arg, asked)
             conditions += other.conditions
             if expr.op == "+" and other.bottom == bottom:
                 top = added((UNIT, top), (UNIT, other.top))
@@ -188,9 +192,8 @@ class Expansion:
             for group in groups
         ]
         terms = []
-        for row, weight in zip(
-            rows.tolist(), (weights * rows[:, -1] if case.targets else weights).tolist(), strict=True
-        ):
+        masses = (weights * rows[:, -1] if case.targets else weights).tolist()
+        for row, weight in while_in_time(zip(rows.tolist(), masses, strict=True)):
             monomial = []
             for group in layout if weight else ():
                 atom = frozenset(
