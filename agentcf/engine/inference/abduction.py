@@ -222,7 +222,8 @@ def _by_sampling(case: Case, sources: list[Source], settings: Settings) -> Abduc
         columns = [particles.draw(source.draw, source.node) for source in plain]
         for source in races:
             particles.draw(source.draw, source.node)
-            columns += list(-np.log(particles.clocks[source.key]))
+            with np.errstate(divide="ignore"):
+                columns += list(-np.log(particles.clocks[source.key]))
         return [*columns, 0.0]
 
     samples = min(settings.samples, max(settings.memory_limit // (64 * (len(sources) + 1)), sampling.PILOT))
