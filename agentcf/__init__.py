@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agentcf.agent.learner import Learner
     from agentcf.agent.router import Replayable, Router, WhatIf
     from agentcf.agent.self_model import SelfModel
-    from agentcf.agent.triggers import Triggers
+    from agentcf.agent.triggers import GuardError, Triggers
     from agentcf.batch import open_executor, run_batch
     from agentcf.engine import abduce, causes, identify, knockout, query, rank_interventions
     from agentcf.episodes.chance import choose, now, rng
@@ -74,7 +74,7 @@ _HOMES = {
     "agentcf.store": ("Store",),
     "agentcf.agent.router": ("Replayable", "Router", "WhatIf"),
     "agentcf.agent.self_model": ("SelfModel",),
-    "agentcf.agent.triggers": ("Triggers",),
+    "agentcf.agent.triggers": ("GuardError", "Triggers"),
     "agentcf.agent.learner": ("Learner",),
     "agentcf.language.files": ("parse_function",),
     "agentcf.ledger": ("Ledger",),
@@ -89,6 +89,7 @@ __all__ = [
     "Change",
     "DataError",
     "Episode",
+    "GuardError",
     "ImpossibleEvidence",
     "Learner",
     "Ledger",

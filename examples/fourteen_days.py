@@ -45,7 +45,7 @@ def run_agent(shop, folder, days=14):
 
     fixes = [Change.setting("limit", 500, cost=2), Change.setting("needs_receipt", False)]
 
-    @triggers.watch(candidates=fixes, key=lambda ticket: ticket["id"])
+    @triggers.watch(rerun=True, wait=True, candidates=fixes, key=lambda ticket: ticket["id"])
     @agentcf.record(folder=folder)
     def refund(ticket, limit=100, needs_receipt=True):
         return ticket["amount"] <= limit and (ticket["receipt"] or not needs_receipt)
@@ -56,12 +56,14 @@ def run_agent(shop, folder, days=14):
             triggers.ledger.predict(name, pilots[segment].effect, of="effect", route="experiment")
         arms = agentcf.run_arms(shop.replies, shop.panel(segment), {style: {"style": style} for style in STYLES})
         pilots[segment] = agentcf.compare(*arms.values(), store=store, name=name, pipeline=f"mail to {segment}")
+        triggers.wait()
         if shop.boasts(name):
             triggers.improved(pilots[segment], key=name)
 
     def run_campaign(campaign):
         style = triggers.choose(campaign["guesses"], lambda style: reply_rate(campaign, style), key=campaign["id"])
         send(campaign, style.option)
+        triggers.wait()  # A surprise is examined in the background, and the shop's clock is about to move.
 
     for _ in range(days):
         day = shop.next_day()
@@ -73,6 +75,7 @@ def run_agent(shop, folder, days=14):
             refund(ticket)
             triggers.unsure(WhatIf({"limit": 50}, episode=agentcf.last_episode()), ticket["guess"], key=ticket["id"])
         triggers.ledger.claims(limit=0)  # Reading the ledger resolves the day's predictions.
+        triggers.wait()
     return triggers.ledger
 
 

@@ -32,6 +32,7 @@ def main(llm: str | None, folder: Path, trace: Path | None) -> None:
     model = Solver(llm, samples=1, trace=trace)
     store = agentcf.Store(folder / "store.db")
     learner = agentcf.Learner(agentcf.Router(store))
+    learner.quote_cases = True  # These tickets are made up, and no one's own.
     for id, statement in BELIEFS.items():
         learner.beliefs.add(statement, id=id)
 
@@ -40,7 +41,7 @@ def main(llm: str | None, folder: Path, trace: Path | None) -> None:
         case = Case(evidence=ticket, question="Which team should get this ticket?", options=TEAMS)
         return model.solve(case, notes).answer
 
-    @learner.watch
+    @learner.watch(rerun=True, wait=True)
     @agentcf.record(score=lambda run: run.outcome == DUE[run.inputs["ticket"]], folder=folder / "episodes")
     def route(ticket: str) -> str:
         return decide(ticket, learner.consult(ticket))

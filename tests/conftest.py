@@ -51,6 +51,14 @@ def _loopback_only(resolve):
 
 
 @pytest.fixture
+def in_process(monkeypatch):
+    """Reruns with no worker, for tests that count them in a list, or that replay hundreds of episodes."""
+    monkeypatch.setattr("agentcf.episodes.workers.CAN_FORK", False)
+    monkeypatch.setattr("agentcf.episodes.workers._refuse_beside_others", lambda case: None)
+    monkeypatch.setattr("agentcf.episodes.workers.confine_replays", lambda: None)
+
+
+@pytest.fixture
 def hosted(monkeypatch):
     """A scripted server that both hosted providers' SDKs are pointed at."""
     from scripted_server import KEY, ScriptedServer

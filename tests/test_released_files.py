@@ -1,10 +1,11 @@
 """Version 1 of each file format, as a release wrote it, in `released/`. The files are never rewritten."""
 
 import json
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pytest
 import released_pipeline
@@ -72,3 +73,24 @@ def test_released_eval_results_are_still_rated_and_reported():
     assert rating([path], None, reviewed=False).suites["questions"].arms["gold_model"].accuracy == 0.5
     outcomes = results_from(path, json.loads(path.read_bytes())).outcomes
     assert {each.id: each.grade for each in outcomes} == {"wet": "right", "mislabelled": "wrong"}
+
+
+def chatty():
+    model = agentcf.tool(name="model", llm=True)(lambda messages: f"{len(messages)} " * 120)
+    when = agentcf.tool(name="when")(lambda: datetime(2027, 3, 26, 9, tzinfo=ZoneInfo("Europe/Oslo")))
+
+    @agentcf.record(version="2")
+    def chat(turns=3):
+        messages = []
+        for _ in range(turns):
+            messages.append(model(messages))
+        return str(when().tzinfo), [each[0] for each in messages]
+
+    return chat
+
+
+def test_a_released_episode_that_stores_each_message_once_opens_whole_and_replays():
+    episode = agentcf.load_episode(RELEASED / "episode-2.jsonl")
+    assert episode.calls[2].input == {"messages": ["0 " * 120, "1 " * 120]}
+    again = agentcf.replay(episode, chatty())
+    assert (again.reproduced, again.outcome) == (True, ("Europe/Oslo", ["0", "1", "2"]))

@@ -78,7 +78,9 @@ def test_the_example_learns_through_a_hosted_sdk(run_example, hosted, tmp_path, 
         ("My kettle.*Note: A ticket about", "did so without the learning too"),
     ],
 )
-def test_the_example_says_so_when_the_model_does_not_act_the_story(run_example, hosted, tmp_path, misrouted, verdict):
+def test_the_example_says_so_when_the_model_does_not_act_the_story(
+    run_example, hosted, tmp_path, misrouted, verdict, in_process
+):
     hosted.script = routing(misrouted)
     assert verdict in run_example("--llm", "openai", "--trace", str(tmp_path / "trace.jsonl"))
 
@@ -104,7 +106,7 @@ def test_ten_added_lines_make_an_existing_agent_learn(hosted, tmp_path, monkeypa
     def agent(lines):
         names = {"client": sdk(), "ask": ask, "is_right": lambda ticket, team: team == "repairs", "outbox": []}
         exec("\n".join(lines), names)
-        return names["route"], names["outbox"]
+        return names["route"], names["outbox"], names.get("learner")
 
     hosted.script = routing()
     monkeypatch.chdir(tmp_path)
@@ -116,8 +118,8 @@ def test_ten_added_lines_make_an_existing_agent_learn(hosted, tmp_path, monkeypa
     assert not re.search("agentcf|learner", "\n".join(existing))
     assert agent(existing)[0](first) == "repairs"
 
-    route, outbox = agent(lines)
-    assert (route(first), route(later)) == ("shipping", "repairs")
+    route, outbox, learner = agent(lines)
+    assert (route(first), learner.wait(), route(later)) == ("shipping", True, "repairs")
     assert outbox == [(first, "shipping"), (later, "repairs")]
     assert "In an earlier case" in json.dumps(hosted.requests[-1])
     assert [each.strength for each in agentcf.Beliefs().all()] == pytest.approx([0.35, 0.5])

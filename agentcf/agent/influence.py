@@ -17,7 +17,7 @@ from agentcf.agent.influence_recording import (
     stop_if_last,
     writing,
 )
-from agentcf.agent.influence_replay import Replays, consulted_in, decisions_in, status_of
+from agentcf.agent.influence_replay import consulted_in, decisions_in, replays, status_of
 from agentcf.beliefs.bundles import Decision, Teller, Weights, attribution_of
 from agentcf.beliefs.catalogue import id_of
 from agentcf.beliefs.errors import BeliefError
@@ -25,10 +25,10 @@ from agentcf.beliefs.influence import Removal, influence
 from agentcf.beliefs.measuring import Measuring, blamed
 from agentcf.beliefs.reflection import reflect
 from agentcf.beliefs.values import Belief, Bundle, Update
+from agentcf.episodes.case import case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.prevention import Postmortem
-from agentcf.episodes.rerun import case_of
 from agentcf.episodes.session import Score
 from agentcf.llm.budget import Budget
 from agentcf.store.belief_tables import Attribution
@@ -152,8 +152,9 @@ class Beliefs(Measuring):
         bundles = self._made_in(case.episode) if decision is None else [self._stored(decision)]
         if len(bundles) > 1:
             raise BeliefError(f"The episode made the decisions {listed([each.id for each in bundles])}. Name one.")
-        rerun = Replays(case, bundles[0].ids, by, executor).of_action(bundles[0])
-        found = influence(len(bundles[0].ids), rerun, budget, samples, np.random.default_rng(seed))
+        with replays(case, bundles[0].ids, by, executor) as reruns:
+            rerun = reruns.of_action(bundles[0])
+            found = influence(len(bundles[0].ids), rerun, budget, samples, np.random.default_rng(seed))
         return self._measured(bundles[0], found, by)
 
     @writing
@@ -179,8 +180,9 @@ class Beliefs(Measuring):
         status, bundles = status_of(case.episode, passing, score), self._made_in(case.episode)
         # One outcome is shared out once, so a belief answers for it in the first decision that consulted it.
         first = {id: bundle.id for bundle in reversed(bundles) for id in bundle.ids}
-        rerun = Replays(case, list(first), by, executor).of_outcome(status, passing)
-        found = influence(len(first), rerun, budget, samples, np.random.default_rng(seed))
+        with replays(case, list(first), by, executor) as reruns:
+            rerun = reruns.of_outcome(status, passing)
+            found = influence(len(first), rerun, budget, samples, np.random.default_rng(seed))
         updates = []
         for bundle in bundles:
             guilt = blamed(bundle, list(first), found, by, status)

@@ -9,10 +9,11 @@ from agentcf.beliefs.catalogue import new_entry
 from agentcf.beliefs.influence import Removal, as_data
 from agentcf.beliefs.values import Belief, Bundle, Consulted, Update
 from agentcf.episodes.changes import Change
-from agentcf.episodes.context import current, session_for
+from agentcf.episodes.context import current
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.recording import named_arguments
+from agentcf.episodes.tape import wait
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import decode, decode_error
 from agentcf.events import digest
@@ -58,7 +59,7 @@ def next_decision() -> tuple[str | None, str | None]:
 
 
 def reading(method: F, name: str | None = None) -> F:
-    return tool(name=f"beliefs.{name or method.__name__}")(method)
+    return tool(name=f"beliefs.{name or method.__name__}", ignore=["self"])(method)
 
 
 def offering(method: F, name: str | None = None) -> F:
@@ -85,18 +86,18 @@ def writing(method: F) -> F:
 
     @wraps(method)
     def write(*args: Any, **kwargs: Any) -> Any:
-        if (session := session_for(name)) is None:
+        if (session := current()) is None:
             return method(*args, **kwargs)
         named = named_arguments(signature, args, kwargs)
         named = {key: list(each) if isinstance(each, Iterator) else each for key, each in named.items()}
         content = {key: _by_id(each) for key, each in named.items()}
         if session.tape is None:
-            return tool(name=name)(lambda **_: method(args[0], **named))(**content)
+            return tool(name=name, ignore=["method", "args", "named"])(lambda **_: method(args[0], **named))(**content)
         call = session.begin("tool", name, content)
         assert call
         if event := session.tape.recorded(call):
-            session.tape.wait(session, event)
-            session.store(call, event.output, event.error, "recorded")
+            wait(session.tape.pauses(session, call, event))
+            session.repeat(call, event)
             if event.error:
                 raise decode_error(event.output)
             return decode(event.output)

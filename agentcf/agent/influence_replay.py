@@ -1,7 +1,8 @@
 """Rerun a recorded episode with beliefs withheld or negated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,12 +15,13 @@ from agentcf.batch import run_batch
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, matches, parts_of
 from agentcf.beliefs.values import Belief, Bundle
+from agentcf.episodes.case import Case, Job, Run
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Call, Episode
-from agentcf.episodes.replaying import meter
-from agentcf.episodes.rerun import Case, Run, run_once
+from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.replaying import Bench, meter
 from agentcf.episodes.session import Score, score_of
-from agentcf.episodes.tape import Rules
+from agentcf.episodes.workers import Workers
 from agentcf.store.belief_tables import Status
 from agentcf.tables.names import shown
 
@@ -44,36 +46,46 @@ def status_of(episode: Episode, passing: float = 1.0, score: Score | None = None
     return "success" if value >= passing and not episode.error else "failure"
 
 
+@contextmanager
+def replays(case: Case, ids: Sequence[str], by: Removal, executor: Executor | None) -> Iterator["Replays"]:
+    check_removal(by)
+    offered = consulted_in(case.episode)
+    if unseen := [id for id in ids if id not in offered]:
+        raise BeliefError(
+            f"Episode {case.episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
+            "so a replay cannot take it away. Consult beliefs inside the pipeline, and outside any @tool."
+        )
+    with Bench(case, None, executor) as bench:
+        bench.reproduce()
+        if not bench.reproduced:
+            raise ReplayError(f"No belief can be weighed on episode {case.episode.id}. {bench.doubt()}")
+        yield Replays(bench.workers, ids, by, executor)
+
+
 @dataclass(frozen=True)
 class Replays:
-    case: Case
+    workers: Workers
     ids: Sequence[str]
     """The beliefs to vary."""
     by: Removal
     executor: Executor | None
 
-    def __post_init__(self) -> None:
-        check_removal(self.by)
-        offered = consulted_in(self.case.episode)
-        if unseen := [id for id in self.ids if id not in offered]:
-            raise BeliefError(
-                f"Episode {self.case.episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
-                "so a replay cannot take it away. Consult beliefs inside the pipeline, and outside any @tool."
-            )
-
     def of_action(self, bundle: Bundle) -> Rerun:
         """For a decision that was written outside the run, the action is what the pipeline returns."""
-        score = partial(_same_action, bundle.action, bundle.id in decisions_in(self.case.episode))
-        unscored = replace(self.case, pipeline=replace(self.case.pipeline, score=None))
-        return partial(self._run, unscored, score, (stopping_at(bundle.id),))
+        score = partial(_same_action, bundle.action, bundle.id in decisions_in(self.workers.case.episode))
+        return partial(self._run, False, score, (stopping_at(bundle.id),))
 
     def of_outcome(self, status: Status, passing: float) -> Rerun:
-        return partial(self._run, self.case, partial(_same_outcome, status, passing), ())
+        return partial(self._run, True, partial(_same_outcome, status, passing), ())
 
     def _run(
-        self, case: Case, score: Callable[[Run], list[float]], always: tuple[Change, ...], coalitions: NDArray[np.bool_]
+        self,
+        scored: bool,
+        score: Callable[[Run], list[float]],
+        always: tuple[Change, ...],
+        coalitions: NDArray[np.bool_],
     ) -> list[list[float]]:
-        episode = case.episode
+        case, episode = self.workers.case, self.workers.case.episode
         reads = (call.step for call in offers_in(episode) if any(each.id in self.ids for each in call.output))
         fork = min(reads, default=0)
         # Replies after the first read are drawn afresh in every run. Were the recorded one kept for the run with all
@@ -86,12 +98,12 @@ class Replays:
         ]
         if count := meter.get():
             count(len(jobs))
-        return run_batch(partial(_scored, case, score), jobs, self.executor, "Replaying")
+        return run_batch(partial(_scored, self.workers, scored, score), jobs, self.executor, "Replaying")
 
 
-def _scored(case: Case, score: Callable[[Run], list[float]], job: tuple[tuple[Change, ...], Rules]) -> list[float]:
+def _scored(workers: Workers, scored: bool, score: Callable[[Run], list[float]], job: Job) -> list[float]:
     """Scored where it runs, so that a run that cannot finish cancels those not yet begun."""
-    return score(run_once(case, job))
+    return score(workers.run(job, scored))
 
 
 def _same_action(action: JsonValue, written_inside: bool, run: Run) -> list[float]:

@@ -19,8 +19,11 @@ from agentcf.episodes.prevention import Postmortem
 from agentcf.episodes.replaying import Replay
 from agentcf.episodes.tools import tool
 from agentcf.evolve.bank import Bank
+from agentcf.evolve.cases import Observation
+from agentcf.evolve.context import EXCERPT
 from agentcf.evolve.lessons import add_lesson, lesson_of, lessons_for
 from agentcf.evolve.memory import Memory
+from agentcf.evolve.prompting import quoted
 from agentcf.evolve.verifier import Verification
 
 _RECALL = "lessons.recall"
@@ -33,6 +36,9 @@ class Learner(Triggers):
     the guilty beliefs weaken, and the counterfactual is kept as a lesson. The postmortem's claim is resolved by the
     next run from which those beliefs are left out.
     """
+
+    quote_cases = False
+    """Whether a lesson also quotes the failed case and its outcomes, which may be another customer's."""
 
     @cached_property
     def beliefs(self) -> Beliefs:
@@ -58,11 +64,14 @@ class Learner(Triggers):
 
     _offer = offering(_trusted, "consult")
 
-    @tool(name=_RECALL)
+    @tool(name=_RECALL, ignore=["self"])
     def _recall(self, situation: str, k: int, tag: str | None, floor: float) -> dict[str, list[str]]:
         """What earlier failures change in this run: the lessons shown, and the beliefs left out."""
+        notes = (
+            each.note if self.quote_cases else _without_the_case(each) for each in lessons_for(self.bank, situation)
+        )
         return {
-            "lessons": [each.note for each in lessons_for(self.bank, situation)],
+            "lessons": list(dict.fromkeys(notes)),
             "doubted": [each.id for each in self.beliefs.consult(situation, k, tag=tag) if each.strength < floor],
         }
 
@@ -104,6 +113,12 @@ class Learner(Triggers):
                 passed = not self._watches[episode.pipeline].failed(episode)
                 self.ledger.resolve(claim, passed, method=f"a later case, episode {episode.id[:8]}")
                 return
+
+
+def _without_the_case(lesson: Memory) -> str:
+    evidence = (each for each in lesson.case.evidence if isinstance(each, Observation))
+    rules = (quoted(each.text[:EXCERPT]) for each in evidence if each.channel.startswith("belief "))
+    return f"In an earlier case like this one, following {' and '.join(rules)} was wrong. Ignoring that was right."
 
 
 def _is_outage(episode: Episode) -> bool:

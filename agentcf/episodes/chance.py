@@ -20,10 +20,15 @@ def now() -> datetime:
     if session and (call := session.begin("clock", "now", {})):
         source = "recorded"
         if tape := session.tape:
-            readings = [decode(event.output) for event in tape.episode._steps if event.kind == "clock"]
-            reading = readings[min(call.occurrence, len(readings) - 1)] if readings else tape.episode.started
-            if change := tape.change_for(session, call):
+            if change := tape.change_for(session, call)[0]:
                 reading, source = change.value, "changed"
+            elif event := tape.recorded(call):
+                reading = decode(event.output)
+                tape.doubt("clock" if tape.strayed or tape.skipped_before(event) else None)
+            else:
+                readings = [decode(event.output) for event in tape.episode._steps if event.kind == "clock"]
+                reading = readings[-1] if readings else tape.episode.started
+                tape.doubt("clock")
         session.finish(call, reading, source=source)
     return reading
 
@@ -54,7 +59,7 @@ def choose(
     luck = random.Random(f"{session.seed} {name} {session.turn(name, call.input.get('context'))}")
     action, source = luck.choices(list(offered), weights)[0] if chosen is None else chosen, "recorded"
     if tape := session.tape:
-        if change := tape.change_for(session, call):
+        if change := tape.change_for(session, call)[0]:
             action, source = change.value, "changed"
         elif event := tape.recorded(call):
             action = decode(event.output)["action"]

@@ -112,7 +112,13 @@ def brief(stored: Any, width: int = 100) -> str:
 
 
 _PROMPT_FIELDS = {"messages", "system", "instructions", "input", "prompt", "tools"}
-_STRUCTURE_FIELDS = {"role", "type", "name", "id", "tool_call_id", "tool_use_id", "call_id", "signature", "model"}
+_STRUCTURE_FIELDS = {
+    *("role", "type", "name", "id", "tool_call_id", "tool_use_id", "call_id", "model", "status", "phase", "ttl"),
+    *("signature", "thought_signature", "encrypted_content", "encrypted_index"),
+    *("url", "image_url", "file_url", "file_id", "file_data", "media_type", "detail", "format"),
+}
+_SEALED = ("thinking", "redacted_thinking", "reasoning", "compaction", "base64", "input_audio")
+"""The types of the blocks that a provider signed or encrypted, or that hold no words."""
 
 
 def rewritten(request: dict[str, Any], change: Change, everywhere: bool) -> dict[str, Any] | None:
@@ -127,8 +133,9 @@ def rewritten(request: dict[str, Any], change: Change, everywhere: bool) -> dict
         if isinstance(part, str):
             found = found or str(change.target) in part
             return part.replace(str(change.target), change.value)
-        if type(part) is dict:
-            return {key: each if key in _STRUCTURE_FIELDS else replace(each) for key, each in part.items()}
+        if type(part) is dict and str(part.get("type")).partition(".")[0] not in _SEALED:
+            fixed = {key for key in _STRUCTURE_FIELDS & part.keys() if isinstance(part[key], str)}
+            return {key: each if key in fixed else replace(each) for key, each in part.items()}
         return [replace(each) for each in part] if type(part) is list else part
 
     edited = request | replace({key: each for key, each in request.items() if everywhere or key in _PROMPT_FIELDS})

@@ -8,39 +8,24 @@ from contextvars import ContextVar
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any
 
-from agentcf.episodes.errors import UnrecordedCall
-
 if TYPE_CHECKING:
     from agentcf.episodes.session import Session
 
 _current: ContextVar["Session | None"] = ContextVar("agentcf_session")
-open_sessions: set["Session"] = set()
+_everywhere: "Session | None" = None
 
 
 def current() -> "Session | None":
+    if _everywhere:
+        return _everywhere
     session: Session | None = _current.get(getattr(threading.current_thread(), "_agentcf_session", None))
-    # A call that outlives a replay is still barred from the world. One that outlives a recording is the host's own.
-    return None if session is None or (session.closed and not session.tape) else session
+    return None if session is None or (session.closed and not session.binds_stragglers) else session
 
 
-def session_for(name: str) -> "Session | None":
-    """The run that a call belongs to.
-
-    A worker thread that is older than a run cannot be tied to it. Its calls are noted while recording, and then refused
-    while that episode is replayed, since they may be its side effects.
-    """
-    session = current()
-    if session or _current.get(False) is None or threading.current_thread() is threading.main_thread():
-        return session
-    for other in tuple(open_sessions):
-        other.strays = True
-        if other.tape and other.tape.episode._closing.strays:
-            other.halted = other.halted or UnrecordedCall(
-                f"`{name}` was called during a replay by a thread that belongs to no episode, so it was not run. "
-                "Start the thread inside the pipeline, or use a ThreadPoolExecutor, and record again."
-            )
-            raise other.halted
-    return None
+def claim_every_thread(session: "Session | None") -> None:
+    """For a worker process, in which every call belongs to the replay."""
+    global _everywhere
+    _everywhere = session
 
 
 @contextmanager
@@ -54,7 +39,7 @@ def inside(session: "Session | None") -> Iterator[None]:
 
 @cache
 def follow_threads() -> None:
-    """Make new threads and pool jobs belong to the run that starts them. Otherwise a replay would run their tools."""
+    """Make new threads and pool jobs belong to the run that starts them, so that their calls are recorded with it."""
     start = threading.Thread.start
     submit: Callable[..., Any] = ThreadPoolExecutor.submit
 

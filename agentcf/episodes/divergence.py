@@ -8,10 +8,11 @@ from typing import Any
 
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.matching import SERIAL_NUMBERS, alike
 from agentcf.episodes.protocols import gist
 from agentcf.events import Event, digest
 
-_SERIAL_NUMBERS = {"id", "tool_call_id", "tool_use_id", "call_id", "signature"}
+_SERIAL_NUMBERS = {*SERIAL_NUMBERS, "signature", "prompt_cache_key"}
 _ABSENT = object()
 
 
@@ -68,6 +69,8 @@ def first_divergence(one: Episode, other: Episode) -> Divergence | None:
         assert shown
         if left is None or right is None or _label(left) != _label(right):
             return Divergence(shown.step, shown.name, "call", left and left.name, right and right.name)
+        if left.input is right.input and left.output is right.output and left.error == right.error:
+            continue
         if found := _difference(_content(left), _content(right), ""):
             return Divergence(shown.step, shown.name, *found)
     found = _difference(_ending(one), _ending(other), "")
@@ -122,7 +125,7 @@ def _difference(left: Any, right: Any, path: str) -> tuple[str, Any, Any] | None
         parts = ((left.get(name, _ABSENT), right.get(name, _ABSENT), f"{path}.{name}") for name in left | right)
     elif isinstance(left, list) and isinstance(right, list):
         parts = ((a, b, f"{path}[{place}]") for place, (a, b) in enumerate(zip_longest(left, right, fillvalue=_ABSENT)))
-    elif left == right and isinstance(left, bool) == isinstance(right, bool):
+    elif (left == right and isinstance(left, bool) == isinstance(right, bool)) or alike(left, right):
         return None
     else:
         return path.removeprefix("."), None if left is _ABSENT else left, None if right is _ABSENT else right

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from agentcf.episodes.fidelity import Loss
+from agentcf.episodes.packing import Packer, unpacked
 from agentcf.episodes.values import decode_or_keep
 from agentcf.errors import DataError
 from agentcf.events import Event, read_events
@@ -24,6 +26,8 @@ class Opening(BaseModel):
     code: str | None = None
     imported: Literal["openai", "responses", "anthropic"] | None = None
     replay_of: str | None = None
+    losses: dict[str, Loss] = {}
+    """The arguments that are not stored just as they were given."""
 
 
 class Closing(BaseModel):
@@ -32,8 +36,6 @@ class Closing(BaseModel):
     score: float | None = None
     concurrent: bool = False
     """Whether calls came from more than one thread or task."""
-    strays: bool = False
-    """Whether a thread that belongs to no episode made a call meanwhile."""
     gaps: int = 0
     """Calls that could not be stored."""
 
@@ -160,7 +162,15 @@ class Episode:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.touch(mode=0o600, exist_ok=False)
-            target.write_bytes(b"".join(event.line() for event in self.events))
+            with target.open("wb") as file:
+                packer = Packer()
+                for seq, event in enumerate(self.events):
+                    packs = event.version > 1 and event.step is not None
+                    file.write(
+                        (
+                            event.model_copy(update={"input": packer.pack(seq, event.input)[1]}) if packs else event
+                        ).line()
+                    )
         except OSError as error:
             raise DataError(f"Cannot write the episode {path}: {error.strerror}. Name another file.") from None
         return Episode(self.events, target)
@@ -224,7 +234,16 @@ def load_episode(source: EpisodeLike) -> Episode:
     for expected in range(max(lines, len(events))):
         if expected == len(events) or events[expected].seq != expected:
             raise DataError(f"{path}: event {expected} is missing, damaged or out of order. Restore the file.")
-    episode = Episode(events, path.absolute())
+    inputs: list[Any] = []
+    for event in events:
+        try:
+            inputs.append(unpacked(event.input, inputs) if event.version > 1 else event.input)
+        except (LookupError, TypeError):
+            raise DataError(
+                f"{path}: event {event.seq} refers to what no earlier one holds. Restore the file."
+            ) from None
+    whole = (event.model_copy(update={"input": each}) for event, each in zip(events, inputs, strict=True))
+    episode = Episode(tuple(whole), path.absolute())
     try:
         episode.summary()
     except ValidationError as error:

@@ -8,8 +8,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agentcf.episodes import host
+from agentcf.episodes.case import Case, rules_of
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.clients import wrap
+from agentcf.episodes.confinement import declared
+from agentcf.episodes.context import current
 from agentcf.episodes.divergence import first_divergence
 from agentcf.episodes.episode import Episode, EpisodeLike, Opening, load_episode
 from agentcf.episodes.errors import ReplayError
@@ -17,7 +21,6 @@ from agentcf.episodes.logs import arguments_of, is_reply, tool_results
 from agentcf.episodes.protocols import gist, text_of, tool_calls
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
-from agentcf.episodes.rerun import Case, rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import encode
@@ -25,6 +28,10 @@ from agentcf.events import Event
 from agentcf.llm.budget import Budget
 
 MOST_TURNS = 50
+_LONGEST_UNSTREAMED = 8192
+"""Anthropic's SDK sends a request for more tokens only as a stream."""
+_DELIVERY = ("stream", "stream_options", "background")
+_SDK_OPTIONS = ("extra_headers", "extra_query", "timeout")
 
 
 def fork(
@@ -64,14 +71,18 @@ def fork(
     acts = any(each.kind == "action" and each.call == 0 for each in shifted)
     kept = (Change("action", None, _logged_reply(messages[at:]), 0),) if acts else ()
     protocol = _protocol(wrap(client), log, messages)
-    functions = {name_of(each): inspect.unwrap(each) for each in live}
+    functions = {name_of(each): _tool(name_of(each), inspect.unwrap(each)) for each in live}
+    host.offer(user)
     conversation = _Conversation(client, protocol, messages[:at], settings, functions, user)
-    case = Case(_tools_of(log, messages[at:]), Pipeline(conversation.run, log.pipeline, score=score), {}, rules)
-    bench = Bench(case, k, executor, unchanged_arm=kept)
-    first = bench.run(shifted, rules)
-    if not first.halted:
+    case = Case(
+        _tools_of(log, messages[at:]), Pipeline(conversation.run, log.pipeline, score=score, is_code=False), {}, rules
+    )
+    with Bench(case, k, executor, unchanged_arm=kept) as bench:
+        first = bench.run(shifted, rules)
+        if first.halted:
+            raise first.halted
         check_use(changes, [first])
-    result = bench.sample(shifted, first)
+        result = bench.sample(shifted, first)
     divergence = first_divergence(result.control[0], result.runs[0]) if result.control else None
     answer, effect = (
         each.model_copy(update={"query": _renumbered(each.query or "", shifted, changes)})
@@ -153,6 +164,17 @@ class _Conversation:
     user: Callable[[list[Any]], str | None] | None
 
     def run(self) -> str:
+        """The code here is agentcf's own, so its errors say nothing of the agent."""
+        try:
+            return self._converse()
+        except Exception as error:
+            session = current()
+            assert session and session.tape
+            session.halt(
+                session.tape.outage() or ReplayError(f"The fork cannot go on. {type(error).__name__}: {error}")
+            )
+
+    def _converse(self) -> str:
         messages = copy.deepcopy(self.opening)
         for _, call, holder, field in list(tool_results(messages)):
             if (result := self._call(call)) != holder.get(field):
@@ -166,34 +188,49 @@ class _Conversation:
             messages += reply
             if calls := [call for each in reply for call in tool_calls(each)]:
                 messages += self._results([(call["id"], _content(self._call(call))) for call in calls])
-            elif self.user and (answer := self.user(copy.deepcopy(messages))) is not None:
+            elif self.user and (answer := self._user_says(messages)) is not None:
                 messages.append({"role": "user", "content": answer})
             else:
                 return text_of(reply)
         raise ReplayError(f"The conversation did not end in {MOST_TURNS} turns.")
 
-    def _call(self, call: dict[str, Any]) -> Any:
-        def run(**arguments: Any) -> Any:
-            return self.functions[call["name"]](**arguments)
+    def _user_says(self, messages: list[Any]) -> Any:
+        assert self.user
+        if host.can_reach(self.user):
+            return host.on_host(self.user, messages)
+        with declared():
+            return self.user(copy.deepcopy(messages))
 
+    def _call(self, call: dict[str, Any]) -> Any:
         try:
-            return tool(name=call["name"])(run)(**arguments_of(call))
+            return (self.functions.get(call["name"]) or _tool(call["name"], None))(**arguments_of(call))
         except Exception as error:
             return f"Error: {error}"
 
     def _reply(self, messages: list[Any]) -> list[Any]:
+        """The settings go in the body as they were logged, whatever this release of the SDK knows of them."""
+        settings = {name: each for name, each in self.settings.items() if name not in _DELIVERY}
+        options = {name: settings.pop(name) for name in ("model", *_SDK_OPTIONS) if name in settings}
+        extra = settings.pop("extra_body", None) or {}
+        settings |= extra
         if self.protocol == "responses":
-            response = self.client.responses.create(input=messages, **{"store": False, **self.settings})
+            response = self.client.responses.create(input=messages, **options, extra_body={"store": False, **settings})
             return [each.to_dict(mode="json") for each in response.output]
         if self.protocol == "openai":
-            completion = self.client.chat.completions.create(messages=messages, **self.settings)
+            completion = self.client.chat.completions.create(messages=messages, **options, extra_body=settings)
             return [completion.choices[0].message.to_dict(mode="json")]
-        system = "\n\n".join(text_of(each) for each in messages if each["role"] == "system")
-        settings = {**({"system": system} if system else {}), **self.settings}
-        required = {"model": settings.pop("model"), "max_tokens": settings.pop("max_tokens", 4096)}
+        if system := "\n\n".join(text_of(each) for each in messages if each["role"] == "system"):
+            settings.setdefault("system", system)
         turns = [{"role": each["role"], "content": each["content"]} for each in messages if each["role"] != "system"]
-        message = self.client.messages.create(messages=turns, **required, extra_body=settings)
-        return [{"role": "assistant", "content": [each.to_dict(mode="json") for each in message.content]}]
+        options |= {"messages": turns, "max_tokens": settings.pop("max_tokens", 4096), "extra_body": settings}
+        if betas := settings.pop("betas", None):
+            options["extra_headers"] = {"anthropic-beta": ",".join(betas), **options.get("extra_headers", {})}
+        if options["max_tokens"] > _LONGEST_UNSTREAMED:
+            with self.client.messages.stream(**options) as stream:
+                blocks = stream.get_final_message().content
+        else:
+            blocks = self.client.messages.create(**options).content
+        return [{"role": "assistant", "content": [each.to_dict(mode="json") for each in blocks]}]
 
     def _results(self, results: list[tuple[str, Any]]) -> list[Any]:
         if self.protocol == "responses":
@@ -202,6 +239,10 @@ class _Conversation:
             return [{"role": "tool", "tool_call_id": call, "content": text} for call, text in results]
         blocks = [{"type": "tool_result", "tool_use_id": call, "content": text} for call, text in results]
         return [{"role": "user", "content": blocks}]
+
+
+def _tool(name: str, function: Any) -> Callable[..., Any]:
+    return tool(name=name)(lambda **arguments: function(**arguments))
 
 
 def _content(result: Any) -> Any:

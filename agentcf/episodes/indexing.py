@@ -19,6 +19,8 @@ def indexed_as(changes: Iterable[Change]) -> dict[str, Any]:
 
 def index_replay(replay: "Replay", store: Index) -> None:
     """An entry for each run that finished, with the replayed episode as its `parent` and no file."""
+    if not replay.reproduced:
+        return
     others = indexed_as(change for change in replay.changes if change.kind != "setting")
     settings = {str(change.target) for change in replay.changes if change.kind == "setting"}
     for runs, changed in ((replay.runs, others), (replay.control, {})):

@@ -22,6 +22,9 @@ _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _SETTINGS = {
     *("model", "system", "instructions", "tools", "tool_choice", "parallel_tool_calls", "response_format", "thinking"),
     *("temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort"),
+    *("top_k", "stop", "stop_sequences", "frequency_penalty", "presence_penalty", "logit_bias", "verbosity"),
+    *("output_config", "output_format", "previous_response_id", "truncation", "include", "max_tool_calls"),
+    *("service_tier", "context_management", "betas", "functions", "function_call", "mcp_servers"),
 }
 _SHAPE = 'A log is a list of messages, each with a `role`, or objects that hold such a list as "messages".'
 
@@ -124,12 +127,18 @@ def _plain(part: Any, place: str, depth: int = 0) -> Any:
     return [_plain(each, place, depth + 1) for each in part] if isinstance(part, list) else part
 
 
-def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any]]:
-    """The messages, and everything else in the record."""
+def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any], set[str]]:
+    """The messages, everything else in the record, and which of that belongs to the request."""
     fields = {"messages": record} if isinstance(record, list) else dict(record) if isinstance(record, dict) else {}
+    settings = _SETTINGS | {name for name in ("reasoning", "text") if isinstance(fields.get(name), dict)}
+    requested: set[str] = set()
     for wrapper in ("request", "body"):
-        if isinstance(inner := fields.get(wrapper), dict) and fields.keys().isdisjoint(inner):
+        if isinstance(inner := fields.get(wrapper), dict) and all(fields.get(x, inner[x]) == inner[x] for x in inner):
+            requested = set(inner)
             fields |= fields.pop(wrapper)
+    is_listed = any(isinstance(fields.get(each), list) for each in _MESSAGE_FIELDS)
+    if isinstance(fields.get("input"), str) and not is_listed and not fields.keys().isdisjoint(("model", "response")):
+        fields["input"] = [{"role": "user", "content": fields["input"]}]
     field = next((each for each in _MESSAGE_FIELDS if isinstance(fields.get(each), list)), None)
     if field is None or not fields[field]:
         raise DataError(f"{place} has no messages. {_SHAPE}")
@@ -150,19 +159,26 @@ def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any]]:
             tool_calls(message)
         except (TypeError, AttributeError, LookupError):
             raise DataError(f"{place}, message {number}: its tool calls are in neither provider's form.") from None
-    return messages, fields
+    return messages, fields, settings | requested | {field}
 
 
-def _format(messages: list[Any], fields: dict[str, Any]) -> Any:
-    if "instructions" in fields or any("role" not in each for each in messages):
+def _format(messages: list[Any], fields: dict[str, Any], settings: set[str]) -> Any:
+    reply = fields["response"] if isinstance(fields.get("response"), dict) else {}
+    marks = {"instructions", "max_output_tokens", "previous_response_id"}
+    is_responses = "output" in reply or not marks.isdisjoint(fields) or ("input" in settings and "model" in fields)
+    if is_responses or any("role" not in each for each in messages):
         return "responses"
     blocks = [block for each in messages if isinstance(each.get("content"), list) for block in each["content"]]
     claude = any(isinstance(each, dict) and each.get("type") in ("tool_use", "thinking") for each in blocks)
-    return "anthropic" if claude or "system" in fields else "openai"
+    return (
+        "anthropic"
+        if claude or reply.get("type") == "message" or {"system", "stop_sequences"} & fields.keys()
+        else "openai"
+    )
 
 
 def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> Episode:
-    messages, fields = _conversation(record, place)
+    messages, fields, settings = _conversation(record, place)
     run = digest([name, number, encode(record, clean)])
     events: list[Event] = []
     steps = count()
@@ -171,13 +187,22 @@ def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> E
         label, given = label.encode(errors="replace").decode(), encode(given, clean)
         call = {"step": next(steps), "key": digest([kind, label, given])} if is_step else {}
         stored: dict[str, Any] = {"input": given, "output": encode(output, clean), **call}
-        events.append(Event(run=run, seq=len(events), kind=kind, name=label, **stored))
+        events.append(Event(version=2, run=run, seq=len(events), kind=kind, name=label, **stored))
 
-    opening = Opening(imported=_format(messages, fields))
+    opening = Opening(imported=_format(messages, fields, settings))
     for field, value in fields.items():
         label = str(field).encode(errors="replace").decode()
-        (opening.config if field in _SETTINGS else opening.inputs)[label] = encode(masked(label, value), clean)
-    events.append(Event(run=run, seq=0, kind="start", name=name, input=opening.model_dump(exclude_none=True)))
+        (opening.config if field in settings else opening.inputs)[label] = encode(masked(label, value, clean), clean)
+    events.append(
+        Event(
+            version=2,
+            run=run,
+            seq=0,
+            kind="start",
+            name=name,
+            input=opening.model_dump(exclude_none=True, exclude={"losses"}),
+        )
+    )
     results: dict[int, list[Any]] = {}
     for index, call, holder, field in tool_results(messages):
         results.setdefault(index, []).append((call["name"], arguments_of(call), holder.get(field)))

@@ -6,11 +6,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
+from agentcf.episodes.case import arguments_for, case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Bench, OutOfRuns, Replay, check_changes
-from agentcf.episodes.rerun import arguments_for, case_of, on_this_loop
+from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import decode_or_keep
 from agentcf.language.answer import Answer, Option, Ranking, Value
@@ -86,11 +87,15 @@ def postmortem(
             raise ReplayError(f"Episode {failed.id} has no score. Pass score=lambda run: ..., true for a success.")
         if succeeded(failed):
             raise ReplayError(f"Episode {failed.id} did not fail: its score reaches passing={passing:g}.")
-    bench = Bench(case_of(failed, pipeline, succeeded, live, simulate, given, token_budget), k, executor)
     arguments_for(case, tuple(changes))  # A misspelt setting is refused before anything is run.
-    bench.reproduce()
-    bench.spent, bench.limit = 0, max_runs
-    return _search(bench, changes, max_size)
+    with Bench(case_of(failed, pipeline, succeeded, live, simulate, given, token_budget), k, executor) as bench:
+        bench.workers.share(changes)
+        bench.reproduce()
+        if not bench.reproduced:
+            answer = Answer(status="abstained", reason=bench.doubt(), method="postmortem by replay")
+            return Postmortem(answer, (), (), 0, False)
+        bench.spent, bench.limit = 0, max_runs
+        return _search(bench, changes, max_size)
 
 
 postmortem_async = on_this_loop(postmortem)
@@ -124,7 +129,7 @@ def _search(bench: Bench, changes: list[Change], max_size: int) -> Postmortem:
     except OutOfRuns:
         exhausted = True
     fixes = tuple(found[key] for key in sorted(found, key=lambda key: (cost(key), len(key), sorted(key))))
-    answer = _answer(bench, fixes, untested, exhausted, max_size)
+    answer = _answer(fixes, untested, exhausted, max_size)
     return Postmortem(answer, fixes, tuple(untested), bench.spent, not exhausted and not untested)
 
 
@@ -149,7 +154,7 @@ def _cheapest_first(
 
 def _prevents(bench: Bench, changes: tuple[Change, ...]) -> Replay | None:
     first = bench.run(changes, bench.case.rules)
-    certain = bench.steady and not (first.names("live") or first.drew or first.halted)
+    certain = not (first.names("live") or first.drew or first.halted)
     if certain and first.used and not first.episode.score:
         return None
     result = bench.trial(changes, first)
@@ -171,13 +176,12 @@ def _convincing(result: Replay) -> bool:
 
 
 def _answer(
-    bench: Bench,
     fixes: tuple[Replay, ...],
     untested: list[tuple[tuple[Change, ...], str]],
     exhausted: bool,
     max_size: int,
 ) -> Answer:
-    warnings = [] if bench.reproduced else [bench.doubt()]
+    warnings = []
     if exhausted:
         warnings.append("The search stopped at max_runs, so it may have missed a fix, or a cheaper one.")
     if untested:

@@ -1,18 +1,53 @@
 """The three reply formats (Chat Completions, Responses and Anthropic's Messages): reading one, and making one up."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 _ROUTES = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
-_READ_ONLY = ("/completions", "/embeddings", "/moderations", "/count_tokens", "/input_tokens")
+_ROUTES |= {":rawPredict": "anthropic", ":streamRawPredict": "anthropic"}
+_MODEL_IN_PATH = re.compile(r"(?<=/deployments/)[^/]+(?=/)|(?<=/publishers/anthropic/models/)[^/:]+(?=:)")
+"""Azure and Vertex route by it."""
+_READ_ONLY = (
+    "/completions",
+    "/embeddings",
+    "/moderations",
+    "/count_tokens",
+    "/input_tokens",
+    "/count-tokens:rawPredict",
+)
 
 
 def protocol_of(method: str, path: str) -> str | None:
-    if method != "POST" or "/threads/" in path:
+    if method != "POST" or "/threads/" in path or "/count-tokens:" in path:
         return None
     return next((protocol for route, protocol in _ROUTES.items() if path.endswith(route)), None)
+
+
+def model_in(path: str) -> str | None:
+    found = _MODEL_IN_PATH.search(path)
+    return found[0] if found and found[0] != "count-tokens" else None
+
+
+def path_to(model: str, path: str) -> str:
+    return _MODEL_IN_PATH.sub(lambda _: quote(model, safe="@"), path, 1)
+
+
+def offered_tools(request: Any) -> list[str]:
+    """The names of the tools in a stored request."""
+    with suppress(LookupError, TypeError, AttributeError):
+        return [str(each.get("function", each).get("name")) for each in request["body"]["tools"]]
+    return []
+
+
+def complaint(reply: Any) -> str:
+    """What a stored rejection says."""
+    with suppress(LookupError, TypeError):
+        return f"{reply['json']['error']['message']!s:.300}"
+    return "with no reason"
 
 
 def side_effect(method: str, path: str, body: Any) -> str | None:

@@ -13,11 +13,13 @@ from typing import Any, Protocol, TypeVar, cast, overload
 
 from agentcf.episodes.context import current, inside
 from agentcf.episodes.episode import Episode, Opening, default_folder
+from agentcf.episodes.fidelity import captured
+from agentcf.episodes.histories import follow_histories
 from agentcf.episodes.session import Score, Session
-from agentcf.episodes.values import encode, masked
+from agentcf.episodes.values import masked
 from agentcf.errors import AgentCFError
 from agentcf.events import digest
-from agentcf.redaction import Clean, Redactor, is_secret
+from agentcf.redaction import REDACTED, Clean, Redactor, is_secret
 
 F = TypeVar("F", bound=Callable[..., Any])
 _latest = threading.local()
@@ -40,6 +42,9 @@ class Pipeline:
     folder: str | os.PathLike[str] | None = None
     store: Index | None = None
     on_episode: Callable[[Episode], object] | None = None
+    isolate: bool = True
+    is_code: bool = True
+    """False for the stand-in that carries on an imported log."""
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -53,8 +58,8 @@ class Pipeline:
                 return digest(inspect.findsource(inspect.unwrap(self.function))[0])[:12]  # type: ignore[arg-type]
         return self.version
 
-    def cleaner(self, arguments: dict[str, Any]) -> Clean:
-        clean = Redactor(self.redact)
+    def cleaner(self, arguments: dict[str, Any], clean: Redactor | None = None) -> Redactor:
+        clean = clean or Redactor(self.redact)
         for name, each in arguments.items():
             if is_secret(name, each):
                 clean.learn(each)
@@ -66,7 +71,10 @@ class Pipeline:
         for name, value in arguments.items():
             by_default = name not in parameters or parameters[name].default is not inspect.Parameter.empty
             is_config = by_default if self.config is None else name in self.config
-            (opening.config if is_config else opening.inputs)[name] = encode(masked(name, value), session.clean)
+            stored, loss = captured(masked(name, value), session.clean)
+            (opening.config if is_config else opening.inputs)[name] = stored
+            if loss := loss or ("redacted" if stored == REDACTED else None):
+                opening.losses[name] = loss
         return opening
 
 
@@ -107,13 +115,14 @@ def record(
     folder: str | os.PathLike[str] | None = None,
     store: Index | None = None,
     on_episode: Callable[[Episode], object] | None = None,
+    isolate: bool = True,
 ) -> Callable[[F], F]: ...
 def record(function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
     """Record each run of a function as an episode. It returns, yields and raises as it did before.
 
     `config` names the arguments that are settings, by default those with a default. `score` grades an episode.
     `redact` rewrites each piece of text before it is stored. As an episode ends, it is indexed in `store` and
-    passed to `on_episode`.
+    passed to `on_episode`. With `isolate=False` it is replayed in the caller's process, and not in a worker.
     """
 
     def decorate(function: F) -> F:
@@ -220,10 +229,11 @@ def _recording(pipeline: Pipeline, args: tuple[Any, ...], kwargs: dict[str, Any]
 
 def _open(pipeline: Pipeline, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Session | None:
     vars(_latest).pop("episode", None)
-    session = Session(pipeline.name, str, secrets.randbits(32))
+    session = Session(pipeline.name, Redactor(pipeline.redact), secrets.randbits(32))
     with session.guarded("start an episode"):
         arguments = named_arguments(pipeline.signature, args, kwargs)
-        session.clean = pipeline.cleaner(arguments)
+        session.clean = pipeline.cleaner(arguments, session.clean)
+        follow_histories()
         if type(arguments.get("seed")) is int:
             session.seed = arguments["seed"]
         session.open(

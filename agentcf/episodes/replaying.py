@@ -6,20 +6,21 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from agentcf.batch import run_batch
+from agentcf.episodes.case import Case, Run, case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.errors import ReplayError, UnrecordedCall
+from agentcf.episodes.errors import ReplayError, Stalled, UndeclaredEffect, UnrecordedCall
 from agentcf.episodes.estimates import Scores, difference_of, mean_of
 from agentcf.episodes.indexing import index_replay
 from agentcf.episodes.recording import Index
-from agentcf.episodes.rerun import Case, Run, case_of, on_this_loop, run_once
+from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
+from agentcf.episodes.workers import Workers
 from agentcf.language.answer import Answer
 from agentcf.llm.budget import Budget
 from agentcf.redaction import REDACTED
@@ -78,17 +79,19 @@ def replay(
 ) -> Replay:
     """What would have happened in this episode under the changes?
 
-    A tool call that the episode does not hold raises `UnrecordedCall`, unless the tool is in `simulate` or `live`.
+    A tool call that the episode does not hold raises `UnrecordedCall`, unless the tool says how to replay it, or
+    is in `simulate` or `live`. The pipeline runs in a worker process, where nothing else can reach the world.
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
     The results of the changes are indexed in `store`, for a self-model to learn from.
     """
     case = case_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
     check_changes(changes)
-    bench = Bench(case, k, executor)
-    bench.reproduce()
-    if not changes and (bench.reproduced or not (k or live or simulate)):
-        return bench.unchanged()
-    result = bench.trial(changes)
+    with Bench(case, k, executor) as bench:
+        bench.workers.share(changes)
+        bench.reproduce()
+        if not changes and (bench.reproduced or not (k or live or simulate)):
+            return bench.unchanged()
+        result = bench.trial(changes) if bench.reproduced or not changes else bench.unfounded(changes)
     if store is not None:
         index_replay(result, store)
     return result
@@ -109,7 +112,7 @@ class OutOfRuns(Exception):
 
 @dataclass
 class Bench:
-    """Trials of one episode. They share its check of reproduction, and their control arms."""
+    """Trials of one episode. They share its workers, its check of reproduction, and their control arms."""
 
     case: Case
     k: int | None
@@ -128,14 +131,24 @@ class Bench:
     def __post_init__(self) -> None:
         if self.k is not None and not (isinstance(self.k, int) and 2 <= self.k <= MOST_SAMPLES):
             raise ReplayError(f"k is the number of runs in each arm, from 2 to {MOST_SAMPLES:,}. It is {self.k!r}.")
+        self.workers = Workers(self.case)
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workers.__exit__()
 
     def run(self, changes: tuple[Change, ...], rules: Rules) -> Run:
         self._spend(1)
-        return run_once(self.case, (changes, rules))
+        return self.workers.run((changes, rules))
 
     def reproduce(self) -> None:
         """Run the pipeline unchanged, with nothing live, to see whether the episode holds all that it depends on."""
-        runs = self._repeated((), Rules(), self.run((), Rules()))
+        first = self.run((), Rules())
+        if isinstance(first.halted, UndeclaredEffect | Stalled):
+            raise first.halted
+        runs = self._repeated((), Rules(), first)
         strayed = [run for run in runs if run.halted or first_divergence(self.case.episode, run.episode)]
         self.steady, self.reproduced, self.baseline = _agree(runs), not strayed, (strayed or runs)[0]
 
@@ -149,19 +162,33 @@ class Bench:
         run = self.baseline.episode
         return Replay(answer, answer, (), (run,), (), False, first_divergence(self.case.episode, run))
 
+    def unfounded(self, changes: tuple[Change, ...]) -> Replay:
+        """With no control that repeats the episode, a difference cannot be put down to the changes."""
+        assert self.baseline
+        if (run := self.run(changes, self.case.rules)).halted:
+            raise (
+                type(run.halted)(f"{run.halted} {self.doubt()}") if isinstance(run.halted, ReplayError) else run.halted
+            )
+        halted = self.baseline.halted
+        answer = Answer(
+            status="abstained", exact=False, method="replay", reason=f"{halted or ''} {self.doubt()}".strip()
+        )
+        divergence = first_divergence(self.case.episode, run.episode)
+        return Replay(answer, answer, changes, (run.episode,), (self.baseline.episode,), False, divergence)
+
     def trial(self, changes: tuple[Change, ...], first: Run | None = None) -> Replay:
         """`first` is a run that was already made with these changes."""
         rules = self.case.rules
         first = first or self.run(changes, rules)
         runs, sampled = [first], bool(first.names("live", "llm")) or not self.steady
+        if first.halted and not sampled:
+            raise first.halted
         if not sampled and first.names("live"):
             sampled = self.k is not None
         elif not sampled:
             runs = self._repeated(changes, rules, first)
             sampled = not _agree(runs)
         if not sampled:
-            if first.halted:
-                raise first.halted
             check_use(changes, runs)
             assert self.baseline
             return self.result(changes, [first], [self.baseline], exact=True)
@@ -169,6 +196,8 @@ class Bench:
 
     def sample(self, changes: tuple[Change, ...], first: Run, fresh: bool = False) -> Replay:
         """Both arms keep the model's replies up to the fork, and draw every later one afresh."""
+        if isinstance(first.halted, UnrecordedCall | UndeclaredEffect | Stalled):
+            raise first.halted
         k = self.k or SAMPLES
         pinned = first.pinned if first.names("live", "llm") else None
         rules = replace(self.case.rules, pinned=pinned)
@@ -176,7 +205,7 @@ class Bench:
         # The arms alternate, so that a provider that drifts, or a budget that runs out, treats them alike.
         jobs = [(arm, rules) for _ in range(k) for arm in (changes, self.unchanged_arm)[: 1 + needs_control]][1:]
         self._spend(len(jobs))
-        done = [first, *run_batch(partial(run_once, self.case), jobs, self.executor, "Replaying")]
+        done = [first, *run_batch(self.workers.run, jobs, self.executor, "Replaying")]
         runs = done[:: 1 + needs_control]
         if needs_control:
             self._controls[pinned] = done[1::2]
@@ -210,7 +239,7 @@ class Bench:
             each.model_copy(
                 update={
                     "rung": 3,
-                    "exact": exact and not runs[0].names("live"),
+                    "exact": exact and not (runs[0].names("live") or runs[0].doubts),
                     "method": method,
                     "query": query + had,
                     "assumptions": assumptions,
@@ -228,15 +257,16 @@ class Bench:
         episode = self.case.episode
         if episode.status == "incomplete":
             return "The episode is incomplete, so what the pipeline did after its last call is not known."
+        where = first_divergence(episode, self.baseline.episode)
+        parting = f" They part at {where}." if where else ""
+        if self.steady and self.case.pipeline.code != episode.code:
+            return f"The code has changed since the recording, and does not repeat it.{parting}"
         if not self.steady:
             cause = "The pipeline is not deterministic: unchanged replays differ from each other."
-        elif self.case.pipeline.code != episode.code:
-            cause = "The code has changed since the recording, and does not repeat it."
         else:
             cause = "The pipeline does not repeat the recording, so it depends on something that was not recorded."
-        where = first_divergence(episode, self.baseline.episode)
         return (
-            f"{cause}{f' They part at {where}.' if where else ''} Take chance from agentcf.rng() and the time from "
+            f"{cause}{parting} Take chance from agentcf.rng() and the time from "
             "agentcf.now(), and mark other reads with @agentcf.tool."
         )
 
@@ -248,10 +278,10 @@ class Bench:
         self.spent += runs
 
     def _repeated(self, changes: tuple[Change, ...], rules: Rules, first: Run) -> list[Run]:
-        runs, unscored = [first], replace(self.case, pipeline=replace(self.case.pipeline, score=None))
+        runs = [first]
         while len(runs) < (WARY_CHECKS if all(run.drew for run in runs) else CHECKS) and _agree([first, runs[-1]]):
             self._spend(1)
-            runs.append(run_once(unscored, (changes, rules)))
+            runs.append(self.workers.run((changes, rules), score=False))
         return runs
 
     def _caveats(
@@ -266,6 +296,7 @@ class Bench:
         assumptions += [f"`{name}` behaves now as it would have then." for name in names("live")]
         if changes and names("recorded", "tool"):
             assumptions.append("A tool that is called with its recorded arguments gives its recorded result.")
+        assumptions += sorted({doubt for run in every for doubt in run.doubts})
         warnings = [self.doubt()] if self.baseline and not self.reproduced else []
         warnings += [f"The change `{change}` applied to no call." for change in _unused(changes, runs)]
         if self.reproduced and self.case.pipeline.code != episode.code:

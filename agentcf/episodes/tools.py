@@ -2,32 +2,66 @@
 
 import copy
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, closing, contextmanager
-from dataclasses import dataclass
-from functools import wraps
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import ExitStack, aclosing, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial, wraps
 from typing import Any, TypeVar, cast, overload
 
-from agentcf.episodes.context import inside, session_for
+from agentcf.episodes import host, tape
+from agentcf.episodes.changes import Change
+from agentcf.episodes.confinement import declared
+from agentcf.episodes.context import current, inside
+from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import Halt, ReplayError
+from agentcf.episodes.fidelity import Loss, captured, cleaned, worst
+from agentcf.episodes.identity import injected, is_context, leaves_of, seal_of, state_read_by
+from agentcf.episodes.matching import fits
 from agentcf.episodes.recording import bound_arguments, named_arguments
 from agentcf.episodes.session import Pending, Session
+from agentcf.episodes.severing import cut_off
+from agentcf.episodes.tape import Rules, Tape, is_cut_short, wait, wait_async
 from agentcf.episodes.values import decode, decode_error
 from agentcf.errors import AgentCFError
 from agentcf.events import Event
+from agentcf.redaction import Redactor
 
 F = TypeVar("F", bound=Callable[..., Any])
+_CALL_ID = "[the tool call's id]"
 
 
 @overload
 def tool(function: F, /) -> F: ...
 @overload
-def tool(*, name: str | None = None, llm: bool = False) -> Callable[[F], F]: ...
-def tool(function: Any = None, /, *, name: str | None = None, llm: bool = False) -> Any:
+def tool(
+    *,
+    name: str | None = None,
+    llm: bool = False,
+    read_only: bool = False,
+    simulate: Callable[..., Any] | None = None,
+    ignore: Collection[str] = (),
+) -> Callable[[F], F]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    llm: bool = False,
+    read_only: bool = False,
+    simulate: Callable[..., Any] | None = None,
+    ignore: Collection[str] = (),
+) -> Any:
     """Record a function's results, so that a replay can use them instead of running it.
 
+    For a call that the episode lacks, a replay calls `simulate` in its place, or with `read_only=True` runs it.
     `llm=True` marks a call to a model through some other library: it has no side effect, and a replay may sample it.
+    `ignore` names what makes no difference to the result: arguments, `self`, `self.name` or variables of a closure.
     """
+    if isinstance(ignore, str) or not all(isinstance(each, str) for each in ignore):
+        raise AgentCFError("`ignore` is a list of names, as in ignore=['request_id'].")
+    if simulate is not None and not callable(simulate):
+        raise AgentCFError("`simulate` is a function with the tool's arguments, as in simulate=lambda query: [].")
 
     def decorate(function: F) -> F:
         if not callable(function):
@@ -37,19 +71,30 @@ def tool(function: Any = None, /, *, name: str | None = None, llm: bool = False)
         except ValueError:
             signature = inspect.signature(lambda *args, **kwargs: None)
         label = name or getattr(function, "__name__", type(function).__name__)
-        recorded = wraps(function)(_recorder(_Tool(function, signature, "llm" if llm else "tool", label)))
+        kind = "llm" if llm else "tool"
+        own = _Tool(function, signature, kind, label, read_only, simulate, frozenset(ignore), injected(signature))
+        host.offer(own)
+        if not llm:
+            tape.read_only[label] = read_only
+            (tape.undeclared.discard if read_only or simulate else tape.undeclared.add)(label)
+        recorded = wraps(function)(_recorder(own))
         vars(recorded)["_agentcf_tool"] = label
         return cast(F, recorded)
 
     return decorate if function is None else decorate(function)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Tool:
     function: Callable[..., Any]
     signature: inspect.Signature
     kind: str
     name: str
+    read_only: bool
+    simulate: Callable[..., Any] | None
+    ignore: frozenset[str]
+    injected: dict[str, str]
+    """The parameters that a framework fills, each with the marker in its annotation."""
 
 
 @dataclass
@@ -61,63 +106,81 @@ class _Attempt:
     call: Pending | None = None
     source: str = "live"
     event: Event | None = None
+    seconds: float = 0
+    """For a changed result, how long the call that it replaces took."""
     output: Any = None
     failure: Exception | None = None
     """What a recorded stream raised after its last item."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    call_id: str | None = None
+    is_relayed: bool = False
+    items: list[tuple[Any, Loss | None, float]] = field(default_factory=list)
+    """Each item of a stream as it was when it came, since the tool may go on to alter it."""
+    _yielded: dict[int, Any] = field(default_factory=dict)
 
-    @property
-    def scope(self) -> Session | None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
         """What a tool calls is part of the tool while recording. In a replay it needs a permission of its own."""
-        return self.session if self.session and self.session.tape else None
+        replayed = self.session if self.session and self.session.tape else None
+        with ExitStack() as stack:
+            stack.enter_context(inside(replayed))
+            if replayed and self.source in ("live", "simulated"):
+                stack.enter_context(declared())
+            if replayed and self.source == "live":
+                stack.enter_context(host.in_real_time())
+            yield
 
-    def wait(self) -> None:
-        if self.event and self.session and self.session.tape:
-            self.session.tape.wait(self.session, self.event)
+    def pauses(self, part: int | None = None) -> Iterator[float]:
+        if self.event and self.call and self.session and self.session.tape:
+            yield from self.session.tape.pauses(self.session, self.call, self.event, part)
+        elif not part:
+            yield self.seconds
 
-    async def wait_async(self) -> None:
-        if self.event and self.session and self.session.tape:
-            await self.session.tape.wait_async(self.session, self.event)
+    def keep(self, item: Any) -> Any:
+        if self.session and self.call and not self.event:
+            with self.session.guarded(f"record an item of {self.call.name}"), inside(None):
+                stored, loss = captured(item, self.session.clean)
+                if isinstance(stored, dict | list):
+                    loss = worst(loss, "shared" if id(item) in self._yielded else None)
+                    self._yielded[id(item)] = item
+                self.items.append((stored, loss, round(time.perf_counter() - self.call.start, 4)))
+        return item
 
 
 def _recorder(tool: _Tool) -> Callable[..., Any]:
     def plain(*args: Any, **kwargs: Any) -> Any:
-        with _attempting(tool, args, kwargs) as attempt, inside(attempt.scope):
-            attempt.wait()
+        with _attempting(tool, args, kwargs) as attempt, attempt.running():
+            wait(attempt.pauses())
             attempt.output = attempt.produce()
         return attempt.output
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
-        with _attempting(tool, args, kwargs) as attempt, inside(attempt.scope):
-            await attempt.wait_async()
+        with _attempting(tool, args, kwargs) as attempt, attempt.running():
+            await wait_async(attempt.pauses())
             output = attempt.produce()
             attempt.output = await output if inspect.isawaitable(output) else output
         return attempt.output
 
     def streamed(*args: Any, **kwargs: Any) -> Iterator[Any]:
-        with _attempting(tool, args, kwargs, streams=True) as attempt:
-            attempt.wait()
-            attempt.output = []
-            with closing(_items(attempt)) as items:
-                while True:
-                    try:
-                        with inside(attempt.scope):
-                            attempt.output.append(next(items))
-                    except StopIteration:
-                        return
-                    yield attempt.output[-1]
+        with _attempting(tool, args, kwargs, streams=True) as attempt, closing(_items(attempt)) as items:
+            while True:
+                try:
+                    with attempt.running():
+                        item = next(items)
+                except StopIteration:
+                    return
+                yield attempt.keep(item)
 
     async def streamed_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         with _attempting(tool, args, kwargs, streams=True) as attempt:
-            await attempt.wait_async()
-            attempt.output = []
             async with aclosing(_items_async(attempt)) as items:
                 while True:
                     try:
-                        with inside(attempt.scope):
-                            attempt.output.append(await anext(items))
+                        with attempt.running():
+                            item = await anext(items)
                     except StopAsyncIteration:
                         return
-                    yield attempt.output[-1]
+                    yield attempt.keep(item)
 
     if inspect.isasyncgenfunction(tool.function):
         return streamed_async
@@ -127,7 +190,13 @@ def _recorder(tool: _Tool) -> Callable[..., Any]:
 
 
 def _items(attempt: _Attempt) -> Any:
-    yield from attempt.produce()
+    if not attempt.event:
+        yield from attempt.produce()
+        return
+    for place, item in enumerate(attempt.produce()):
+        wait(attempt.pauses(place))
+        yield item
+    wait(attempt.pauses())
     _end_stream(attempt)
 
 
@@ -137,10 +206,13 @@ async def _items_async(attempt: _Attempt) -> Any:
         async with aclosing(items):
             async for item in items:
                 yield item
-    else:
-        for item in items:
-            yield item
-    _end_stream(attempt)
+        return
+    for place, item in enumerate(items):
+        await wait_async(attempt.pauses(place))
+        yield item
+    if attempt.event:
+        await wait_async(attempt.pauses())
+        _end_stream(attempt)
 
 
 def _end_stream(attempt: _Attempt) -> None:
@@ -154,62 +226,134 @@ def _end_stream(attempt: _Attempt) -> None:
 def _attempting(
     tool: _Tool, args: tuple[Any, ...], kwargs: dict[str, Any], streams: bool = False
 ) -> Iterator[_Attempt]:
-    attempt = _plan(tool, args, kwargs, streams)
-    session, call, written = attempt.session, attempt.call, False
+    with session.own_work() if (session := current()) else nullcontext():
+        attempt = _plan(tool, args, kwargs, streams)
+    session, call = attempt.session, attempt.call
+    if session is None or call is None:
+        yield attempt
+        return
 
     def write(error: BaseException | None) -> None:
-        nonlocal written
-        if session and call and not written and not isinstance(error, Halt):
-            written = True
-            session.unread.discard(abandon)
-            if attempt.event:
-                session.store(call, attempt.event.output, attempt.event.error, "recorded")
+        if not session.ends(call) or isinstance(error, Halt):
+            return
+        if attempt.event:
+            session.repeat(call, attempt.event, error)
+            return
+        with session.guarded(f"record the result of {call.name}"), inside(None):
+            if streams:
+                stored, marks = [each[0] for each in attempt.items], [each[2] for each in attempt.items]
+                loss = worst(*(each[1] for each in attempt.items))
             else:
-                session.finish(call, attempt.output, error, attempt.source)
+                (stored, loss), marks = captured(attempt.output, session.clean), []
+            if tool.kind == "tool" and not session.tape and _altered(call, attempt.arguments, session):
+                loss = "altered"
+            stored = _swapped(stored, attempt.call_id, _CALL_ID)
+            session.conclude(call, stored, error, attempt.source, loss=loss, marks=marks or None)
 
-    def abandon() -> None:
-        write(GeneratorExit())
-
-    if session and streams:
-        session.unread.add(abandon)
+    session.await_end(call, write, streams)
     try:
         yield attempt
     except BaseException as error:
         write(error)
+        if host.link and attempt.source == "live" and not attempt.is_relayed and (reason := cut_off(error)):
+            session.halt(reason)
+        session.raised += [error] if session.tape else []
         raise
     write(None)
 
 
+def _altered(call: Pending, arguments: dict[str, Any], session: Session) -> bool:
+    mutable = {name: each for name, each in arguments.items() if isinstance(call.input.get(name), dict | list)}
+    return not all(fits(call.input[name], cleaned(each, session.clean), False, False) for name, each in mutable.items())
+
+
+def _swapped(stored: Any, old: str | None, new: str | None) -> Any:
+    """A result may quote the id that the model gave its call, which is another in each rerun."""
+    if not (old and new):
+        return stored
+    if isinstance(stored, dict):
+        return {name: _swapped(each, old, new) for name, each in stored.items()}
+    return (
+        [_swapped(each, old, new) for each in stored] if isinstance(stored, list) else new if stored == old else stored
+    )
+
+
 def _plan(tool: _Tool, args: tuple[Any, ...], kwargs: dict[str, Any], streams: bool) -> _Attempt:
     attempt = _Attempt(lambda: tool.function(*args, **kwargs))
-    if (session := session_for(tool.name)) is None:
+    if (session := current()) is None:
         return attempt
     try:
         named = named_arguments(tool.signature, args, kwargs)
     except TypeError:
         return attempt  # The function raises its own error for these arguments, before doing anything.
-    tape = session.tape
-    if tape and tool.kind == "llm" and (edited := tape.rewrite(named, everywhere=True)) is not named:
-        named, bound = edited, bound_arguments(tool.signature, tool.signature.bind(*args, **kwargs).arguments | edited)
+    aside = {
+        name: each for name, each in named.items() if name in tool.ignore | tool.injected.keys() or is_context(each)
+    }
+    named = {name: each for name, each in named.items() if name not in aside}
+    replay = session.tape
+    if replay and tool.kind == "llm" and (edited := replay.rewrite(named, everywhere=True)) is not named:
+        given = tool.signature.bind(*args, **kwargs).arguments
+        own = {name: each for name, each in given.items() if name in ("self", "cls")}
+        named, bound = edited, bound_arguments(tool.signature, own | aside | edited)
         args, kwargs = bound.args, bound.kwargs
-    attempt.session, attempt.call = session, session.begin(tool.kind, tool.name, named)
-    if tape is None or (call := attempt.call) is None:
+    attempt.session, attempt.arguments, attempt.call_id = session, named, _call_id(tool, aside)
+    attempt.call = call = _begin(session, tool, named, aside, args)
+    if replay is None or call is None:
         return attempt
-    change = tape.change_for(session, call, replies=tool.kind == "llm")
+    change, seconds = replay.change_for(session, call, replies=tool.kind == "llm")
+    rules = replay.rules
+    simulator = rules.simulate.get(tool.name) or (rules.sample and tool.name not in rules.live and tool.simulate)
     if change and change.kind == "action":
         if change.value["tools"]:
             session.halt(ReplayError(f"`{tool.name}` has a reply format of its own. Give it with Change.result."))
-        attempt.source, attempt.produce = "changed", lambda: change.value["text"]
+        attempt.source, attempt.seconds, attempt.produce = "changed", seconds, lambda: change.value["text"]
     elif change and change.kind == "result":
-        attempt.source, attempt.produce = "changed", lambda: _give(change.value)
-    elif not change and (event := tape.recorded(call)):
-        attempt.event = event
+        attempt.source, attempt.seconds, attempt.produce = "changed", seconds, lambda: _give(change.value)
+    elif not change and (event := replay.recorded(call)):
+        attempt.source, attempt.event = "recorded", event
         _serve(attempt, session, event, streams)
-    elif tool.name in tape.rules.simulate:
-        attempt.source, attempt.produce = "simulated", _simulation(session, tool, named)
+    elif simulator:
+        attempt.source, attempt.produce = "simulated", _simulation(session, tool, simulator, named, aside)
     else:
-        tape.permit(session, call, tool.name if tool.kind == "tool" else None)
+        replay.permit(session, call, None if tool.kind == "llm" or (tool.read_only and rules.sample) else tool.name)
+        if not streams and host.can_reach(tool, (*args, *kwargs.values())):
+            relay = _relayed_async if inspect.iscoroutinefunction(tool.function) else _relayed
+            attempt.is_relayed = True
+            attempt.produce = partial(relay, session, (tool, args, kwargs, *_terms(replay, tool)))
     return attempt
+
+
+def _begin(
+    session: Session, tool: _Tool, named: dict[str, Any], aside: dict[str, Any], args: tuple[Any, ...]
+) -> Pending | None:
+    first = next(iter(tool.signature.parameters), None)
+    is_method = first in ("self", "cls") and bool(args) and not inspect.ismethod(tool.function)
+    roots = {name: each for name, each in aside.items() if tool.injected.get(name) != "InjectedToolCallId"}
+    roots |= {str(first): args[0]} if is_method else {}
+    leaves, seal = {}, None
+    with session.guarded(f"tell who {tool.name} asks"):
+        state = state_read_by(tool.function, roots, tool.ignore)
+        owner = args[0] if is_method else getattr(tool.function, "__self__", None)
+        seal = seal_of(tool.function, state, owner, named)
+        if session.tape:
+            code = getattr(tool.function, "__code__", None)
+            leaves = leaves_of(state, session.tape.witness.kept if session.tape.is_check else [])
+            leaves["the function"] = code and (code.co_filename, code.co_firstlineno)
+            if state and not session.tape.witness.runs:
+                read = partial(state_read_by, tool.function, roots, tool.ignore)
+                session.tape.witness.readers.setdefault((tool, id(owner)), read)
+        else:
+            host.offer(owner)
+    return session.begin(tool.kind, tool.name, named, leaves=leaves, seal=seal)
+
+
+def _call_id(tool: _Tool, aside: dict[str, Any]) -> str | None:
+    for name, each in aside.items():
+        found = getattr(each, "tool_call_id", None) if is_context(each) else None
+        found = each if tool.injected.get(name) == "InjectedToolCallId" else found
+        if isinstance(found, str):
+            return found
+    return None
 
 
 def _give(value: Any) -> Any:
@@ -219,27 +363,29 @@ def _give(value: Any) -> Any:
     return copy.deepcopy(value) if isinstance(value, dict | list | set) else value
 
 
-def _simulation(session: Session, tool: _Tool, named: dict[str, Any]) -> Callable[[], Any]:
-    assert session.tape
-    simulator = session.tape.rules.simulate[tool.name]
-    own = tool.signature.replace(
-        parameters=[each for each in tool.signature.parameters.values() if each.name != "self"]
-    )
-    bound = bound_arguments(own, named)
-    for args, kwargs in (((), named), (bound.args, bound.kwargs)):
-        try:
-            inspect.signature(simulator).bind(*args, **kwargs)
-        except TypeError:
-            continue
-        return lambda: simulator(*args, **kwargs)
+def _simulation(
+    session: Session, tool: _Tool, simulator: Callable[..., Any], named: dict[str, Any], aside: dict[str, Any]
+) -> Callable[[], Any]:
+    """A simulator may leave out the arguments that are not stored."""
+    for given in (named | aside, named):
+        taken = [
+            each for each in tool.signature.parameters.values() if each.name in given or each.kind is each.VAR_KEYWORD
+        ]
+        bound = bound_arguments(tool.signature.replace(parameters=taken), given)
+        for args, kwargs in (((), given), (bound.args, bound.kwargs)):
+            try:
+                inspect.signature(simulator).bind(*args, **kwargs)
+            except TypeError:
+                continue
+            return partial(simulator, *args, **kwargs)
     session.halt(ReplayError(f"The simulator of `{tool.name}` must take its arguments: {', '.join(named) or 'none'}."))
 
 
 def _serve(attempt: _Attempt, session: Session, event: Event, streams: bool) -> None:
-    stored: Any = event.output
+    stored: Any = _swapped(event.output, _CALL_ID, attempt.call_id)
     try:
-        output = decode(stored["partial"] if event.error else stored)
-        if event.error and not event.error.startswith(("CancelledError", "GeneratorExit")):
+        output = decode(stored["partial"] if event.error else stored, wary=True)
+        if event.error and not (is_cut_short(event) or event.error.startswith("GeneratorExit")):
             attempt.failure = decode_error(stored)
     except (LookupError, TypeError, AttributeError):
         session.halt(ReplayError(f"The result at step {event.step} is damaged. Record the run again."))
@@ -251,3 +397,56 @@ def _serve(attempt: _Attempt, session: Session, event: Event, streams: bool) -> 
             )
         )
     attempt.produce = lambda: _give(attempt.failure) if attempt.failure and not streams else output
+
+
+# A tool that may run for real is run by the host, where its connections and its state are.
+
+
+def _terms(replay: Tape, tool: _Tool) -> tuple[tuple[Change, ...], Rules, Event]:
+    """What binds the calls that it makes in turn. For a model, the changes are in its arguments already."""
+    changes = (each for each in replay.changes if each.kind in ("model", "prompt") and tool.kind == "tool")
+    return tuple(changes), replay.rules, Event(run=replay.episode.id, seq=0, kind="start", name=tool.name, input={})
+
+
+def _relayed(session: Session, errand: tuple[Any, ...]) -> Any:
+    return _unless_halted(session, *host.on_host(_run, *errand))
+
+
+async def _relayed_async(session: Session, errand: tuple[Any, ...]) -> Any:
+    assert host.link
+    return _unless_halted(session, *await host.link.call_async(_run_async, *errand))
+
+
+def _unless_halted(session: Session, result: Any, halted: AgentCFError | None) -> Any:
+    if halted:
+        session.halt(halted)
+    return result
+
+
+def _run(tool: _Tool, args: Any, kwargs: Any, *terms: Any) -> tuple[Any, AgentCFError | None]:
+    result = None
+    with _on_terms(*terms) as session:
+        result = tool.function(*args, **kwargs)
+    return result, session.halted
+
+
+async def _run_async(tool: _Tool, args: Any, kwargs: Any, *terms: Any) -> tuple[Any, AgentCFError | None]:
+    result = None
+    with _on_terms(*terms) as session:
+        result = await tool.function(*args, **kwargs)
+    return result, session.halted
+
+
+@contextmanager
+def _on_terms(changes: tuple[Change, ...], rules: Rules, start: Event) -> Iterator[Session]:
+    """It binds only for the length of the call, so a thread that the tool leaves behind is the live program's."""
+    terms = Tape(Episode((start,)), changes, rules)
+    session = Session(start.name, Redactor(), 0, terms, binds_stragglers=False)
+    try:
+        with inside(session):
+            yield session
+    except BaseException:
+        if not (session.halted or terms.outage()):
+            raise
+    finally:
+        session.halted, session.closed = session.halted or terms.outage(), True

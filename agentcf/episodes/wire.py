@@ -4,16 +4,19 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import httpx2
 
+from agentcf.episodes.tape import wait, wait_async
 from agentcf.redaction import Clean
 
 _KEPT_HEADERS = ("content-type", "x-should-retry", "x-request-id", "request-id")
 _STREAMED_TEXT = {"delta", "content", "text", "arguments", "partial_json", "thinking", "refusal", "reasoning_content"}
+Pace = Callable[[int, int], Iterable[float]]
+"""The waits before a chunk, from its place and their number. The place after the last is the end."""
 
 
 def request_body(request: httpx2.Request) -> Any:
@@ -27,16 +30,17 @@ def request_body(request: httpx2.Request) -> Any:
     return hashlib.sha256(content).hexdigest() if content else None
 
 
-def with_body(request: httpx2.Request, body: Any) -> httpx2.Request:
+def edited(request: httpx2.Request, path: str, body: Any) -> httpx2.Request:
+    url = request.url if path == request.url.path else request.url.copy_with(path=path)
     headers = [(name, value) for name, value in request.headers.multi_items() if name != "content-length"]
-    return httpx2.Request(request.method, request.url, headers=headers, json=body, extensions=request.extensions)
+    return httpx2.Request(request.method, url, headers=headers, json=body, extensions=request.extensions)
 
 
 def decompressed(headers: httpx2.Headers, chunks: list[bytes]) -> bytes:
     """The content of chunks as they came over the wire, as far as it goes if the reader left early."""
     content = bytearray()
     with suppress(httpx2.DecodingError):
-        for piece in httpx2.Response(200, headers=headers, stream=_Chunks(chunks, None)).iter_bytes():
+        for piece in httpx2.Response(200, headers=headers, stream=_Chunks(chunks)).iter_bytes():
             content += piece
     return bytes(content)
 
@@ -51,28 +55,38 @@ def stored_response(response: httpx2.Response, content: bytes, clean: Clean) -> 
     return stored | {"bytes": content}
 
 
-def response_from(stored: dict[str, Any], request: httpx2.Request, failure: Exception | None) -> httpx2.Response:
+def response_from(
+    stored: dict[str, Any], request: httpx2.Request, failure: Exception | None = None, pace: Pace | None = None
+) -> httpx2.Response:
     if "events" in stored:
         chunks = [_event_bytes(event) for event in stored["events"]]
     else:
         chunks = [json.dumps(stored["json"]).encode() if "json" in stored else stored["bytes"]]
     # A recorded rate limit is retried as it was then, but there is nothing to wait for.
     headers = stored["headers"] | ({"retry-after-ms": "1"} if stored["status"] >= 400 else {})
-    return httpx2.Response(stored["status"], headers=headers, stream=_Chunks(chunks, failure), request=request)
+    return httpx2.Response(stored["status"], headers=headers, stream=_Chunks(chunks, failure, pace), request=request)
 
 
 class _Chunks(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    def __init__(self, chunks: list[bytes], failure: Exception | None) -> None:
-        self._chunks, self._failure = iter(chunks), failure
+    def __init__(self, chunks: list[bytes], failure: Exception | None = None, pace: Pace | None = None) -> None:
+        self._chunks, self._count, self._failure = enumerate([*chunks, None]), len(chunks), failure
+        self._pace = pace or (lambda place, count: ())
 
     def __iter__(self) -> Iterator[bytes]:
-        yield from self._chunks
-        if self._failure:
-            raise self._failure
+        for place, chunk in self._chunks:
+            wait(self._pace(place, self._count))
+            yield from self._next(chunk)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        for chunk in self:
-            yield chunk
+        for place, chunk in self._chunks:
+            await wait_async(self._pace(place, self._count))
+            for each in self._next(chunk):
+                yield each
+
+    def _next(self, chunk: bytes | None) -> list[bytes]:
+        if chunk is None and self._failure:
+            raise self._failure
+        return [] if chunk is None else [chunk]
 
 
 def _events(text: str) -> Iterator[dict[str, Any]]:

@@ -2,6 +2,7 @@ import asyncio
 import json
 import random
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def risk(risky):
 
 
 def refunds(triggers, runs=None, **options):
-    @triggers.watch(candidates=FIXES, **options)
+    @triggers.watch(rerun=True, wait=True, candidates=FIXES, **options)
     def refund(amount, limit=100):
         (runs if runs is not None else []).append(amount)
         return 100 / amount > 0 and amount <= limit
@@ -38,7 +39,7 @@ def counts(triggers):
     return {name: (each.fired, each.skipped, each.faulted) for name, each in triggers.ledger.audit().triggers.items()}
 
 
-def test_a_failure_gets_one_postmortem_whose_every_run_is_charged(attach):
+def test_a_failure_gets_one_postmortem_whose_every_run_is_charged(attach, in_process):
     heard, runs = [], []
     triggers = attach(on_answer=lambda trigger, answer: heard.append((trigger, answer.query)))
     refund = refunds(triggers, runs)
@@ -86,8 +87,10 @@ def test_only_an_outcome_outside_its_interval_is_a_surprise(attach):
     why = "P(outage[risky=0] | outage)"
     for observed, trials in [(False, None), (0.05, 100), (True, None), (0.3, 100)]:
         triggers.outcome(triggers.router.ask(risk(False)), observed, trials=trials, explain=why, key=observed)
+    triggers.wait()
     assert triggers.ledger.audit([("surprise", "True"), ("surprise", "0.3")]).overall.recall == 1
     triggers.outcome(triggers.router.ask(risk(False)), True)
+    triggers.wait()
     assert counts(triggers) == {"surprise": (2, 1, 0)}
 
 
@@ -95,6 +98,7 @@ def test_a_surprising_episode_is_examined_by_replay(attach):
     triggers = attach()
     refund = triggers.before(risk(True), outcome=bool)(refunds(triggers))
     refund(300)
+    triggers.wait()
     (claim,) = triggers.ledger.claims(trigger="surprise")
     assert (claim.route, claim.episode) == ("replay", agentcf.last_episode().id)
 
@@ -152,10 +156,10 @@ def test_costly_work_waits_for_approval_and_a_refusal_costs_nothing(attach):
     assert triggers.ledger.audit().reasons == {"approval was refused": 1}
 
 
-def test_work_that_outgrows_its_estimate_stops_within_the_budget(attach):
+def test_work_that_outgrows_its_estimate_stops_within_the_budget(attach, in_process):
     triggers, runs = attach(daily_budget=20), []
 
-    @triggers.watch(candidates=FIXES, max_runs=5)
+    @triggers.watch(rerun=True, wait=True, candidates=FIXES, max_runs=5)
     def wary(limit=100):
         runs.append(random.random())
         return False
@@ -171,7 +175,7 @@ def test_faults_in_the_hosts_callbacks_never_reach_it(attach, caplog):
 
     triggers = attach(on_answer=broken)
     assert triggers.before(broken)(str)(1) == "1"
-    assert triggers.before(risk, unless=broken, outcome=broken, key=broken)(str)(1) == "1"
+    assert triggers.before(risk, outcome=broken, key=broken)(str)(1) == "1"
     assert triggers.before("P(no_such_thing |")(str)(1) == "1"
     assert triggers.choose({"a": 1, "b": 1}, broken).option == "a"
     assert triggers.outcome("no such claim", 1) is triggers.unsure(None, "half") is None
@@ -191,7 +195,8 @@ def test_events_met_while_the_store_is_down_are_logged_when_it_is_back(attach, t
         connection.close()
 
     rename("agentcf", "gone")
-    assert deploy(1) == "1"
+    with pytest.raises(agentcf.GuardError, match="cannot be used"):
+        deploy(1)
     rename("gone", "agentcf")
     assert deploy(1) is None
     assert counts(triggers) == {"pre-decision": (1, 0, 1)}
@@ -201,7 +206,7 @@ def test_concurrent_tasks_each_have_their_own_episode_examined(attach):
     triggers = attach()
 
     @triggers.before(risk(True), outcome=bool)
-    @triggers.watch(candidates=FIXES)
+    @triggers.watch(rerun=True, wait=True, candidates=FIXES)
     async def refund(amount, limit=100):
         await asyncio.sleep(0)
         return amount <= limit
@@ -210,6 +215,7 @@ def test_concurrent_tasks_each_have_their_own_episode_examined(attach):
         return await asyncio.gather(*map(refund, (300, 20, 400)))
 
     assert asyncio.run(day()) == [False, True, False]
+    triggers.wait()
     for trigger in ("failure", "surprise"):
         episodes = [triggers.router.episode(each.episode) for each in triggers.ledger.claims(trigger=trigger)]
         assert sorted(each.inputs["amount"] for each in episodes) == [300, 400]
@@ -219,12 +225,12 @@ def test_streams_are_watched_and_may_be_examined_in_the_background(attach):
     with ThreadPoolExecutor(1) as pool:
         triggers = attach(executor=pool)
 
-        @triggers.watch(candidates=FIXES)
+        @triggers.watch(rerun=True, candidates=FIXES)
         @agentcf.record(score=lambda run: len(run.outcome) == 2)
         def stream(limit=100):
             yield from range(limit // 200 or 1)
 
-        @triggers.watch(candidates=FIXES)
+        @triggers.watch(rerun=True, wait=True, candidates=FIXES)
         @agentcf.record(score=lambda run: len(run.outcome) == 2)
         async def stream_async(limit=100):
             for each in range(limit // 200 or 1):
@@ -245,14 +251,14 @@ def test_mistakes_in_setting_up_are_refused_at_once(attach):
         (lambda: attach(daily_budget=2.5), "whole number"),
         (lambda: attach(approve=bool), "approve_above"),
         (lambda: attach(approve_above=1, approve=later), "plain function"),
-        (lambda: attach().watch(candidates=[{"limit": 5}]), "not a change"),
+        (lambda: attach().watch(rerun=True, wait=True, candidates=[{"limit": 5}]), "not a change"),
         (lambda: attach().before(risk)(3), "decorates a function"),
     ]:
         with pytest.raises(AgentCFError, match=cause):
             setup()
 
 
-def test_the_simulated_fortnight_meets_its_marks(monkeypatch):
+def test_the_simulated_fortnight_meets_its_marks(monkeypatch, in_process):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
     from fourteen_days import simulate
 
@@ -268,6 +274,8 @@ def test_a_prediction_that_misses_is_a_surprise_though_nobody_reports_it(attach)
     triggers.ledger.predict("wider", 0.0, (-0.05, 0.05), of="effect")
     arms = agentcf.run_arms(lambda item, config, seed: item < config["k"], range(20), {"a": {"k": 12}, "b": {"k": 16}})
     agentcf.compare(*arms.values(), store=triggers.ledger.store, name="wider")
+    triggers.ledger.claims(limit=0)
+    triggers.wait()
     assert [claim.estimate for claim in triggers.ledger.claims(trigger="surprise")] == [pytest.approx(0.2)]
     assert counts(triggers) == {"surprise": (1, 0, 0)}
 
@@ -281,6 +289,7 @@ def test_with_a_self_model_a_language_model_suggests_the_causes_that_are_replaye
     router = Router(store, llm="openai:m", models={"deploy": DEPLOY}, pipelines=[refund])
     triggers = Triggers(router, self_model=agentcf.SelfModel(store, "refund"))
     triggers.outcome(router.ask(risk(True)), False, episode=agentcf.last_episode())
+    triggers.examine()
     (claim,) = triggers.ledger.claims(trigger="surprise")
     assert (claim.route, claim.estimate) == ("replay", 1) and "350" in claim.query
 
@@ -291,9 +300,77 @@ def test_a_method_is_replayed_on_its_object(attach):
     class Desk:
         fee = 5
 
-        @triggers.watch(candidates=FIXES)
+        @triggers.watch(rerun=True, wait=True, candidates=FIXES)
         def refund(self, amount, limit=100):
             return amount + self.fee <= limit
 
     assert not Desk().refund(98)
     assert [claim.estimate for claim in triggers.ledger.claims()] == [1]
+
+
+def test_nothing_is_rerun_until_its_owner_says_so_and_the_queue_outlives_the_process(attach, caplog, in_process):
+    def watched(triggers):
+        @triggers.before(risk(True), outcome=bool)
+        @triggers.watch(candidates=FIXES)
+        def refund(amount, limit=100):
+            mails.append(amount)
+            return amount <= limit
+
+        return refund
+
+    first, later, mails = attach(), attach(), []
+    refund = watched(first)
+    refund(20), refund(300), refund(400)
+    first.wait()
+    assert mails == [20, 300, 400] and "triggers.examine()" in caplog.text
+    assert counts(first)["failure"] == counts(first)["surprise"] == (0, 2, 0)
+    watched(later)
+    assert [each.value for each in later.examine(limit=1) + later.examine() + later.examine()] == [1, 1]
+
+
+def test_the_host_does_not_wait_for_a_postmortem(attach):
+    may_go_on = threading.Event()
+    triggers = attach(approve_above=0, approve=lambda what, cost: may_go_on.wait(60))
+    assert triggers.watch(candidates=FIXES, rerun=True)(lambda limit=100: limit > 300)() is False
+    assert not triggers.wait(0) and triggers.ledger.claims() == []
+    may_go_on.set()
+    assert triggers.wait() and [claim.estimate for claim in triggers.ledger.claims()] == [1]
+
+
+def test_a_spent_budget_is_said_aloud_once(attach, caplog):
+    refund = refunds(attach(daily_budget=5))
+    refund(300), refund(400)
+    assert caplog.text.count("daily budget of 5") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "question", "unless", "reason"),
+    [
+        ({"daily_budget": 0}, risk, lambda answer: False, "budget"),
+        ({"approve_above": 0, "approve": lambda what, cost: False}, risk, lambda answer: False, "approval"),
+        ({}, "P(cancer | do(smokes=1))", lambda answer: answer.value > 0.5, "TypeError"),
+        ({}, "P(cancer | do(smokes=1))", lambda answer: answer.value and answer.value > 0.5, "the answer is"),
+        ({}, lambda risky: 1 / 0, lambda answer: False, "ZeroDivisionError"),
+    ],
+)
+def test_a_guard_that_cannot_be_evaluated_stops_the_action_and_says_why(tmp_path, options, question, unless, reason):
+    models = {"deploy": DEPLOY, "hedge": agentcf.parse("smokes -> cancer\nsmokes <-> cancer")}
+    triggers, deploys = Triggers(Router(Store(tmp_path / "store.db"), models=models), **options), []
+    with pytest.raises(agentcf.GuardError, match=reason):
+        triggers.before(question, unless=unless)(lambda risky: deploys.append(risky))(True)
+    assert deploys == []
+
+
+def test_neither_a_replay_nor_a_callback_takes_an_action_that_the_guard_vetoes(attach):
+    triggers, deploys = attach(on_answer=lambda trigger, answer: deploy(True)), []
+
+    @triggers.before(risk, unless=lambda answer: answer.value > 0.5)
+    @agentcf.tool
+    def deploy(risky):
+        deploys.append(risky)
+        return "sent"
+
+    release = agentcf.record(lambda risky=False: deploy(risky))
+    release()
+    again = agentcf.replay(agentcf.last_episode(), release, Change.setting("risky", True), live=[deploy])
+    assert (again.outcome, deploys, len(triggers.ledger.claims())) == (None, [False], 1)

@@ -77,7 +77,9 @@ WAYS += [(async_chat, "async_openai"), (async_chat_stream, "async_openai")]
 
 @pytest.mark.parametrize("reply", ["Rain, then sun.", TWO_CALLS])
 @pytest.mark.parametrize(("way", "kind"), WAYS)
-def test_each_way_of_calling_records_replays_and_takes_another_action(way, kind, reply):
+def test_each_way_of_calling_records_replays_and_takes_another_action(way, kind, reply, request):
+    if reply is TWO_CALLS or "async" not in kind:
+        request.getfixturevalue("in_process")
     provider = Provider(lambda body: reply)
     client, run = agentcf.wrap(agentcf.wrap(getattr(provider, kind)())), agentcf.record(way)
     expected = (reply, []) if isinstance(reply, str) else ("", reply)

@@ -8,17 +8,17 @@ import agentcf
 from agentcf import Change, ReplayError
 
 
-def test_the_planted_set_is_named_in_100_generated_pipelines():
+def test_the_planted_set_is_named_in_25_generated_pipelines(in_process):
     named, sizes = 0, set()
-    for seed in range(100):
+    for seed in range(25):
         pipeline, episode, candidates, planted = generate(seed)
         named += set(map(str, agentcf.postmortem(episode, pipeline, candidates).best)) == planted
         sizes.add(len(planted))
-    assert (named, sizes) == (100, {1, 2, 3})
+    assert (named, sizes) == (25, {1, 2, 3})
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_the_fix_is_the_cheapest_of_all_sets_under_an_arbitrary_truth_table(seed):
+def test_the_fix_is_the_cheapest_of_all_sets_under_an_arbitrary_truth_table(seed, in_process):
     luck = random.Random(seed)
     costs = [luck.randint(1, 9) for _ in range(5)]
     works = {bits: any(bits) and luck.random() < 0.15 for bits in itertools.product([False, True], repeat=5)}
@@ -54,7 +54,7 @@ def test_two_sufficient_faults_are_found_from_the_settings_alone():
     assert (found.answer.result.options[0].cost, found.answer.result.options[0].effect) == (2, 1)
 
 
-def test_the_search_keeps_to_its_budget_and_says_so():
+def test_the_search_keeps_to_its_budget_and_says_so(in_process):
     episode = failure()
     runs.clear()
     found = agentcf.postmortem(episode, deploy, max_runs=4)

@@ -96,7 +96,7 @@ def test_an_episode_holds_the_whole_run(tmp_path):
     assert (episode.inputs, episode.config) == ({"number": 4}, {"seed": 5, "extra": True})
     assert (episode.seed, episode.code, episode.outcome, episode.score, episode.status) == (5, "v7", 12, 1, "finished")
     assert [(call.name, call.input) for call in episode.calls] == [("now", {}), ("double", {"number": 4})]
-    assert {json.loads(line)["version"] for line in path.read_text().splitlines()} == {1}
+    assert {json.loads(line)["version"] for line in path.read_text().splitlines()} == {2}
 
 
 def test_secrets_never_reach_the_file(monkeypatch):

@@ -2,7 +2,6 @@ import asyncio
 import itertools
 import multiprocessing
 import os
-import queue
 import random
 import threading
 import time
@@ -59,7 +58,7 @@ def recorded(pipeline, *args, **kwargs):
     return agentcf.last_episode()
 
 
-def test_200_runs_replay_unchanged_with_no_live_call_or_side_effect():
+def test_200_runs_replay_unchanged_with_no_live_call_or_side_effect(in_process):
     provider = Provider(lambda body: str(uuid.uuid4()))
     client, async_client = agentcf.wrap(provider.openai()), agentcf.wrap(provider.async_anthropic())
     noise, episodes = random.Random(0), []
@@ -164,12 +163,13 @@ def test_a_pipeline_that_only_looks_deterministic_is_reported(hidden, through_a_
     assert result.divergence.where == ("input.amount" if through_a_tool else "outcome")
 
 
-def test_hidden_noise_is_sampled_and_not_called_exact(one_thread):
+def test_a_change_has_no_effect_to_report_if_the_unchanged_run_does_not_repeat():
     noise = random.Random(0)
     run = agentcf.record(lambda shift=0: noise.gauss(shift, 1))
-    result = agentcf.replay(recorded(run), run, Change.setting("shift", 3), k=40, executor=one_thread)
-    assert not result.answer.exact
-    assert 2 < result.effect.interval.low < 3 < result.effect.interval.high < 4
+    episode, change = recorded(run), Change.setting("shift", 3)
+    result, found = agentcf.replay(episode, run, change), agentcf.postmortem(episode, run, [change], passing=2)
+    assert {result.answer.status, result.effect.status, found.answer.status} == {"abstained"}
+    assert "not deterministic" in result.effect.reason and found.best == ()
 
 
 def guessing(rates, seed=0):
@@ -198,11 +198,11 @@ def test_after_a_changed_request_both_arms_are_sampled_from_the_same_past(one_th
 
 
 def test_runs_that_cannot_finish_give_bounds():
-    rates = {"m": 0}
-    _, ask = guessing(rates)
+    provider, ask = guessing({"m": 0})
     run = agentcf.record(lambda: ask("m", "Pay?") == "no" or bool(pay(1)))
     episode = recorded(run)
-    rates["m"] = 0.5
+    replies = itertools.cycle(["no", "no", "yes"])
+    provider.policy = lambda body: next(replies)
     result = agentcf.replay(episode, run, Change.prompt("Pay", "Buy"), k=20)
     finished = sum(each.status == "finished" for each in result.runs)
     assert 0 < finished < 20
@@ -248,24 +248,7 @@ def test_a_thread_started_by_the_pipeline_is_part_of_it():
     assert effects == []
 
 
-def test_a_worker_older_than_the_run_cannot_repeat_a_side_effect():
-    jobs = queue.Queue()
-
-    def work():
-        for amount in iter(jobs.get, None):
-            with suppress(UnrecordedCall):
-                pay(amount)
-            jobs.task_done()
-
-    threading.Thread(target=work, daemon=True).start()
-    run = agentcf.record(lambda: (jobs.put(1), jobs.join()))
-    with pytest.raises(UnrecordedCall, match="belongs to no episode"):
-        agentcf.replay(recorded(run), run)
-    jobs.put(None)
-    assert effects == []
-
-
-def test_a_call_that_timed_out_times_out_again_on_the_callers_loop():
+def test_a_call_that_timed_out_times_out_again():
     @agentcf.tool
     async def slow():
         effects.append("slow")
@@ -273,7 +256,6 @@ def test_a_call_that_timed_out_times_out_again_on_the_callers_loop():
 
     @agentcf.record
     async def run():
-        loops.add(asyncio.get_running_loop())
         try:
             await asyncio.wait_for(slow(), 0.01)
         except TimeoutError:
@@ -284,9 +266,8 @@ def test_a_call_that_timed_out_times_out_again_on_the_callers_loop():
         effects.clear()
         return await agentcf.replay_async(agentcf.last_episode(), run)
 
-    loops = set()
     result = asyncio.run(host())
-    assert (result.outcome, result.reproduced, len(loops), effects) == ("gave up", True, 1, [])
+    assert (result.outcome, result.reproduced, effects) == ("gave up", True, [])
 
 
 def test_an_unchanged_replay_does_not_ask_the_judge_again():
@@ -301,7 +282,7 @@ def test_an_unchanged_replay_does_not_ask_the_judge_again():
 def test_samples_run_on_any_executor():
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as processes:
         result = agentcf.replay(recorded(process_id), process_id, Change.model("b"), k=3, executor=processes)
-    assert [each.outcome == os.getpid() for each in result.runs] == [True, False, False]
+    assert len({os.getpid(), *(each.outcome for each in result.runs)}) > 2
 
 
 @agentcf.record

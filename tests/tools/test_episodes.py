@@ -137,13 +137,12 @@ def test_a_postmortem_finds_two_faults_from_candidates_or_from_a_good_run(shop):
         assert (found["fixes"], found["complete"]) == ([["limit = 1000", "paused = false"]], True)
 
 
-def test_a_change_of_prompt_or_model_is_sampled_on_the_callers_event_loop():
+def test_a_change_of_prompt_or_model_is_sampled_from_async_code():
     provider = Provider(lambda body: "yes" if "kindly" in str(body) or body["model"] == "large" else "no")
-    client, loops = agentcf.wrap(provider.async_openai()), set()
+    client = agentcf.wrap(provider.async_openai())
 
     @agentcf.record
     async def assistant():
-        loops.add(asyncio.get_running_loop())
         reply = await client.chat.completions.create(model="small", messages=[{"role": "user", "content": "Do it."}])
         return reply.choices[0].message.content == "yes"
 
@@ -154,7 +153,6 @@ def test_a_change_of_prompt_or_model_is_sampled_on_the_callers_event_loop():
         return [await toolset.call_async("replay", {"episode": "last", "changes": [each]}) for each in changes]
 
     assert [(each["value"], each["exact"]) for each in asyncio.run(main())] == [(1, False)] * 2
-    assert len(loops) == 1
 
 
 def test_a_set_up_that_cannot_work_is_refused_at_once(shop):

@@ -103,6 +103,8 @@ class _Trial:
         except AgentCFError as error:
             raise Pass(str(error)) from None
         first = self.replays[0]
+        if not first.reproduced:
+            raise Pass(str(first.answer.reason), _advice(f"First mend this: {first.answer.reason}"))
         control = self.replays[1].runs if question.instead_of else first.control
         self.scored = question.metric == COST or first._scored
         if question.metric == COST:

@@ -11,6 +11,10 @@ class Skipped(Exception):
     """Why a trigger does not fire. The router would take an `AgentCFError` as a reason to try a worse route."""
 
 
+class Spent(Skipped):
+    pass
+
+
 @dataclass
 class Allowance:
     budget: SharedBudget
@@ -25,7 +29,7 @@ class Allowance:
         try:
             self.budget.reserve(amount)
         except BudgetSpent:
-            raise Skipped("the daily budget cannot cover it") from None
+            raise Spent("the daily budget cannot cover it") from None
         self.held += amount
         self.permit(self.held)
 

@@ -9,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
 from typing import Any
 
-from agentcf.agent.triggers.allowance import Allowance, Skipped
+from agentcf.agent.triggers.allowance import Allowance, Skipped, Spent
+from agentcf.agent.triggers.background import Background
 from agentcf.episodes.context import current, inside
 from agentcf.episodes.replaying import meter
 from agentcf.errors import AgentCFError
@@ -68,6 +71,7 @@ class Firings:
     on_answer: Callable[[str, Answer], object] | None
     executor: ThreadPoolExecutor | None
     _unwritten: deque[TriggerEntry] = field(default_factory=lambda: deque(maxlen=BACKLOG))
+    _told_of_budget: date | None = None
 
     def __post_init__(self) -> None:
         for name, amount in (("daily_budget", self.daily_budget), ("approve_above", self.approve_above or 0)):
@@ -78,19 +82,29 @@ class Firings:
                 raise AgentCFError(f"`{name}` takes a plain function. In async code it is called off the event loop.")
         if not isinstance(self.executor, ThreadPoolExecutor | None):
             raise AgentCFError("`executor` takes a ThreadPoolExecutor, since a trigger calls back into this process.")
+        self.background = Background(self.executor)
 
     def later(self, trigger: str, key: object, plan: Callable[[], Inquiry]) -> None:
         """For a trigger whose answer the host is not waiting for."""
-        if self.executor:
-            self.executor.submit(self.fire, trigger, key, plan)
-        else:
-            self.fire(trigger, key, plan)
 
-    def fire(self, trigger: str, key: object, plan: Callable[[], Inquiry | None]) -> list[Answer]:
-        """The answers, or none if the trigger was skipped or faulted. A plan of None means that there is no event."""
+        def overflow() -> Inquiry:
+            _log.warning("Too many events wait to be examined, so a %s was not. Call `triggers.examine()`.", trigger)
+            raise Skipped("too many others were waiting")
+
+        if not self.background.submit(partial(self.fire, trigger, key, plan)):
+            self.fire(trigger, key, overflow)
+
+    def fire(
+        self, trigger: str, key: object, plan: Callable[[], Inquiry | None], event: dict[str, Any] | None = None
+    ) -> list[Answer]:
+        """The answers, or none if the trigger was skipped or faulted, and then `event` gains the `reason`.
+
+        A plan of None means that there is no event.
+        """
+        event = {} if event is None else event
         answers: list[Answer] = []
         with shielded("log its event"):
-            event: dict[str, Any] = {"id": uuid.uuid4().hex, "created": self.ledger.now(), "trigger": trigger}
+            event |= {"id": uuid.uuid4().hex, "created": self.ledger.now(), "trigger": trigger}
             try:
                 if (inquiry := plan()) is None:
                     return []
@@ -98,6 +112,14 @@ class Firings:
                 event |= {"outcome": "fired", "claim": answers[0].claim}
             except Skipped as reason:
                 event |= {"outcome": "skipped", "reason": storable(reason, 500)}
+                if isinstance(reason, Spent) and self._told_of_budget != event["created"].date():
+                    self._told_of_budget = event["created"].date()
+                    _log.warning(
+                        "The triggers' daily budget of %s cannot cover a %s, so it was skipped. Others may be "
+                        "too. Raise `daily_budget`, or call `triggers.examine()` tomorrow.",
+                        self.daily_budget,
+                        trigger,
+                    )
             except Exception as error:
                 _log.warning("The %s trigger faulted: %s", trigger, _fault(error))
                 event |= {"outcome": "faulted", "reason": _fault(error)}

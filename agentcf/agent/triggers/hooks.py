@@ -1,8 +1,13 @@
-"""The triggers' public face: two decorators, and four calls for the host to make."""
+"""The triggers' public face: two decorators, and the calls for the host to make."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from types import MethodType
 from typing import Any, Generic, TypeVar, overload
 
@@ -10,6 +15,7 @@ from agentcf.agent.router import Replayable, Router, WhatIf
 from agentcf.agent.self_model import SelfModel
 from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
+from agentcf.agent.triggers.guarding import GuardError, Verdict, unlogged_verdict, verdict_of
 from agentcf.agent.triggers.inquiries import (
     Question,
     Watch,
@@ -23,16 +29,19 @@ from agentcf.agent.triggers.inquiries import (
     proved_best,
 )
 from agentcf.agent.triggers.wrapping import Call, F, remembered, wrapped
+from agentcf.episodes import host
 from agentcf.episodes.changes import Change
-from agentcf.episodes.episode import Episode
+from agentcf.episodes.episode import Episode, load_episode
 from agentcf.episodes.recording import record
 from agentcf.episodes.replaying import check_changes
-from agentcf.errors import AgentCFError
+from agentcf.errors import AgentCFError, DataError
 from agentcf.experiments.comparison import Comparison
 from agentcf.language import Answer
 from agentcf.ledger import Claim
 
 T = TypeVar("T")
+MOST_QUEUED = 10_000
+_log = logging.getLogger("agentcf")
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Decision(Generic[T]):
 
 
 class Triggers:
-    """Asks a router "what if" at the moments that call for it. No fault of theirs reaches the host.
+    """Asks a router "what if" at the moments that call for it. Only a guard's fault reaches the host.
 
     Args:
         router: With a store, which keeps the claims, the budget and the log of events.
@@ -54,7 +63,7 @@ class Triggers:
         approve: Given a description and the cost.
         on_answer: Given the trigger's name and each answer.
         self_model: On a surprise in its pipeline, it has the router's language model suggest causes to test.
-        executor: Threads on which to examine failures and surprises. By default the host waits for them.
+        executor: Threads on which to examine failures and surprises. By default one of the triggers' own.
         name: Triggers of one name and store share a budget, across processes.
     """
 
@@ -78,6 +87,8 @@ class Triggers:
         self._firings = Firings(self.ledger, name, daily_budget, approve_above, approve, on_answer, executor)
         self._watches: dict[str, Watch] = {}
         self._self_model = self_model
+        self._queued: deque[tuple[str, object, str]] = deque(maxlen=MOST_QUEUED)
+        host.offer(router)
         self.ledger._on_resolved = self._resolved_elsewhere
 
     @overload
@@ -93,6 +104,8 @@ class Triggers:
         key: Callable[..., object] | None = None,
         simulate: Mapping[Any, Callable[..., Any]] | None = None,
         live: Collection[Any] = (),
+        rerun: bool = False,
+        wait: bool = False,
     ) -> Callable[[F], F]: ...
     def watch(
         self,
@@ -105,14 +118,19 @@ class Triggers:
         key: Callable[..., object] | None = None,
         simulate: Mapping[Any, Callable[..., Any]] | None = None,
         live: Collection[Any] = (),
+        rerun: bool = False,
+        wait: bool = False,
     ) -> Any:
         """Hold a postmortem whenever this pipeline raises or scores below `passing`.
+
+        `rerun=True` says that it is safe to run again: its side effects are all in tools. Without that, failures are
+        queued for `examine`. The postmortem is held in the background, unless `wait` is true.
 
         The pipeline is recorded, indexed in the store and registered with the router, unless it already is.
         `candidates`, `max_runs`, `simulate` and `live` are `postmortem`'s. `key` names the event for the audit, from
         the call's arguments.
         """
-        watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs)
+        watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs, rerun is True, wait)
         check_changes(watch.candidates or ())
         tools: dict[str, Any] = {"simulate": simulate, "live": live}
 
@@ -160,6 +178,7 @@ class Triggers:
         Args:
             question: Or a function from the call's arguments to one, or to None if this call is not worth it.
             unless: If true of the answer, the action is not taken, and `otherwise` is called instead.
+                If it cannot be evaluated, the action is not taken either, and the call raises `GuardError`.
             outcome: From the action's result to the value that resolves the claim, a mean over `trials`.
             explain: The question to ask if that outcome is a surprise.
             key: Names the event for the audit, from the call's arguments.
@@ -168,26 +187,39 @@ class Triggers:
         def decorate(function: F) -> F:
             name = getattr(function, "__name__", "action")
 
-            def consult(call: Call) -> bool:
-                def plan() -> Inquiry | None:
-                    asked = call.given_to(question) if callable(question) else question
-                    return None if asked is None else asking(self.router, "pre-decision", [asked], trials)
+            def asked(call: Call) -> Question | None:
+                return call.given_to(question) if callable(question) else question
 
-                declined = False
-                for answer in self._firings.fire("pre-decision", call.named(key, name), plan):
-                    with shielded("weigh its answer"):
-                        declined = bool(unless and unless(answer))
-                    if declined:
-                        self._changed(answer, f"Did not call {name}.")
-                    else:
-                        call.claim = answer.claim
-                return declined
+            def consult(call: Call) -> Verdict:
+                event: dict[str, Any] = {}
+                passes: list[bool] = []
+
+                def plan() -> Inquiry | None:
+                    passes.append((put := asked(call)) is None)
+                    return None if put is None else asking(self.router, "pre-decision", [put], trials)
+
+                answers = self._firings.fire("pre-decision", call.named(key, name), plan, event)
+                if not answers:
+                    return False if any(passes) else str(event.get("reason", "the trigger faulted"))
+                verdict: Verdict = "`unless` faulted"
+                with shielded("weigh its answer"):
+                    verdict = verdict_of(unless, answers[0]) if unless else False
+                if verdict:
+                    self._changed(answers[0], f"Did not call {name}.")
+                else:
+                    call.claim = answers[0].claim
+                return verdict
 
             def first(call: Call) -> None:
                 if unless is None:
                     if not is_muted():
                         consult(call)
-                elif remembered(f"before {name}", call.arguments(), lambda: consult(call), False):
+                    return
+                anew = partial(unlogged_verdict, self.router, partial(asked, call), unless, name)
+                verdict = remembered(f"before {name}", call.arguments(), partial(consult, call), anew)
+                if isinstance(verdict, str):
+                    raise GuardError(f"{name} was not called, since its guard could not be evaluated: {verdict}")
+                if verdict:
                     call.function = otherwise or (lambda *args, **kwargs: None)
 
             def after(call: Call) -> None:
@@ -228,7 +260,7 @@ class Triggers:
             return best
 
         about = [[str(each), float(predicted[each])] for each in close]
-        best = remembered("close choice", {"predicted": about}, decide, 0) if len(close) > 1 else 0
+        best = remembered("close choice", {"predicted": about}, decide, lambda: 0) if len(close) > 1 else 0
         return Decision(ranked[best], best > 0, answers[best] if answers else None)
 
     def outcome(
@@ -275,12 +307,63 @@ class Triggers:
 
         return None if is_muted() else next(iter(self._firings.fire("uncertainty", key, plan)), None)
 
-    def _ended(self, episode: Episode, key: Callable[[], object]) -> None:
-        def plan() -> Inquiry:
-            return examining(self.router, self.ledger, "failure", episode, self._watch_for(episode))
+    def examine(self, limit: int | None = None) -> list[Answer]:
+        """Hold the postmortems that are queued, newest first, and give their answers. It reruns the pipelines.
 
-        if self._watches[episode.pipeline].failed(episode):
-            self._firings.later("failure", key(), plan)
+        That covers every failure of a watched pipeline that the store has and no claim explains, from any process.
+        """
+        self.wait()
+        queued = {id: (trigger, key) for trigger, key, id in self._queued}
+        answers: list[Answer] = []
+        for trigger, key, episode in self._unexamined(queued):
+            if limit is not None and len(answers) >= limit:
+                break
+            answers += self._firings.fire(trigger, key, partial(self._examination, trigger, episode))
+            with suppress(ValueError):
+                self._queued.remove((trigger, key, episode.id))
+        return answers
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until the work in the background is done. False if `timeout` seconds pass first."""
+        with suppress(RuntimeError):
+            if asyncio.get_running_loop() and timeout is None:
+                raise AgentCFError("That would block the event loop. Await it through asyncio.to_thread.")
+        return self._firings.background.wait(timeout)
+
+    def _unexamined(self, queued: dict[str, tuple[str, object]]) -> Iterator[tuple[str, object, Episode]]:
+        explained = {claim.episode for claim in self.ledger.claims(trigger="failure")}
+        for entry in self.router._registry.runs(None, MOST_QUEUED):
+            watch = self._watches.get(entry.pipeline)
+            failed = watch and (entry.status == "failed" or (entry.score is not None and entry.score < watch.passing))
+            if entry.id in queued or (failed and entry.id not in explained):
+                with suppress(DataError):  # The index outlives the files that a user clears away.
+                    yield *queued.get(entry.id, ("failure", entry.id)), load_episode(str(entry.path))
+
+    def _examination(self, trigger: str, episode: Episode) -> Inquiry:
+        if trigger == "failure":
+            return examining(self.router, self.ledger, trigger, episode, self._watch_for(episode))
+        if self._self_model and self._self_model.pipeline == episode.pipeline:
+            return investigating(self.router, self._self_model, episode)
+        return explaining(self.router, self.ledger, episode, self._watch_for(episode))
+
+    def _unprompted(self, trigger: str, key: object, episode: Episode) -> Inquiry:
+        if self._watches.get(episode.pipeline, Watch()).rerun:
+            return self._examination(trigger, episode)
+        self._queued.append((trigger, key, episode.id))
+        _log.warning(
+            "A %s of %s (episode %s) is queued. To examine it, call `triggers.examine()`. If the pipeline's side "
+            "effects are all in tools, `watch(rerun=True)` examines each at once.",
+            trigger,
+            episode.pipeline,
+            episode.id[:8],
+        )
+        raise Skipped("it is queued, since nobody has said that the pipeline is safe to rerun")
+
+    def _ended(self, episode: Episode, key: Callable[[], object]) -> None:
+        if (watch := self._watches[episode.pipeline]).failed(episode):
+            named = key()
+            fire = self._firings.later if watch.rerun and not watch.wait else self._firings.fire
+            fire("failure", named, partial(self._unprompted, "failure", named, episode))
 
     def _watch_for(self, episode: Episode) -> Watch:
         return self._watches.get(episode.pipeline, Watch())
@@ -300,9 +383,7 @@ class Triggers:
                 return asking(self.router, "surprise", [WhatIf(experiment=claim.experiment)])
             if found is None:
                 raise Skipped("there is no episode to examine, and no `explain` question")
-            if self._self_model and self._self_model.pipeline == found.pipeline:
-                return investigating(self.router, self._self_model, found)
-            return explaining(self.router, self.ledger, found, self._watch_for(found))
+            return self._unprompted("surprise", key, found)
 
         if is_surprise(claim):
             self._firings.later("surprise", key, plan)

@@ -32,6 +32,9 @@ class Watch:
     candidates: Sequence[Change] | None = None
     passing: float = 1.0
     max_runs: int = 100
+    rerun: bool = False
+    """Whether its owner has said that it is safe to rerun unprompted."""
+    wait: bool = False
     learn: Callable[[Postmortem], None] | None = None
     """Given what was found, once its claim is logged."""
 

@@ -63,7 +63,7 @@ Step = Callable[[Call], object]
 
 
 def wrapped(function: F, before: Step | None, after: Step | None) -> F:
-    """The steps must not raise. In async code they run off the event loop, but replay on it."""
+    """Only a guard's step may raise. In async code the steps run off the event loop."""
     if not callable(function):
         raise AgentCFError(f"A trigger decorates a function, not a {type(function).__name__}. Give options by name.")
 
@@ -137,20 +137,21 @@ def wrapped(function: F, before: Step | None, after: Step | None) -> F:
     return cast(F, wrapper)
 
 
-def remembered(name: str, about: Any, decide: Callable[[], T], unprompted: T) -> T:
+def remembered(name: str, about: Any, decide: Callable[[], T], anew: Callable[[], T]) -> T:
     """A trigger's say in a decision is part of the episode, so that a replay takes the same turn without asking.
 
-    A replay that meets a decision which the episode does not hold goes on as the host would have unprompted.
+    `anew` decides where nothing may fire: in a trigger's own work, and in a replay of an episode that lacks it.
     """
     session = current()
     call = session.begin("tool", name, about) if session else None
     if session is None or call is None:
-        return unprompted if is_muted() else decide()
+        return anew() if is_muted() else decide()
     if session.tape is None:
         decided, source = decide(), "live"
     elif event := session.tape.recorded(call):
-        decided, source = decode(event.output), "recorded"
+        session.repeat(call, event)
+        return cast(T, decode(event.output))
     else:
-        decided, source = unprompted, "simulated"
+        decided, source = anew(), "simulated"
     session.finish(call, decided, source=source)
     return decided

@@ -1,0 +1,141 @@
+"""An episode with all that is needed to run it again, and what comes of one run."""
+
+import asyncio
+import copy
+import json
+from collections.abc import Callable, Collection, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+from agentcf.episodes.changes import Change, name_of
+from agentcf.episodes.divergence import diff_episodes
+from agentcf.episodes.episode import Episode
+from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.recording import Pipeline
+from agentcf.episodes.session import Score, Session
+from agentcf.episodes.tape import Rules
+from agentcf.episodes.values import decode
+from agentcf.errors import AgentCFError
+from agentcf.llm.budget import Budget
+from agentcf.redaction import REDACTED
+
+Job = tuple[tuple[Change, ...], Rules]
+host_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("agentcf_loop", default=None)
+
+
+@dataclass(frozen=True)
+class Case:
+    episode: Episode
+    pipeline: Pipeline
+    given: Mapping[str, Any]
+    rules: Rules
+    loop: asyncio.AbstractEventLoop | None = None
+    """The caller's, on which async tools run if they are live."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"loop": None}
+
+
+@dataclass(frozen=True)
+class Run:
+    episode: Episode
+    halted: AgentCFError | None
+    """Why the run could not go on. Its outcome is then unknown."""
+    pinned: frozenset[int]
+    used: frozenset[int]
+    drew: bool
+    """Whether the global random generators moved meanwhile."""
+    doubts: frozenset[str] = frozenset()
+    """What it had to assume. With any, it is not exact."""
+
+    def names(self, source: str, kind: str | None = None) -> list[str]:
+        return [each.name for each in self.episode._steps if each.source == source and kind in (None, each.kind)]
+
+
+def case_of(
+    episode: Episode,
+    function: Callable[..., Any],
+    score: Score | None,
+    live: Collection[Any],
+    simulate: Mapping[Any, Callable[..., Any]] | None,
+    given: Mapping[str, Any] | None,
+    budget: Budget | None,
+) -> Case:
+    if episode._opening.imported:
+        raise ReplayError(f"Episode {episode.id} is an imported log, with no code to run again. Use agentcf.fork.")
+    if not callable(function):
+        raise ReplayError("The second argument must be the pipeline: the function that was recorded.")
+    if episode._closing.gaps:
+        raise ReplayError(f"Episode {episode.id} lacks calls that could not be stored. See the log, and record again.")
+    pipeline = getattr(function, "_agentcf_pipeline", None) or Pipeline(function, episode.pipeline)
+    if pipeline.name != episode.pipeline:
+        raise ReplayError(
+            f"Episode {episode.id} is a run of `{episode.pipeline}`, not of `{pipeline.name}`. "
+            f"If it was renamed, use @record(name={episode.pipeline!r})."
+        )
+    if score is None and pipeline.score and episode.score is not None and pipeline.code == episode.code:
+        score = partial(_score_unless_repeated, episode, pipeline.score)
+    unrecorded: dict[str, Any] = {"folder": None, "store": None, "on_episode": None}
+    pipeline = replace(pipeline, function=function, score=score or pipeline.score, version=pipeline.code, **unrecorded)
+    return Case(episode, pipeline, given or {}, rules_of(live, simulate, budget), host_loop.get())
+
+
+def _score_unless_repeated(episode: Episode, score: Score, run: Episode) -> float | bool | None:
+    """A run that repeats the episode keeps its score, since scoring may itself ask a model."""
+    diff = diff_episodes(episode, run)
+    return score(run) if diff.arguments or diff.divergence else episode.score
+
+
+def rules_of(live: Collection[Any], simulate: Mapping[Any, Callable[..., Any]] | None, budget: Budget | None) -> Rules:
+    if isinstance(live, str) or not isinstance(live, Collection):
+        raise ReplayError("`live` is a list of the tools that may run for real, as in live=['search'].")
+    if not isinstance(simulate, Mapping | None) or not all(map(callable, (simulate or {}).values())):
+        raise ReplayError("`simulate` maps each tool to a function, as in simulate={'search': lambda query: []}.")
+    simulators = {name_of(tool): simulator for tool, simulator in (simulate or {}).items()}
+    return Rules(frozenset(map(name_of, live)), simulators, sample=True, budget=budget)
+
+
+def arguments_for(case: Case, changes: tuple[Change, ...]) -> dict[str, Any]:
+    parameters, name = case.pipeline.signature.parameters, case.episode.pipeline
+    stored = case.episode._opening.inputs | case.episode._opening.config
+    settings = {str(change.target): change.value for change in changes if change.kind == "setting"}
+    supplied = {**case.given, **settings}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    for unknown in () if takes_any else (stored | supplied).keys() - parameters.keys():
+        guess = "".join(f" Did you mean `{each}`?" for each in get_close_matches(unknown, parameters, 1))
+        raise ReplayError(f"`{name}` has no argument `{unknown}`. It takes: {', '.join(parameters) or 'none'}.{guess}")
+    defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
+    arguments = dict(defaults)
+    for key in stored.keys() - supplied.keys():
+        try:
+            if stored[key] != REDACTED or key not in defaults:
+                arguments[key] = decode(stored[key], wary=True)
+            if changes and case.episode._opening.losses.get(key) == "altered":
+                raise ReplayError("it could not be stored faithfully")
+        except ReplayError as error:
+            if key not in defaults or not _is_default(case, key, defaults[key], stored[key]):
+                raise ReplayError(f"The argument `{key}` of `{name}`: {error}. Pass given={{{key!r}: ...}}.") from None
+            arguments[key] = defaults[key]
+    # A pipeline may alter its arguments, and the next run needs the same ones.
+    arguments |= {key: _fresh(each) for key, each in supplied.items()}
+    for key, each in parameters.items():
+        if key not in arguments and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
+            fix = "Pass the method of an object" if key == "self" else f"Pass given={{{key!r}: ...}}"
+            raise ReplayError(f"`{name}` needs the argument `{key}`, which the episode does not hold. {fix}.")
+    return {key: arguments[key] for key in (*stored, *arguments)}
+
+
+def _is_default(case: Case, key: str, default: Any, stored: Any) -> bool:
+    opening = case.pipeline.opening({key: default}, Session("", case.pipeline.cleaner({}), 0))
+    return bool((opening.inputs | opening.config)[key] == stored)
+
+
+def _fresh(value: Any) -> Any:
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError):
+        return value
+    return copy.deepcopy(value)
