@@ -32,6 +32,7 @@ DOUBTS = {
     "shared": "It makes no difference that parts of a result which were one object are now copies.",
     "order": "Calls that ended at nearly the same time end in their recorded order.",
     "writes": "The calls that were added, skipped or moved do not alter what later tools return.",
+    "wait": "No other thread of the program would have ended a wait that timed out.",
     "clock": "The clock reads as it did, though the run took another course.",
 }
 _OWN = ("beliefs.", "lessons.")

@@ -182,9 +182,10 @@ class _Worker:
 
     def _waits_alone(self) -> None:
         """A wait for another thread's work can only time out here, though that thread may exist in the live program."""
-        is_handover = any(each.startswith(_HANDOVERS) for each in islice(modules_on_stack(sys._getframe()), 5))
-        if is_handover and self.had_threads and self.rerun and self.rerun.tape.changes and not self.clock.is_expecting:
-            self.rerun.session.halt(_stalled())
+        if self.had_threads and self.rerun and self.rerun.tape.changes and not self.clock.is_expecting:
+            if any(each.startswith(_HANDOVERS) for each in islice(modules_on_stack(sys._getframe()), 5)):
+                self.rerun.session.halt(_stalled())
+            self.rerun.tape.doubt("wait")
 
     def _give_up(self, rerun: Rerun) -> NoReturn:
         with self._ending:

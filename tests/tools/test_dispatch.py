@@ -112,11 +112,12 @@ def test_what_is_not_a_reply_is_refused(reply):
 
 def test_parallel_calls_overlap_and_leave_the_event_loop_free():
     meeting = threading.Barrier(3, timeout=20)
+    meet = agentcf.tool(name="meet", read_only=True)(lambda: meeting.wait())
 
     @agentcf.record
     def job(wait=0):
         if wait:
-            meeting.wait()
+            meet()
         return wait
 
     job()

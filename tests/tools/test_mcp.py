@@ -29,7 +29,7 @@ def job(slow=0):
     print("a line that is never ended", end="")
     os.write(1, b"straight to the descriptor")
     if slow:
-        time.sleep(600)
+        agentcf.tool(name="nap", read_only=True)(lambda: time.sleep(600))()
     return 1
 
 job()
