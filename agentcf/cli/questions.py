@@ -34,7 +34,7 @@ Costs = Annotated[
     list[str] | None, typer.Option("--cost", help="Such as x=2 or 'do(x)=50'; inf if it cannot be done. Repeatable.")
 ]
 Seed = Annotated[int, typer.Option(help="For sampling and the bootstrap.")]
-TimeLimit = Annotated[float, typer.Option(help="Seconds for each search.")]
+TimeLimit = Annotated[float, typer.Option(help="Seconds for the whole query.")]
 
 
 def _costs(options: list[str] | None) -> dict[str, float]:
