@@ -1,6 +1,8 @@
 """What replays cost: the latency of a server whose failures are examined, an episode's size, and a rerun's time.
 
-python benchmarks/replay.py [server] [size] [reruns]
+python benchmarks/replay.py server [REQUESTS_A_SECOND [MODEL_MILLISECONDS]]
+python benchmarks/replay.py size
+python benchmarks/replay.py reruns
 """
 
 import asyncio
@@ -21,12 +23,14 @@ import openai
 import agentcf
 from agentcf import Change
 
-FAILURES, EVERY, PER_SECOND, MODEL_SECONDS = 200, 3, 20, 0.05
+FAILURES, EVERY = 200, 3
+PER_SECOND = int(sys.argv[2]) if sys.argv[2:] else 6
+MODEL_SECONDS = int(sys.argv[3]) / 1000 if sys.argv[3:] else 0.25
 REPLY = {"id": "c", "choices": [{"index": 0, "message": {"role": "assistant", "content": "refund"}}]}
 
 
 async def served(folder: Path, examines: bool) -> list[float]:
-    """A simulation: the real SDK over a transport that answers in 50 ms. Half the requests run on threads."""
+    """A simulation: the real SDK over a transport that answers after a fixed time. Half the requests run on threads."""
     paid: Counter[int] = Counter()
     asked: list[int] = []
 
@@ -138,6 +142,6 @@ def reruns(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("server", "size", "reruns"):
+    for name in sys.argv[1:2] or ("server", "size", "reruns"):
         with tempfile.TemporaryDirectory() as temporary:
             {"server": server, "size": size, "reruns": reruns}[name](Path(temporary))

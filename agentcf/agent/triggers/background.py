@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from contextvars import copy_context
 from agentcf.episodes.context import inside
 
 MOST_WAITING = 1000
+LONGEST_REST = 1.0
+"""After a job the thread rests for as long as that took, up to this, so that a busy host can catch up."""
 
 
 class Background:
@@ -24,7 +27,7 @@ class Background:
         self._jobs: deque[Callable[[], object]] = deque()
         self._unfinished, self._process = 0, os.getpid()
         self._changed = threading.Condition()
-        self._is_running = False
+        self._is_running, self._awaited = False, 0
 
     def submit(self, job: Callable[[], object]) -> bool:
         """False if too many are waiting."""
@@ -46,7 +49,14 @@ class Background:
 
     def wait(self, timeout: float | None) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: not self._unfinished, timeout)
+            if timeout == 0:
+                return not self._unfinished
+            self._awaited += 1
+            self._changed.notify_all()
+            try:
+                return self._changed.wait_for(lambda: not self._unfinished, timeout)
+            finally:
+                self._awaited -= 1
 
     def _work(self) -> None:
         while True:
@@ -55,7 +65,12 @@ class Background:
                 if not self._jobs:
                     return
                 job = self._jobs.popleft()
+            started = time.monotonic()
             self._do(job)
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._awaited and self._jobs, min(time.monotonic() - started, LONGEST_REST)
+                )
 
     def _do(self, job: Callable[[], object]) -> None:
         with suppress(BaseException):  # A job logs its own faults.
