@@ -26,12 +26,12 @@ REPLY = {"id": "c", "choices": [{"index": 0, "message": {"role": "assistant", "c
 
 
 def added(plain: Callable[[], object], recorded: Callable[[], object], calls: int = CALLS) -> float:
-    """Milliseconds a call: the median over rounds of the recorded time less the plain time."""
+    """Milliseconds of CPU time a call: the median over rounds of the recorded time less the plain time."""
 
     def seconds(work: Callable[[], object]) -> float:
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     return median(seconds(recorded) - seconds(plain) for _ in range(ROUNDS)) / calls * 1000
 
