@@ -202,8 +202,8 @@ def main():
     face = present()
     breaks, additions = differences(read(SNAPSHOT.read_text(encoding="utf-8")), face)
     print(*(f"Added: {each}" for each in additions), *(f"Broken: {each}" for each in breaks), sep="\n")
-    if breaks and sys.argv[1:] != ["--unreleased"]:
-        sys.exit("Nothing was written. If none of what is broken was ever released, add --unreleased.")
+    if breaks and sys.argv[1:] != ["--breaking"]:
+        sys.exit("Nothing was written. If CHANGELOG.md has the upgrade step of each break, add --breaking.")
     SNAPSHOT.write_text(written(face), encoding="utf-8")
 
 

@@ -29,8 +29,10 @@ class Absent:
 
 @pytest.fixture(params=[pytest.param(True, marks=pytest.mark.live, id="live"), pytest.param(False, id="recorded")])
 def client(request):
-    provider = connect("embedded", None).provider if request.param else Absent()
-    return LLM(provider, trace=Trace(TRACE) if request.param else None, replies=recorded_replies(TRACE))
+    if not request.param:
+        return LLM(Absent(), replies=recorded_replies(TRACE))
+    TRACE.touch()
+    return LLM(connect("embedded", None).provider, trace=Trace(TRACE), replies=recorded_replies(TRACE))
 
 
 def example(name):

@@ -112,8 +112,11 @@ def test_of_many_beliefs_those_that_moved_most_come_first_and_the_rest_are_count
     assert "1 more left out" in text
 
 
-def test_the_published_results_of_every_suite_are_shown_and_failures_past_the_limit_are_counted(report):
-    text = report("--eval", EVALS, "--failures", 1).texts["evals"]
+def test_the_published_results_of_every_suite_are_shown_and_failures_past_the_limit_are_counted(report, tmp_path):
+    results = json.loads((EVALS.parent / "tests" / "released" / "results.json").read_bytes())
+    results["outcomes"] = [each | {"grade": "wrong"} for each in results["outcomes"] * 2]
+    (tmp_path / "failed.json").write_text(json.dumps(results))
+    text = report("--eval", EVALS, "--eval", tmp_path / "failed.json", "--failures", 1).texts["evals"]
     for saved in (json.loads(path.read_bytes()) for path in EVALS.glob("*.json")):
         assert "suite" not in saved or f"n = {saved['n']:,}" in text
     assert "Raise --failures" in text

@@ -41,5 +41,5 @@ def test_bad_weights_come_back_with_the_fault_named(toolset, weights, words):
 def test_the_everyday_set_has_no_tool_for_beliefs_or_memory():
     assert agentcf.Toolset().names == (
         *("what_if", "evaluate", "causes", "knockout", "rank_interventions"),
-        *("replay", "postmortem", "claims", "resolve_claim"),
+        *("claims", "resolve_claim"),
     )

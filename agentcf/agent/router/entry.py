@@ -129,7 +129,7 @@ class Router:
         trigger: str = "ad-hoc",
         trials: int | None = None,
     ) -> Answer:
-        """`ask`, without blocking the event loop. Async pipelines are replayed on the caller's loop."""
+        """`ask`, without blocking the event loop."""
         with this_loop():
             if not isinstance(asked := typed(question), str):
                 return await asyncio.to_thread(self.ask, asked, model=model, trigger=trigger, trials=trials)
