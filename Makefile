@@ -18,7 +18,7 @@ test-postgres: $(VENV)/.with-test
 # The frameworks get an environment of their own, so that their pins cannot change the main one.
 test-frameworks:
 	$(MAKE) VENV=.venv-frameworks .venv-frameworks/.with-frameworks
-	.venv-frameworks/bin/pytest -q tests/frameworks/test_frameworks.py tests/frameworks/test_replays.py
+	.venv-frameworks/bin/pytest -q tests/frameworks/test_frameworks.py tests/frameworks/test_replays.py tests/frameworks/test_tracing.py
 
 # Opens the report in the Chromium that is on the PATH, or that CHROMIUM names.
 CHROMIUM ?= chromium

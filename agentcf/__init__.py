@@ -20,8 +20,12 @@ if TYPE_CHECKING:
     from agentcf.episodes.divergence import diff_episodes
     from agentcf.episodes.episode import Episode, load_episode
     from agentcf.episodes.errors import ReplayError, UnrecordedCall
+    from agentcf.episodes.explaining import explain_step
+    from agentcf.episodes.exporting import export_otlp
+    from agentcf.episodes.findings import keep_finding
     from agentcf.episodes.forking import fork
-    from agentcf.episodes.logs import import_episodes
+    from agentcf.episodes.importing.sources import import_episodes
+    from agentcf.episodes.patterns import find_patterns
     from agentcf.episodes.prevention import Postmortem, postmortem, postmortem_async
     from agentcf.episodes.recording import last_episode, record
     from agentcf.episodes.replaying import Replay, replay, replay_async
@@ -53,8 +57,12 @@ _HOMES = {
     "agentcf.episodes.divergence": ("diff_episodes",),
     "agentcf.episodes.episode": ("Episode", "load_episode"),
     "agentcf.episodes.errors": ("ReplayError", "UnrecordedCall"),
+    "agentcf.episodes.explaining": ("explain_step",),
+    "agentcf.episodes.exporting": ("export_otlp",),
+    "agentcf.episodes.findings": ("keep_finding",),
+    "agentcf.episodes.patterns": ("find_patterns",),
     "agentcf.episodes.forking": ("fork",),
-    "agentcf.episodes.logs": ("import_episodes",),
+    "agentcf.episodes.importing.sources": ("import_episodes",),
     "agentcf.episodes.prevention": ("Postmortem", "postmortem", "postmortem_async"),
     "agentcf.episodes.recording": ("last_episode", "record"),
     "agentcf.episodes.replaying": ("Replay", "replay", "replay_async"),
@@ -117,9 +125,13 @@ __all__ = [
     "diff_episodes",
     "difference_in_differences",
     "evaluate_policy",
+    "explain_step",
+    "export_otlp",
+    "find_patterns",
     "fork",
     "identify",
     "import_episodes",
+    "keep_finding",
     "knockout",
     "last_episode",
     "load",

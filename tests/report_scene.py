@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+from fake_providers import Provider
 from refund_cases import ROLES, refunds
 from scripted_server import Says, translation
 from typer.testing import CliRunner
@@ -12,7 +13,7 @@ import agentcf
 from agentcf.cli import app
 from agentcf.evolve import Bank, evolve
 
-MARKUP = "</title></svg></style><img src=missing.png onerror=console.error()><b>$x^$ &amp;</b>"
+MARKUP = "</script></title></svg></style><img src=missing.png onerror=console.error()><b>$x^$ &amp;</b>"
 RAIN = """
 rain = bernoulli(0.3)
 sprinkler = bernoulli(0.1)
@@ -50,6 +51,24 @@ def settle(order, limit=100):
     return pay(min(amount, limit))
 
 
+BAD_LINE = f"Never refund {MARKUP}."
+
+
+def misled():
+    """A run that one line of its prompt spoils, with the postmortem that shows it."""
+    client = agentcf.wrap(Provider(lambda body: "No." if "Never" in json.dumps(body) else "Refunded.").openai())
+
+    @agentcf.record(score=lambda run: run.outcome == "Refunded.")
+    def support(complaint):
+        messages = [{"role": "system", "content": f"Be kind.\n{BAD_LINE}"}, {"role": "user", "content": complaint}]
+        return client.chat.completions.create(model="m", messages=messages).choices[0].message.content
+
+    support("My kettle broke.")
+    episode = agentcf.last_episode()
+    agentcf.keep_finding(episode, agentcf.postmortem(episode, support, [agentcf.Change.prompt(BAD_LINE, "")], k=4))
+    return episode
+
+
 def fill(server, folder):
     server.script = reply
     run("ask", QUESTION, "--llm", "openai:big")
@@ -77,6 +96,7 @@ class Page(HTMLParser):
     html: str
     elements: list = field(default_factory=list)
     texts: dict = field(default_factory=dict)
+    data: dict = field(default_factory=dict)
 
     def __post_init__(self):
         super().__init__()
@@ -88,5 +108,7 @@ class Page(HTMLParser):
         self.section = dict(attrs)["id"] if tag == "section" else self.section
 
     def handle_data(self, data):
-        if self.cdata_elem != "style":
+        if self.cdata_elem == "script" and "id" in self.elements[-1][1]:
+            self.data[self.elements[-1][1]["id"]] = json.loads(data)
+        elif self.cdata_elem is None:
             self.texts[self.section] = " ".join(f"{self.texts.get(self.section, '')} {data}".split())

@@ -9,6 +9,7 @@ import typer
 
 from agentcf.cli.beliefs import Rule, RuleOption
 from agentcf.cli.conventions import JsonFlag, working
+from agentcf.cli.episodes import PassingOption, TaskOption
 from agentcf.cli.questions import Unweighted, WeightsColumn, weighting
 from agentcf.cli.store import StoreOption, open_existing
 from agentcf.errors import DataError, QueryError
@@ -33,11 +34,13 @@ def report(
     weights: WeightsColumn = None,
     unweighted: Unweighted = False,
     episodes: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="FIRST SECOND", help="Two episodes: files, or the starts of ids.")
+        tuple[str, str] | None, typer.Option(metavar="FIRST SECOND", help="Two runs to set side by side: files or ids.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option(help="Choose two episodes from this folder. Default: AGENTCF_HOME/episodes.")
+        Path | None, typer.Option(help="List the runs in this folder. Default: AGENTCF_HOME/episodes.")
     ] = None,
+    task: TaskOption = None,
+    passing: PassingOption = 1.0,
     results: Annotated[
         list[Path] | None,
         typer.Option("--eval", metavar="PATH", help="Eval results, or their folder. Default: AGENTCF_HOME/evals."),
@@ -50,7 +53,7 @@ def report(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that is not a report.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write one HTML file that opens offline: answers, episodes, claims, beliefs, memory and evals.
+    """Write one HTML file that opens offline: runs and findings, answers, claims, beliefs, memory and evals.
 
     With --answer or --model, it holds only what you name.
 
@@ -63,26 +66,30 @@ def report(
     from agentcf.report.html.answers import answers_section, latest_section
     from agentcf.report.html.beliefs import beliefs_section
     from agentcf.report.html.claims import calibration_section, liveness_section
-    from agentcf.report.html.episodes import episodes_section, recent_section
+    from agentcf.report.html.episodes import episodes_section
     from agentcf.report.html.memory import memory_section
     from agentcf.report.html.page import check_target, write_page
+    from agentcf.report.html.runs import episode_files, runs_section
 
     out = out.expanduser()
     check_target(out, force)
     if folder and episodes:
-        raise QueryError("--episodes names two episodes, and --folder has them chosen. Leave one out.")
+        raise QueryError("--episodes names two episodes, and --folder all of a folder's. Leave one out.")
     if folder and not folder.is_dir():
         raise DataError(f"{folder} is not a folder. Name the one that holds the episodes.")
     with working("Writing the report"), _opened(store) as opened:
         named = _answers(answer or [], model, query or [], data, weighting(weights, unweighted))
-        sections = {
-            "Answers": answers_section(named, opened) if named else latest_section(opened, claimed_only=bool(store))
-        }
+        sections = {}
         if episodes:
-            sections["Episodes"] = episodes_section((load_episode(episodes[0]), load_episode(episodes[1])))
+            pair = load_episode(episodes[0]), load_episode(episodes[1])
+            sections["Episodes"] = episodes_section(pair)
+            sections["Runs"] = runs_section({each.path for each in pair if each.path}, task, passing)
         elif folder or not named:
-            index = None if folder else opened
-            sections["Episodes"] = recent_section(folder or default_folder(), index, store_first=bool(store))
+            files = episode_files(folder or default_folder(), None if folder else opened, store_first=bool(store))
+            sections["Runs"] = runs_section(files, task, passing)
+        sections["Answers"] = (
+            answers_section(named, opened) if named else latest_section(opened, claimed_only=bool(store))
+        )
         if stored := bool(store or events or not named):
             sections["Calibration"] = calibration_section(opened)
             sections["Liveness"] = liveness_section(opened, listed_events(events) if events else None)
@@ -90,6 +97,7 @@ def report(
             sections["Memory"] = memory_section(opened)
         if results or not named:
             sections["Evals"] = _evals(results or [], failures)
+        sections = {title: section for title, section in sections.items() if section.strip()}
         write_page(out, sections, opened if stored else None)
     size = out.stat().st_size
     written = {"path": str(out.absolute()), "bytes": size, "sections": [title.lower() for title in sections]}

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+from agentcf.episodes.alignment import Parting, parting
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.matching import SERIAL_NUMBERS, alike
 from agentcf.episodes.protocols import gist
+from agentcf.episodes.transcripts import actions_of
 from agentcf.events import Event, digest
 
 _SERIAL_NUMBERS = {*SERIAL_NUMBERS, "signature", "prompt_cache_key"}
@@ -43,7 +45,10 @@ class Diff:
     arguments: dict[str, tuple[Any, Any]]
     """The inputs and settings that differ."""
     divergence: Divergence | None
+    """The first difference of any kind, wording included."""
     same_outcome: bool
+    parting: Parting | None = None
+    """The first action at which the second run leaves the first."""
 
 
 def diff_episodes(first: EpisodeLike, second: EpisodeLike) -> Diff:
@@ -55,7 +60,8 @@ def diff_episodes(first: EpisodeLike, second: EpisodeLike) -> Diff:
         for name in given | others
         if _difference(given.get(name, _ABSENT), others.get(name, _ABSENT), "")
     }
-    return Diff(arguments, first_divergence(one, other), same_ending(one, other))
+    found = parting([actions_of(one)], actions_of(other))
+    return Diff(arguments, first_divergence(one, other), same_ending(one, other), found)
 
 
 def same_ending(one: Episode, other: Episode) -> bool:

@@ -1,24 +1,27 @@
-"""OpenAI and Anthropic message logs as episodes."""
+"""Message logs as episodes. Those of OpenAI and Anthropic stay as they are, and others become Chat Completions."""
 
-import json
-import os
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from agentcf.episodes.episode import Episode, Opening, load_episode
+from agentcf.episodes.episode import Episode, Opening
+from agentcf.episodes.messages import ROLES, as_chat, as_tools, first, number_in, prompt_of
 from agentcf.episodes.protocols import text_of, tool_calls
+from agentcf.episodes.transcripts import field_of
 from agentcf.episodes.values import DEEPEST, encode, masked
 from agentcf.errors import DataError
 from agentcf.events import Event, digest
-from agentcf.redaction import Clean, Redactor
+from agentcf.redaction import Clean
 
-LARGEST_LOG = 500_000_000
-_MESSAGE_FIELDS = ("messages", "traj", "trajectory", "conversation", "input")
+_MESSAGE_FIELDS = ("messages", "traj", "trajectory", "conversation", "conversations", "contents", "input")
+_REPLY_FIELDS = ("response", "output", "outputs", "completion", "choices", "candidates")
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_FOREIGN_FIELDS = {"parts", "toolCalls", "additional_kwargs", "invalid_tool_calls"}
+_FOREIGN_PARTS = (None, "tool-call", "tool-result", "tool_call", "tool_call_response", "function_call")
+_INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
+_UNREAD_CALLS = ("_call", "_tool_use")
 _SETTINGS = {
     *("model", "system", "instructions", "tools", "tool_choice", "parallel_tool_calls", "response_format", "thinking"),
     *("temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens", "reasoning_effort"),
@@ -27,37 +30,6 @@ _SETTINGS = {
     *("service_tier", "context_management", "betas", "functions", "function_call", "mcp_servers"),
 }
 _SHAPE = 'A log is a list of messages, each with a `role`, or objects that hold such a list as "messages".'
-
-
-def import_episodes(
-    source: str | os.PathLike[str] | list[Any] | dict[str, Any],
-    *,
-    folder: str | os.PathLike[str] | None = None,
-    redact: Clean | None = None,
-) -> list[Episode]:
-    """An episode for each conversation in a JSON or JSON Lines file, or a list. Given a `folder`, it saves them."""
-    place, name = ("The log", "log") if isinstance(source, list | dict) else (str(source), Path(source).stem)
-    logged = (
-        _plain(source, place)
-        if isinstance(source, list | dict)
-        else _plain(_read(Path(os.path.expanduser(source))), place)
-    )
-    records = logged if isinstance(logged, list) and not (logged and _is_message(logged[0])) else [logged]
-    if not records:
-        raise DataError(f"{place} holds no conversation. {_SHAPE}")
-    clean = Redactor(redact)
-    episodes = [
-        _episode(record, name if name.isprintable() else "log", number, f"{place}, conversation {number}", clean)
-        for number, record in enumerate(records, 1)
-    ]
-    if folder is None:
-        return episodes
-    paths = [Path(os.path.expanduser(folder)) / f"{episode.id}.jsonl" for episode in episodes]
-    # Ids follow from the content, so importing a log again adds nothing.
-    return [
-        load_episode(path) if os.path.exists(path) else each.save(path)
-        for each, path in zip(episodes, paths, strict=True)
-    ]
 
 
 def is_reply(message: dict[str, Any]) -> bool:
@@ -87,44 +59,35 @@ def _is_result(part: dict[str, Any]) -> bool:
     return part.get("role") in ("tool", "function") or part.get("type") in ("tool_result", "function_call_output")
 
 
-def _is_message(part: Any) -> bool:
+def is_message(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     typed = isinstance(part.get("type"), str) and not any(isinstance(part.get(each), list) for each in _MESSAGE_FIELDS)
-    return isinstance(part.get("role"), str) or (typed and part["type"].endswith(("_call", "_output", "reasoning")))
+    if typed and (part["type"].endswith(("_call", "_output", "reasoning")) or "kwargs" in part):
+        return True
+    is_langchains = typed and part["type"] in ROLES and ("content" in part or "data" in part)
+    return isinstance(part.get("role"), str) or is_langchains or {"from", "value"} <= part.keys()
 
 
-def _read(path: Path) -> Any:
-    try:
-        if path.stat().st_size > LARGEST_LOG:
-            raise DataError(f"{path} is larger than {LARGEST_LOG // 1_000_000} MB. Split it.")
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}, byte {error.start}: not UTF-8 text. Save it as UTF-8.") from None
-    values, decoder, place = [], json.JSONDecoder(), 0
-    try:
-        while (place := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
-            value, place = decoder.raw_decode(text, place)
-            values.append(value)
-    except json.JSONDecodeError as error:
-        raise DataError(f"{path}, line {error.lineno}, column {error.colno}: not JSON ({error.msg}).") from None
-    except (ValueError, RecursionError):
-        raise DataError(f"{path} holds a number too long, or values nested too deep, to be a log.") from None
-    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+def is_conversation(record: Any) -> bool:
+    if isinstance(record, list):
+        return bool(record) and is_message(record[0])
+    if not isinstance(record, dict):
+        return False
+    is_prompt = isinstance(record.get("input"), str) and not record.keys().isdisjoint(("model", "response"))
+    inner = (record.get(each) for each in (*_MESSAGE_FIELDS, "request", "body"))
+    return is_prompt or any(map(is_conversation, inner))
 
 
-def _plain(part: Any, place: str, depth: int = 0) -> Any:
+def plain(part: Any, place: str, depth: int = 0) -> Any:
     """The log with the SDKs' objects as dictionaries."""
     if depth >= DEEPEST - 2:
         raise DataError(f"{place} is nested more than {depth} deep, which no message log is.")
     if isinstance(part, BaseModel):
         part = part.model_dump(mode="json", exclude_unset=True)
     if isinstance(part, dict):
-        return {name: _plain(each, place, depth + 1) for name, each in part.items()}
-    return [_plain(each, place, depth + 1) for each in part] if isinstance(part, list) else part
+        return {name: plain(each, place, depth + 1) for name, each in part.items()}
+    return [plain(each, place, depth + 1) for each in part] if isinstance(part, list) else part
 
 
 def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any], set[str]]:
@@ -143,23 +106,66 @@ def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any], s
     if field is None or not fields[field]:
         raise DataError(f"{place} has no messages. {_SHAPE}")
     messages = list(fields.pop(field))
-    match fields.get("response"):
-        case {"choices": [{"message": reply}, *_]}:
-            messages.append(reply)
-        case {"role": "assistant", "content": content}:
-            messages.append({"role": "assistant", "content": content})
-        case {"output": list(items)}:
-            messages += items
+    messages += _reply(fields, messages)
     for number, message in enumerate(messages, 1):
-        if not _is_message(message):
+        if not is_message(message):
             raise DataError(f"{place}, message {number} has no `role`. {_SHAPE}")
-        if message.get("role", "user") not in _ROLES:
+        if message.get("role", "user") not in ROLES:
             raise DataError(f"{place}, message {number}: the role {message['role']!r} is none of {', '.join(_ROLES)}.")
         try:
-            tool_calls(message)
+            as_chat(message)
         except (TypeError, AttributeError, LookupError):
             raise DataError(f"{place}, message {number}: its tool calls are in neither provider's form.") from None
+    if not all(map(_is_native, messages)):
+        apart = {name: fields.pop(name) for name in _INSTRUCTIONS if name in fields}
+        messages = prompt_of(apart | {"messages": messages})
+        fields |= {"tools": as_tools(fields["tools"])} if fields.get("tools") else {}
     return messages, fields, settings | requested | {field}
+
+
+def _reply(fields: dict[str, Any], messages: list[Any]) -> list[Any]:
+    """What the model answered, if the record has that beside the messages."""
+    name = next((each for each in _REPLY_FIELDS if fields.get(each)), "")
+    match given := {name: fields[name]} if name in ("choices", "candidates") else fields.get(name):
+        case {"choices": [{"message": reply}, *_]}:
+            replies = [reply]
+        case {"role": "assistant", "content": content, "type": "message"}:
+            replies = [{"role": "assistant", "content": content}]
+        case {"output": list(items)} | list(items) if all(map(is_message, items)):
+            replies = items
+        case {"messages": list(items)}:
+            replies = items
+        case _:
+            replies = [given] if is_message(given) else as_chat(given, "assistant")[:1]
+    if replies[: len(messages)] == messages:
+        return replies[len(messages) :]
+    # A log that already ends with the answer may repeat it as the run's result.
+    has_ended = replies and any(each["role"] == "assistant" for each in as_chat(messages[-1])[-1:])
+    is_whole = isinstance(given, dict) and not given.keys().isdisjoint(("choices", "output", "role"))
+    return [] if has_ended and not is_whole else replies
+
+
+def _is_native(message: dict[str, Any]) -> bool:
+    """Whether it is in a form that OpenAI or Anthropic takes."""
+    if "role" not in message:
+        return str(message.get("type")).endswith(("_call", "_output", "reasoning"))
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    calls = message.get("tool_calls") or []
+    return (
+        message["role"] in _ROLES
+        and _FOREIGN_FIELDS.isdisjoint(message)
+        and not any(isinstance(each, dict) and each.get("type") in _FOREIGN_PARTS for each in parts)
+        and isinstance(calls, list)
+        and all(isinstance(call := first(each, "function", "custom"), dict) and "name" in call for each in calls)
+    )
+
+
+def _unread(messages: list[Any]) -> list[str]:
+    parts = [x for each in messages for x in (each, *(each["content"] if type(each.get("content")) is list else ()))]
+    kinds = {str(each.get("type")) for each in parts if isinstance(each, dict)} - {"function_call"}
+    return [
+        f"Items of type `{x}` are kept, but not read as tool calls." for x in sorted(kinds) if x.endswith(_UNREAD_CALLS)
+    ]
 
 
 def _format(messages: list[Any], fields: dict[str, Any], settings: set[str]) -> Any:
@@ -177,9 +183,10 @@ def _format(messages: list[Any], fields: dict[str, Any], settings: set[str]) -> 
     )
 
 
-def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> Episode:
+def episode_of(record: Any, name: str, number: int, place: str, score: str | None, clean: Clean) -> Episode:
     messages, fields, settings = _conversation(record, place)
-    run = digest([name, number, encode(record, clean)])
+    first_id = digest([name, number, encode(record, clean)])
+    run = digest([first_id, score]) if score else first_id
     events: list[Event] = []
     steps = count()
 
@@ -189,6 +196,8 @@ def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> E
         stored: dict[str, Any] = {"input": given, "output": encode(output, clean), **call}
         events.append(Event(version=2, run=run, seq=len(events), kind=kind, name=label, **stored))
 
+    notes: dict[str, Any] = {"left_out": encode(unread, clean)} if (unread := _unread(messages)) else {}
+    notes |= {"copy_of": first_id} if score else {}
     opening = Opening(imported=_format(messages, fields, settings))
     for field, value in fields.items():
         label = str(field).encode(errors="replace").decode()
@@ -200,7 +209,7 @@ def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> E
             seq=0,
             kind="start",
             name=name,
-            input=opening.model_dump(exclude_none=True, exclude={"losses"}),
+            input=opening.model_dump(exclude_none=True, exclude={"losses"}) | notes,
         )
     )
     results: dict[int, list[Any]] = {}
@@ -213,7 +222,7 @@ def _episode(record: Any, name: str, number: int, place: str, clean: Clean) -> E
         kind = "llm" if is_reply(message) else "results" if only_results else "message"
         add(kind, str(message.get("role", message.get("type"))), None, message, is_step=kind != "results")
     said = (text_of(each.get("content")) for each in reversed(messages) if is_reply(each))
-    score = fields.get("reward", fields.get("score"))
-    closing = {"score": float(score)} if isinstance(score, int | float) and abs(score) < 1e300 else {}
+    value = number_in(field_of(fields, score) if score else first(fields, "reward", "score"))
+    closing = {} if value is None else {"score": value}
     add("end", name, closing, next(filter(None, said), None), is_step=False)
     return Episode(tuple(events))

@@ -17,6 +17,7 @@ from agentcf.episodes.errors import UnrecordedCall
 from agentcf.episodes.prevention import postmortem
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.replaying import Replay, replay
+from agentcf.episodes.transcripts import transcript_of
 from agentcf.errors import QueryError
 from agentcf.language import Answer
 from agentcf.language.tokens import did_you_mean, quote
@@ -24,6 +25,7 @@ from agentcf.tools.definition import CHECKED, ToolError
 from agentcf.tools.results import Json
 
 LISTED = 10
+_PROMPTS = ("system", "developer", "user", "tools")
 EpisodeId = Annotated[str, Field(description="A recorded run's id, or `last`.")]
 
 
@@ -88,6 +90,7 @@ class EpisodeTools:
             "inputs": opening.inputs,
             "settings": opening.config,
             **_ending(episode),
+            "prompts": [{"role": x.role, "text": x.text} for x in transcript_of(episode) if x.role in _PROMPTS],
             "calls": calls,
         }
 

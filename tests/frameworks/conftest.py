@@ -2,7 +2,7 @@
 
 import os
 
-collect_ignore = ["test_frameworks.py", "test_replays.py"]
+collect_ignore = ["test_frameworks.py", "test_replays.py", "test_tracing.py"]
 
 os.environ.update(
     OPENAI_AGENTS_DISABLE_TRACING="1",

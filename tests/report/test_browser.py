@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from report_scene import DRY, MARKUP, RAIN, fill, run
+import trace_samples
+from report_scene import BAD_LINE, DRY, MARKUP, RAIN, fill, misled, run
 
 import agentcf
 
@@ -42,14 +43,42 @@ def test_a_full_report_is_silent_makes_no_request_and_shows_markup_as_text(brows
     for width, scheme in ((1200, "light"), (360, "dark")):
         page, logged, requested = opened(browser, tmp_path / "report.html", width, scheme)
         assert (logged, requested) == ([], [])
-        for section in ("answers", "episodes", "calibration", "beliefs", "evals"):
+        for section in ("answers", "runs", "calibration", "beliefs", "evals"):
             assert MARKUP in page.inner_text(f"#{section}")
-        assert page.locator("img, script").count() == 0
+        assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         actual, imagined = (each.bounding_box() for each in page.locator("svg.graph").all())
         assert (actual["y"] == imagined["y"]) == (width == 1200)
         papers.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(papers) == 2
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_runs_are_filtered_searched_sorted_and_opened(browser, tmp_path, width):
+    episode = misled()
+    agentcf.import_episodes([trace_samples.langfuse(number) for number in range(30)], folder=episode.path.parent)
+    run("report", "--out", tmp_path / "report.html")
+    page, logged, requested = opened(browser, tmp_path / "report.html", width)
+    rows = page.locator("#run-list tbody tr")
+    assert (rows.count(), page.locator("#run-totals dd").all_inner_texts()) == (25, ["31", "96.8%", "2,520", "9.0 s"])
+    page.click("#run-more")
+    assert rows.count() == 31
+    for first in ("failed", "passed"):
+        page.click("#run-list th:has-text('result') button")
+        assert first in rows.first.inner_text()
+    page.select_option("#run-result", "passed")
+    assert page.locator("#run-totals dd").first.inner_text() == "30"
+    page.select_option("#run-result", "")
+    page.fill("#run-search", "be KIND")
+    assert rows.count() == 1
+    rows.first.locator("a").click()
+    mark, panel = page.locator("#run-view mark"), page.locator("#run-view .panel")
+    assert mark.inner_text() == BAD_LINE and "Control: 0 of 4 pass" in panel.inner_text()
+    assert (panel.bounding_box()["x"] > mark.bounding_box()["x"] + 100) == (width == 1200)
+    assert page.evaluate("(view => view.scrollWidth <= view.clientWidth)(document.getElementById('run-view'))")
+    page.keyboard.press("Escape")
+    page.wait_for_url("**#runs")
+    assert (logged, requested, page.locator("img").count()) == ([], [], 0)
 
 
 def test_an_empty_report_is_silent_too(browser, tmp_path):

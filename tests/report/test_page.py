@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from report_scene import DRY, MARKUP, QUESTION, RAIN, Page, fill, run, settle
+from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, misled, run, settle
 
 import agentcf
 from agentcf.report import answers
@@ -11,7 +11,7 @@ from agentcf.report.html import beliefs
 from agentcf.report.html.episodes import marked
 from agentcf.report.html.rendering import clipped
 
-SECTIONS = ["answers", "episodes", "calibration", "liveness", "beliefs", "memory", "evals"]
+SECTIONS = ["runs", "answers", "calibration", "liveness", "beliefs", "memory", "evals"]
 EVALS = Path(__file__).parents[2] / "evals"
 
 
@@ -24,10 +24,9 @@ def report(tmp_path):
     return written
 
 
-def test_with_nothing_stored_each_section_says_how_to_fill_it_and_no_store_is_made(report):
+def test_with_nothing_stored_no_section_is_shown_and_no_store_is_made(report):
     page = report()
-    assert list(page.texts)[1:] == SECTIONS
-    assert all("agentcf" in page.texts[each] for each in SECTIONS)
+    assert list(page.texts) == [""] and "agentcf episodes import" in page.texts[""]
     assert not Path(os.environ["AGENTCF_HOME"]).exists()
 
 
@@ -36,15 +35,17 @@ def test_the_default_report_shows_what_the_product_stored_and_markup_stays_text(
     page = report()
     expected = {
         "answers": [QUESTION, "Actual world", "Imagined world", "rain 30.0% false (set)"],
-        "episodes": ["The runs part at step 1, pay", "input.amount", "1 earlier step agrees", MARKUP],
         "calibration": ["3 of 4 claims resolved", "20.0% 50.0% 2", "90.0% 100.0% 1", f"claim {MARKUP}"],
         "liveness": ["Resolved 75.0% of 4"],
         "beliefs": [f"belief {MARKUP}", "0.50 → 0.35. Successes: 1. Failures: 2.", "0.650", "0.500", "0.350"],
         "memory": ["The bank <i>bank: 2 memories in use", "round 1, kept 2 1 → 2 of 2"],
-        "evals": ["Pass table", "Lift over llm_only", "Risk against coverage", "1 failure", f"said {MARKUP}"],
+        "evals": ["Pass table", "Lift over llm_only", "1 failure", f"said {MARKUP}"],
     }
     assert [text for section, texts in expected.items() for text in texts if text not in page.texts[section]] == []
-    assert {"img", "script", "iframe", "object"}.isdisjoint(dict(page.elements))
+    assert list(page.texts)[1:] == SECTIONS
+    assert {"img", "iframe", "object"}.isdisjoint(dict(page.elements))
+    assert [tag for tag, _ in page.elements].count("script") == 3
+    assert any(MARKUP in each for each in page.data["run-details"]["texts"])
     attributes = [pair for _, each in page.elements for pair in each.items()]
     assert all(value.startswith(("#", "data:")) for name, value in attributes if name.endswith(("href", "src")))
     assert any(name == "content" and value.startswith("default-src 'none'") for name, value in attributes)
@@ -76,20 +77,63 @@ def test_only_the_latest_answers_are_kept_and_a_damaged_one_is_passed_over(repor
     assert "is not a saved answer" in text
 
 
-def test_the_episodes_chosen_are_those_that_end_differently_on_the_same_inputs(report):
+def test_two_named_runs_are_aligned_by_their_actions(report):
     ids = []
-    for order, limit in (("a", 100), ("a", 500), ("b", 100), ("b", 100)):
-        settle(order, limit=limit)
+    for limit in (100, 500, 500):
+        settle(("a", 1), limit=limit)
         ids.append(agentcf.last_episode().id[:8])
-    assert [each in report().texts["episodes"] for each in ids] == [True, True, False, False]
-    assert "make the same calls and end alike" in report("--episodes", *ids[2:]).texts["episodes"]
+    text = report("--episodes", *ids[:2]).texts["episodes"]
+    assert "B calls pay with amount=180, not 100" in text and "1 earlier action agrees" in text
+    assert '["a", 1]' in text and "$type" not in text
+    assert "make the same calls and end alike" in report("--episodes", *ids[1:]).texts["episodes"]
 
 
-def test_values_in_an_episode_are_shown_without_their_stored_types(report):
-    settle(("a", 1))
-    settle(("a", 2))
-    text = report().texts["episodes"]
-    assert '["a", 2 ]' in text and "$type" not in text
+def marks_in(page, episode):
+    """The text of each marked entry of a run, with the piece that is marked, and the panels."""
+    texts, (entries, panels) = page.data["run-details"]["texts"], page.data["run-details"]["runs"][episode.id]
+    return [(texts[entries[at][1]], piece) for each in panels for at, piece in each["marks"]], panels
+
+
+def test_a_finding_leads_and_its_piece_is_marked_with_the_control_beside_it(report):
+    episode = misled()
+    page = report()
+    assert page.texts["runs"].startswith("Runs Findings") and f'remove "{BAD_LINE}"' in page.texts["runs"]
+    marks, (panel,) = marks_in(page, episode)
+    assert marks == [(f"Be kind.\n{BAD_LINE}", BAD_LINE)]
+    assert panel["sides"] == [
+        ["With the change", "4 of 4 pass", ['returns "Refunded."']],
+        ["Control", "0 of 4 pass", ['returns "No."']],
+    ]
+    assert [(row["passed"], row["findings"] != []) for row in page.data["run-rows"]] == [(False, True)]
+
+
+def test_a_guilty_belief_is_shown_by_its_words(report):
+    kept = agentcf.Beliefs()
+    belief = kept.add("Kettles never break")
+
+    @agentcf.record
+    def decide():
+        return not kept.all()
+
+    decide()
+    episode = agentcf.last_episode()
+    found = agentcf.postmortem(episode, decide, [agentcf.Beliefs.withhold(belief)])
+    agentcf.keep_finding(episode, found)
+    agentcf.Ledger().record(found.answer, query=found.answer.query, route="replay")
+    page = report()
+    assert all(
+        "Kettles never break" in page.texts[x] and belief.id not in page.texts[x] for x in ("runs", "calibration")
+    )
+    assert [piece for _, piece in marks_in(page, episode)[0]] == ["Kettles never break"]
+
+
+def test_a_chart_needs_three_points(report):
+    kept = agentcf.Beliefs()
+    belief, charts = kept.add("a belief"), []
+    for _ in range(2):
+        kept.feedback(kept.decide("act", [belief], weights={belief.id: 1}), "failure")
+        charts.append(report().html.count('class="chart"'))
+    assert charts == [0, 1]
 
 
 def test_a_difference_deep_in_a_long_text_is_found_and_marked():
@@ -133,7 +177,7 @@ def test_a_file_that_is_not_a_report_is_replaced_only_by_force(report, tmp_path)
     assert out.read_text() == "<!doctype html>\n<p>my notes"
     report("--force")
     written = json.loads(run("report", "--out", out, "--json"))
-    assert written == {"path": str(out), "bytes": out.stat().st_size, "sections": SECTIONS}
+    assert written == {"path": str(out), "bytes": out.stat().st_size, "sections": []}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ MOVES = 10
 
 def beliefs_section(store: Store | None, rule: Rule) -> Markup:
     if store is None:
-        return Markup(render("beliefs.html", total=0))
+        return Markup()
     strength: Any = Standing(*(beliefs.c[name] for name in Standing._fields)).strength(rule)  # type: ignore[arg-type]
     weight = beliefs.c.support + beliefs.c.against
     ranked = select(beliefs, strength.label("strength")).order_by(
@@ -33,6 +33,8 @@ def beliefs_section(store: Store | None, rule: Rule) -> Markup:
         rows = connection.execute(ranked.limit(LISTED)).all()
         moved = [row for row in rows if row.support or row.against][:CHARTED]
         histories = [_history(connection, row, rule) for row in moved]
+    if not total:
+        return Markup()
     listed = [(row, bar(row.strength, marks={"start": row.prior}, axis=UNIT)) for row in rows]
     return Markup(render("beliefs.html", total=total, rule=rule, histories=histories, listed=listed))
 

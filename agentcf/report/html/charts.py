@@ -17,6 +17,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from agentcf.stats import Ends
 
 MOST_POINTS = 200
+FEWEST_POINTS = 3
+"""Fewer are better said in words, so they get no chart."""
 MOST_SERIES = 5
 # Matplotlib takes no CSS variable for a colour, so it draws in stand-ins, which are then replaced.
 _SERIES = [f"#00010{number}" for number in range(MOST_SERIES)]
@@ -62,9 +64,11 @@ def lines(
     shares: str = "",
     top: float | None = None,
     named: bool = False,
-) -> Chart:
+) -> Chart | None:
     """`shares` names the axes, `x` or `y`, that run from 0% to 100%. `named` gives even one series a legend."""
     shown = {name: points for name, points in list(series.items())[:MOST_SERIES] if points}
+    if max(map(len, shown.values()), default=0) < FEWEST_POINTS:
+        return None
     with matplotlib.style.context(["default", _STYLE]):
         axes = _axes(across, up, shares, height=2.3)
         for colour, dashes, points in zip(_SERIES, _DASHES, shown.values(), strict=False):
@@ -85,8 +89,10 @@ def lines(
         return Chart(_svg(axes), f"{up} by {across}: {ends}", list(shown) if named or len(series) > 1 else ())
 
 
-def reliability(bins: Sequence[tuple[float, float, Ends]]) -> Chart:
+def reliability(bins: Sequence[tuple[float, float, Ends]]) -> Chart | None:
     """Each bin is a stated chance, the rate that was observed, and that rate's interval."""
+    if len(bins) < FEWEST_POINTS:
+        return None
     with matplotlib.style.context(["default", _STYLE]):
         axes = _axes("stated chance", "observed rate", "xy", height=3.1)
         axes.plot([0, 1], [0, 1], color=_INK, linestyle="--", linewidth=1)

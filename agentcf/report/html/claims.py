@@ -1,5 +1,6 @@
 """The ledger: the latest claims, their calibration, and whether the capability is in use."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 from itertools import accumulate
@@ -15,6 +16,7 @@ from agentcf.report.html.ranges import UNIT, bar
 from agentcf.report.html.rendering import render
 from agentcf.stats import wilson_interval
 from agentcf.store import Store
+from agentcf.store.belief_tables import beliefs
 from agentcf.store.claim_tables import claims, resolutions
 from agentcf.store.store import database_of
 
@@ -25,7 +27,7 @@ COVERAGE = 0.8
 
 def calibration_section(store: Store | None) -> Markup:
     if store is None or not (calibration := Ledger(store).calibration()).overall.claims:
-        return Markup(render("calibration.html", overall=None))
+        return Markup()
     seen = resolutions.c
     by_decile = select(seen.decile, func.count(), func.avg(seen.chance), func.avg(seen.observed))
     with database_of(store).reading() as connection:
@@ -41,11 +43,11 @@ def calibration_section(store: Store | None) -> Markup:
         render(
             "calibration.html",
             overall=calibration.overall,
-            plot=charts.reliability(plotted) if bins else None,
+            plot=charts.reliability(plotted),
             bins=bins,
             coverage=coverage,
             tables=words.calibration_tables(calibration),
-            latest=Ledger(store).claims(limit=LATEST),
+            latest=[(each, _in_words(each.query, store)) for each in Ledger(store).claims(limit=LATEST)],
             words=words,
         )
     )
@@ -53,7 +55,7 @@ def calibration_section(store: Store | None) -> Markup:
 
 def liveness_section(store: Store | None, events: Iterable[Event] | None) -> Markup:
     if store is None or not ((audit := Ledger(store).audit(events)).claims or audit.overall.events):
-        return Markup(render("liveness.html", audit=None))
+        return Markup()
     with database_of(store).reading() as connection:
         daily = {"made": _by_day(connection, claims), "resolved": _by_day(connection, resolutions)}
     days = sorted({day for counts in daily.values() for day in counts})
@@ -70,11 +72,22 @@ def liveness_section(store: Store | None, events: Iterable[Event] | None) -> Mar
             recall=recall,
             totals=totals,
             source=words.source_of_events(audit),
-            chart_by_day=charts.lines(so_far, "day", "claims so far") if len(days) > 1 else None,
+            chart_by_day=charts.lines(so_far, "day", "claims so far"),
             days=days,
             most=MOST_ROWS,
         )
     )
+
+
+def _in_words(query: str, store: Store) -> str:
+    """A replay's claim names a belief by its id."""
+
+    def statement(found: re.Match[str]) -> str:
+        with database_of(store).reading() as connection:
+            text = connection.scalar(select(beliefs.c.statement).where(beliefs.c.id == found[1]))
+        return found[0] if text is None else f"the belief “{text}” {found[2]}"
+
+    return re.sub(r'belief\(id="([^"]*)"\) = "(\w+)"', statement, query)
 
 
 def _by_day(connection: Connection, table: Table) -> dict[date, int]:

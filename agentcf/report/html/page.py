@@ -10,6 +10,7 @@ from markupsafe import Markup
 from agentcf.errors import DataError
 from agentcf.language.files import write_atomically
 from agentcf.report.html.rendering import render
+from agentcf.report.html.runs import SCRIPT_HASH
 from agentcf.store import Store
 from agentcf.store.store import database_of
 
@@ -35,4 +36,6 @@ def check_target(path: Path, force: bool) -> None:
 
 def write_page(path: Path, sections: Mapping[str, Markup], store: Store | None) -> None:
     source = store and database_of(store).name
-    write_atomically(path, render("page.html", sections=sections, source=source, now=datetime.now(UTC)))
+    policy = f"script-src 'sha256-{SCRIPT_HASH}'; " * ("Runs" in sections)
+    page = render("page.html", sections=sections, source=source, now=datetime.now(UTC), scripts=Markup(policy))
+    write_atomically(path, page)

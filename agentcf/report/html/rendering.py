@@ -25,10 +25,14 @@ def clipped(text: str, most: int = LONGEST) -> str:
     return f"{text[: most // 2]} [… {len(text) - most // 2 * 2:,} characters left out …] {text[-(most // 2) :]}"
 
 
+def visible(text: str) -> str:
+    return _UNSEEN.sub(lambda found: printable(found[0]), text)
+
+
 def _as_text(value: object) -> object:
     if isinstance(value, Markup) or not isinstance(value, str):
         return "" if value is None else value
-    return _UNSEEN.sub(lambda found: printable(found[0]), clipped(value, LONGEST + 100))
+    return visible(clipped(value, LONGEST + 100))
 
 
 @cache

@@ -1,0 +1,172 @@
+"""What a postmortem or an explanation found, in the one form that is kept, exported and shown in the report."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from agentcf.episodes.alignment import aligned, key_of
+from agentcf.episodes.changes import Change
+from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.messages import as_text
+from agentcf.episodes.transcripts import Action, actions_of, beliefs_in, plain
+from agentcf.errors import DataError
+from agentcf.language.files import write_atomically
+from agentcf.quoting import printable
+from agentcf.redaction import Redactor
+
+if TYPE_CHECKING:
+    from agentcf.episodes.prevention import Postmortem
+    from agentcf.episodes.replaying import Replay
+
+MOST_ACTIONS = 8
+
+
+class Mark(BaseModel):
+    """A guilty piece, and where to find it."""
+
+    kind: str
+    """`prompt`, `tool_result`, `tool_description`, `belief`, `setting`, `model` or `action`."""
+    text: str = ""
+    """Empty for the whole of a step."""
+    source: str = ""
+    """Who said it, or the name of the tool or the setting."""
+    step: int | None = None
+    before: int | None = None
+    """For a piece of a prompt, the step that was given it."""
+
+
+class Arm(BaseModel):
+    count: int
+    """In a postmortem, the runs that pass. In an explanation, the replies that take the action."""
+    runs: int
+    did: list[str]
+    """What a typical one of them did."""
+
+
+class Cause(BaseModel):
+    change: str
+    marks: list[Mark]
+    changed: Arm
+    control: Arm
+    effect: float | None
+    interval: tuple[float, float] | None
+    """At 95%. None if the effect is exact."""
+
+
+class Finding(BaseModel):
+    version: Literal[1] = 1
+    episode: str
+    kind: Literal["postmortem", "explanation"]
+    step: int | None = None
+    headline: str
+    causes: list[Cause]
+    notes: list[str] = []
+
+    def __str__(self) -> str:
+        lines = [self.headline]
+        for cause in self.causes:
+            lines += ["", f"  {cause.change}"]
+            for label, arm in (("changed", cause.changed), ("control", cause.control)):
+                lines.append(f"    {label}: {self.tally(arm)}. It {'; '.join(arm.did):.200}")
+        return printable("\n".join([*lines, *[""] * bool(self.notes), *self.notes]))
+
+    def tally(self, arm: Arm) -> str:
+        return f"{arm.count} of {arm.runs} {'pass' if self.kind == 'postmortem' else 'do the same'}"
+
+
+def keep_finding(episode: EpisodeLike, found: "Postmortem | Finding") -> Finding:
+    """Save it beside the episode, for the report and the export. It replaces an earlier one of the same step."""
+    run = load_episode(episode)
+    finding = finding_of(run, found)
+    if run.path is None:
+        raise DataError(f"Episode {run.id} has no file to keep a finding beside. Save it first, with `episode.save`.")
+    folder = run.path.parent / "findings"
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    name = finding.kind if finding.step is None else f"step-{finding.step}"
+    write_atomically(folder / f"{_stem(run)}.{name}.json", finding.model_dump_json(indent=2))
+    return finding
+
+
+def kept_findings(episode: Episode, skipped: list[str]) -> list[Finding]:
+    """Why a file cannot be read is added to `skipped`."""
+    findings = []
+    for path in sorted((episode.path.parent / "findings").glob(f"{_stem(episode)}.*.json")) if episode.path else ():
+        try:
+            findings.append(Finding.model_validate_json(path.read_bytes()))
+        except (OSError, ValidationError):
+            skipped.append(f"Skipped: {path} is not a finding of version 1.")
+    return findings
+
+
+def finding_of(episode: Episode, found: "Postmortem | Finding") -> Finding:
+    """With secrets taken out, since a change may hold what the episode does not."""
+    of = {found.episode} if isinstance(found, Finding) else {x.runs[0]._opening.replay_of for x in found.fixes}
+    if of - {episode.id}:
+        raise DataError(f"That finding is about another run than episode {episode.id}.")
+    if not isinstance(found, Finding):
+        causes = [_cause(episode, fix) for fix in found.fixes]
+        headline = f"This would have prevented the failure: {causes[0].change}" if causes else found.answer.reason
+        notes = [f"Reruns: {found.runs:,}.", *found.answer.warnings]
+        found = Finding(episode=episode.id, kind="postmortem", headline=headline or "", causes=causes, notes=notes)
+    clean = Redactor(lambda text: text.encode(errors="replace").decode())
+    return Finding.model_validate(clean.throughout(found.model_dump()))
+
+
+def _stem(episode: Episode) -> str:
+    return "".join(filter(str.isalnum, episode.id))[:64]
+
+
+def _cause(episode: Episode, fix: "Replay") -> Cause:
+    passes, controls = (list(each) for each in fix._scores)
+    mended = max(zip(passes, fix.runs, strict=False), key=lambda pair: pair[0] or 0, default=(0, fix.runs[0]))[1]
+    unchanged = min(zip(controls, fix.control, strict=False), key=lambda pair: pair[0] or 0, default=(0, episode))[1]
+    rows = aligned(actions_of(unchanged), actions_of(mended))
+    alike = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
+    beliefs, interval = beliefs_in(episode), fix.effect.interval
+    return Cause(
+        change=" and ".join(_words(each, beliefs) for each in fix.changes),
+        marks=[mark for each in fix.changes for mark in _marks(episode, each, beliefs)],
+        changed=_arm(passes or [1], mended, [b for _, b in rows[alike:] if b]),
+        control=_arm(controls or [0], unchanged, [a for a, _ in rows[alike:] if a]),
+        effect=fix.effect.value,
+        interval=(interval.low, interval.high) if interval else None,
+    )
+
+
+def _arm(scores: list[float | None], run: Episode, actions: list[Action]) -> Arm:
+    did = [f"calls {each}" for each in actions if not each.name.startswith("beliefs.")]
+    did[MOST_ACTIONS:] = [f"makes {len(did) - MOST_ACTIONS} more calls"] * (len(did) > MOST_ACTIONS)
+    ending = f"raises {run.error}" if run.error else f"returns {as_text([plain(run._end and run._end.output)])[1:-1]}"
+    return Arm(count=sum(map(bool, scores)), runs=len(scores), did=[*did, ending])
+
+
+def _belief(change: Change, beliefs: dict[str, str]) -> str | None:
+    return beliefs.get(str((change.where or {}).get("id"))) if change.target == "belief" else None
+
+
+def _words(change: Change, beliefs: dict[str, str]) -> str:
+    if statement := _belief(change, beliefs):
+        return f'the belief "{statement}" is {change.value}'
+    if change.kind == "prompt":
+        return f'replace "{change.target}" with "{change.value}"' if change.value else f'remove "{change.target}"'
+    return str(change)
+
+
+def _marks(episode: Episode, change: Change, beliefs: dict[str, str]) -> list[Mark]:
+    if statement := _belief(change, beliefs):
+        return [Mark(kind="belief", text=statement)]
+    if change.kind == "prompt":
+        return [Mark(kind="prompt", text=change.target or "")]
+    if change.kind in ("setting", "model"):
+        return [Mark(kind=change.kind, source=change.target or "")]
+    if change.kind == "action":
+        steps = [each for each in episode.calls if each.kind == "llm" and not each.error]
+    else:
+        named = (each for each in episode.calls if each.name == change.target and isinstance(each.input, dict))
+        steps = [each for each in named if all(each.input.get(k) == v for k, v in (change.where or {}).items())]
+    kind = "action" if change.kind == "action" else "tool_result"
+    chosen = steps if change.call is None else steps[change.call : change.call + 1]
+    return [Mark(kind=kind, source=each.name, step=each.step) for each in chosen]
