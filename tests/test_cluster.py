@@ -81,7 +81,8 @@ def test_two_workers_equal_threads_share_a_budget_and_survive_losing_one(cluster
     (tmp_path / f"{os.getpid()}.pid").unlink()
     with open_executor(address) as executor:
         assert run_arms(task, range(20), CONFIGS, seeds=2, executor=executor) == threads
-        assert (budget.spent, len(list(tmp_path.glob("*.pid")))) == (160, 2)
+        # Twice over, each of the two arms has 40 trials, and repeats 16 to check the seed.
+        assert (budget.spent, len(list(tmp_path.glob("*.pid")))) == (2 * 2 * (40 + 16), 2)
         doomed.touch()
         assert run_arms(task, range(20), CONFIGS, seeds=2, executor=executor) == threads
     assert not doomed.exists()
