@@ -96,7 +96,7 @@ def main(limit: int | None, trace: Path) -> None:
     embedded.MOST_SURPRISAL = -1
     held_out = sorted((each for each in examples() if each.held_out), key=lambda each: digest(each.prompt))[:limit]
     provider = Together(Server(default_weights(read_settings().cache), ADAPTER, 3600, SLOTS))
-    replies, log = recorded_replies(trace), Trace(trace)
+    replies, log = recorded_replies(trace) if trace.exists() else {}, Trace(trace)
     with ThreadPoolExecutor(SLOTS) as pool:
         grades = list(pool.map(lambda each: graded(LLM(provider, None, log, replies), each), held_out))
     print(f"{len(grades)} held-out examples\nlimit  right  wrong  abstained")
