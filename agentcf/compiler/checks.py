@@ -16,7 +16,7 @@ from agentcf.compiler.queries import VALUED
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, settings_in, walk
 from agentcf.language.printer import unparse
-from agentcf.language.statements import Domain, Latent, Mechanism, Statement
+from agentcf.language.statements import Domain, Fact, Latent, Mechanism, Statement
 
 FREE = frozenset(map(Fraction, (0, 1)))
 
@@ -85,6 +85,7 @@ def doubts_about(draft: Draft, sentences: list[str], read: Understood, context: 
             yield f"`{each.body()}` takes its branches' chances to be independent. Are they only rates?"
     if read.questions and not (context.story and context.story.lines):
         yield from _idle_priors(new, read)
+        yield from _lone_rates(_new_statements(read, context))
     yield from _near_names(_new_statements(read, context), read)
     yield from _unused_numbers(draft, sentences)
 
@@ -111,6 +112,16 @@ def _near_names(new: Sequence[Statement], read: Understood) -> Iterator[str]:
     for each in new:
         if isinstance(each, Domain) and not each.note and (meant := misspelt(each.variable, defined)):
             yield f"Nothing defines `{each.variable}`. Did you mean `{meant}`?"
+
+
+def _lone_rates(new: Sequence[Statement]) -> Iterator[str]:
+    """A rule's cause with a rate in one group, and nothing else, is most often a prior that gained a condition."""
+    facts = [each for each in new if isinstance(each, Fact)]
+    rated = Counter(map(subject_of, facts))
+    causes = {variable for each in new if isinstance(each, Mechanism) for variable in names_in(each.expression)}
+    for each in facts:
+        if (variable := subject_of(each)) in causes and rated[variable] == 1 and each.left.args[1].args:
+            yield f"`{each.body()}` is the only rate of `{variable}`. Does it hold in that group alone?"
 
 
 def _idle_priors(mechanisms: Sequence[Mechanism], read: Understood) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 from agentcf.compiler.context import Context, Understood
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
@@ -41,6 +42,7 @@ class EmbeddedReader:
         self._sentences, self._context = sentences, context
         self._prompt = prompt_for(sentences, context)
         self._tokens: Tokens = ()
+        self._is_repaired = False
 
     def draft(self, problems: list[str], read: Understood | None) -> Dialogue[Draft]:
         """A small model learns nothing from a message. It keeps what was sound, and the grammar rules out the rest."""
@@ -51,8 +53,8 @@ class EmbeddedReader:
         if problems and (defined := _names_for_the_case(read)):
             kept, names, case_only = _start_of_case(self._tokens), defined, True
         elif problems:
-            kept, seed = _start_of_weakest_line(self._tokens), 0
-        tokens = self._tokens[:kept]
+            kept, seed = 0 if context.subjects else _start_of_weakest_line(self._tokens, self._surprisals()), 0
+        tokens, self._is_repaired = self._tokens[:kept], bool(problems)
         reply = yield Completion(
             text=self._prompt + _text(tokens),
             grammar=grammar_for(self._sentences, context, names, case_only),
@@ -65,15 +67,19 @@ class EmbeddedReader:
         return read_reply(_text(tokens) + reply.text)
 
     def objections(self, doubts: list[str], read: Understood | None) -> Dialogue[list[str]]:
-        background = prompt_for([], self._context)
-        if (found := surprisal(self._tokens, background) + DOUBT * len(doubts)) > MOST_SURPRISAL:
+        if doubts and not self._is_repaired:
+            return doubts
+        if (found := sum(self._surprisals()) + DOUBT * len(doubts)) > MOST_SURPRISAL:
             raise Improbable(" ".join([UNSURE, *doubts]), found)
         yield from ()  # Unlike a hosted model, it needs no call to tell.
         return []
 
+    def _surprisals(self) -> list[float]:
+        return surprisals(self._tokens, prompt_for([], self._context))
 
-def surprisal(tokens: Tokens, background: str) -> float:
-    """Minus the reply's log-probability, less the choices that cannot change the answer."""
+
+def surprisals(tokens: Tokens, background: str) -> list[float]:
+    """Minus each token's log-probability, less the choices that cannot change the answer."""
     text = _text(tokens)
     weights = [1.0] * (len(text) + 1)
     case = found.start() if (found := _CASE.search(text)) else len(text)
@@ -84,11 +90,8 @@ def surprisal(tokens: Tokens, background: str) -> float:
         known.add(word[0])
     for free in (*_CITATION.finditer(text), *_FREE_CHOICE.finditer(text)):
         weights[free.start() : free.end()] = [0.0] * len(free[0])
-    total, end = 0.0, 0
-    for token, logprob in tokens:
-        end += len(token)
-        total -= logprob * weights[end - bool(token)]
-    return total
+    ends = accumulate(len(token) for token, _ in tokens)
+    return [-logprob * weights[end - bool(token)] for (token, logprob), end in zip(tokens, ends, strict=True)]
 
 
 def _text(tokens: Tokens) -> str:
@@ -100,8 +103,8 @@ def _start_of_case(tokens: Tokens) -> int:
     return _tokens_before(tokens, found.start()) if found else len(tokens)
 
 
-def _start_of_weakest_line(tokens: Tokens) -> int:
-    weakest = min(range(len(tokens)), key=lambda at: tokens[at][1])
+def _start_of_weakest_line(tokens: Tokens, surprisals: list[float]) -> int:
+    weakest = surprisals.index(max(surprisals))
     return _tokens_before(tokens, _text(tokens[:weakest]).rfind("\n") + 1)
 
 

@@ -114,6 +114,11 @@ def test_impossible_evidence_is_drafted_again_from_the_least_certain_line():
     assert read.requests[1].text.endswith(LINES) and read.requests[1].seed is not None
 
 
+def test_a_doubted_reading_is_drafted_again():
+    grouped = Hesitates(LINES.replace("P(expired)", "P(expired | full)") + CASE, at="|", logprob=-0.5)
+    assert read(JOB, grouped, LINES.splitlines()[2] + "\n" + CASE).value == pytest.approx(RUNS)
+
+
 def test_an_improbable_reading_gives_no_number_and_is_shown():
     answer = read(JOB, Hesitates(LINES + CASE, at="0"))
     assert (answer.status, answer.value, answer.route) == ("abstained", None, "abstain")
