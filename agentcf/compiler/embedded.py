@@ -14,7 +14,7 @@ from agentcf.language.expression import walk
 from agentcf.language.functions.translation import FAILS
 from agentcf.llm.exchange import Completion, Dialogue
 
-MOST_SURPRISAL = 2.0
+MOST_SURPRISAL = 1.5
 """Past this a reading is not trusted. `python -m reader.calibrate` finds it on examples that were not trained on."""
 DOUBT = 1.0
 """What each doubt of the checks adds to the surprisal."""

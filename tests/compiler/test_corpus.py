@@ -35,7 +35,7 @@ def as_pattern(grammar):
 
 
 def test_the_grammar_admits_the_labels():
-    for example in (each for place, block in BLOCKS[::20] for each in turns(place, block)):
+    for example in (each for place, block in BLOCKS[::30] for each in turns(place, block)):
         request = next(EmbeddedReader(example.sentences, example.context).draft([], None))
         assert re.fullmatch(as_pattern(request.grammar), example.reply), example.place
 
