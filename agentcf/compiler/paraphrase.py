@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agentcf.language.expression import Expr, rewrite, settings_in
+from agentcf.language.expression import Expr, rewrite
 from agentcf.language.printer import unparse
 
 _RELATIONS = {"==": "is", "!=": "is not", ">": "is above", "<": "is below", ">=": "is at least", "<=": "is at most"}
@@ -88,7 +88,7 @@ class _Speaker:
             is_held = change.args[0].op == "name" and change.args[0].text == change.text
             return "as it was" if is_held else self._setting(change.text, change.args[0])
 
-        return _listed(f"{_spaced(each.text)} {verb} {said(each)}" for each in changes)
+        return _listed(f"{_quoted(each.text)} {verb} {said(each)}" for each in changes)
 
     def _setting(self, variable: str, value: Expr) -> str:
         if variable in self._events and value.op == "number" and value.number in (0, 1):
@@ -103,10 +103,10 @@ def _leaves(subject: Expr) -> list[Expr]:
 
 
 def _value(node: Expr) -> str:
-    return _spaced(node.text) if node.op == "name" and not settings_in(node) else unparse(node)
+    return _quoted(node.text) if node.op == "name" else unparse(node)
 
 
-def _spaced(variable: str) -> str:
+def _quoted(variable: str) -> str:
     return f"`{variable}`"
 
 

@@ -143,11 +143,7 @@ class Router:
     def log(self, answer: Answer, *, route: Route, question: str | None = None, trigger: str = "ad-hoc") -> Answer:
         """Tag an answer that was computed elsewhere with its route, and log it if there is a store."""
         settled = answer.status in ("identified", "bounded")
-        if answer.others:
-            others = tuple(
-                self.log(each, route=route, question=_words(each), trigger=trigger) for each in answer.others
-            )
-            answer = answer.model_copy(update={"others": others})
+        answer = self._with_others_logged(answer, route, trigger)
         found = self._tagged(Found(answer), route if settled else "abstain", None)
         return self._record(found, question or answer.query or "", trigger)
 
@@ -183,15 +179,16 @@ class Router:
     def _conclude(
         self, found: Found, routing: Routing, asked: str | Query | WhatIf, trigger: str, trials: int | None
     ) -> Answer:
-        others = tuple(
-            self.log(each, route=routing.tried, question=_words(each), trigger=trigger) for each in found.answer.others
-        )
-        update = {"passed_over": routing.passed_over, "others": others}
-        found = replace(found, answer=found.answer.model_copy(update=update))
+        answer = self._with_others_logged(found.answer, routing.tried, trigger)
+        found = replace(found, answer=answer.model_copy(update={"passed_over": routing.passed_over}))
         found = self._tagged(found, routing.route, routing.source)
         text = found.answer.query or str(routing.question) if isinstance(asked, WhatIf) else str(asked)
         episode = routing.question.episode if routing.question else None
         return self._record(found, text, trigger, trials, episode.id if episode else None)
+
+    def _with_others_logged(self, answer: Answer, route: Route, trigger: str) -> Answer:
+        others = (self.log(each, route=route, question=_words(each), trigger=trigger) for each in answer.others)
+        return answer.model_copy(update={"others": tuple(others)})
 
     def _tagged(self, found: Found, route: Route, source: Model | None) -> Found:
         answer = found.answer

@@ -60,8 +60,6 @@ class StatedRange:
     names: tuple[str, ...]
     """Empty if the sentence does not say whose range it is."""
     range: Range
-    start: int
-    end: int
 
 
 def listed(values: object) -> Range:
@@ -114,7 +112,7 @@ def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange
         kind = "int" if _WHOLE.search(clause) else "float" if _REAL.search(clause) else ""
         found = _range(match, kinds[names[0]] or kind if names else kind, before, after)
         uniform = bool(_EVEN_CHANCES.search(clause)) and not _UNEVEN.search(clause)
-        yield StatedRange(names, replace(found, uniform=uniform), *match.span())
+        yield StatedRange(names, replace(found, uniform=uniform))
 
 
 def _range(match: re.Match[str], kind: str, before: str, after: str) -> Range:
