@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from agentcf.episodes.forking import fork
     from agentcf.episodes.importing.sources import import_episodes
     from agentcf.episodes.patterns import find_patterns
-    from agentcf.episodes.prevention import Postmortem, postmortem, postmortem_async
+    from agentcf.episodes.postmortem import Postmortem, postmortem, postmortem_async
     from agentcf.episodes.recording import last_episode, record
     from agentcf.episodes.replaying import Replay, replay, replay_async
     from agentcf.episodes.tools import tool
@@ -63,7 +63,7 @@ _HOMES = {
     "agentcf.episodes.patterns": ("find_patterns",),
     "agentcf.episodes.forking": ("fork",),
     "agentcf.episodes.importing.sources": ("import_episodes",),
-    "agentcf.episodes.prevention": ("Postmortem", "postmortem", "postmortem_async"),
+    "agentcf.episodes.postmortem": ("Postmortem", "postmortem", "postmortem_async"),
     "agentcf.episodes.recording": ("last_episode", "record"),
     "agentcf.episodes.replaying": ("Replay", "replay", "replay_async"),
     "agentcf.episodes.tools": ("tool",),

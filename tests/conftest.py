@@ -54,7 +54,7 @@ def _loopback_only(resolve):
 def in_process(monkeypatch):
     """Reruns with no worker, for tests that count them in a list, or that replay hundreds of episodes."""
     monkeypatch.setattr("agentcf.episodes.workers.CAN_FORK", False)
-    monkeypatch.setattr("agentcf.episodes.workers._refuse_beside_others", lambda case: None)
+    monkeypatch.setattr("agentcf.episodes.workers._refuse_beside_others", lambda scenario: None)
     monkeypatch.setattr("agentcf.episodes.workers.confine_replays", lambda: None)
 
 

@@ -25,10 +25,10 @@ from agentcf.beliefs.influence import Removal, influence
 from agentcf.beliefs.measuring import Measuring, blamed
 from agentcf.beliefs.reflection import reflect
 from agentcf.beliefs.values import Belief, Bundle, Update
-from agentcf.episodes.case import case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.prevention import Postmortem
+from agentcf.episodes.postmortem import Postmortem
+from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
 from agentcf.llm.budget import Budget
 from agentcf.store.belief_tables import Attribution
@@ -148,11 +148,11 @@ class Beliefs(Measuring):
         token_budget: Budget | None = None,
     ) -> Attribution:
         """`measure`, by replaying the episode as far as the decision. The last five options are as in `replay`."""
-        case = case_of(load_episode(episode), pipeline, None, live, simulate, given, token_budget)
-        bundles = self._made_in(case.episode) if decision is None else [self._stored(decision)]
+        scenario = scenario_of(load_episode(episode), pipeline, None, live, simulate, given, token_budget)
+        bundles = self._made_in(scenario.episode) if decision is None else [self._stored(decision)]
         if len(bundles) > 1:
             raise BeliefError(f"The episode made the decisions {listed([each.id for each in bundles])}. Name one.")
-        with replays(case, bundles[0].ids, by, executor) as reruns:
+        with replays(scenario, bundles[0].ids, by, executor) as reruns:
             rerun = reruns.of_action(bundles[0])
             found = influence(len(bundles[0].ids), rerun, budget, samples, np.random.default_rng(seed))
         return self._measured(bundles[0], found, by)
@@ -176,11 +176,11 @@ class Beliefs(Measuring):
         token_budget: Budget | None = None,
     ) -> list[Update]:
         """Take the outcome from an episode's score, and blame or credit only the beliefs whose change alters it."""
-        case = case_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
-        status, bundles = status_of(case.episode, passing, score), self._made_in(case.episode)
+        scenario = scenario_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
+        status, bundles = status_of(scenario.episode, passing, score), self._made_in(scenario.episode)
         # One outcome is shared out once, so a belief answers for it in the first decision that consulted it.
         first = {id: bundle.id for bundle in reversed(bundles) for id in bundle.ids}
-        with replays(case, list(first), by, executor) as reruns:
+        with replays(scenario, list(first), by, executor) as reruns:
             rerun = reruns.of_outcome(status, passing)
             found = influence(len(first), rerun, budget, samples, np.random.default_rng(seed))
         updates = []
@@ -188,7 +188,7 @@ class Beliefs(Measuring):
             guilt = blamed(bundle, list(first), found, by, status)
             own = {id: weight * (first[id] == bundle.id) for id, weight in guilt.weights.items()}
             self._append([guilt.model_copy(update={"weights": own})])
-            updates.append(self.feedback(bundle, status, note=f"From episode {case.episode.id}."))
+            updates.append(self.feedback(bundle, status, note=f"From episode {scenario.episode.id}."))
         return updates
 
     @staticmethod

@@ -15,11 +15,11 @@ from agentcf.batch import run_batch
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, matches, parts_of
 from agentcf.beliefs.values import Belief, Bundle
-from agentcf.episodes.case import Case, Job, Run
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Call, Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Bench, meter
+from agentcf.episodes.scenario import Job, Run, Scenario
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.workers import Workers
 from agentcf.store.belief_tables import Status
@@ -47,18 +47,18 @@ def status_of(episode: Episode, passing: float = 1.0, score: Score | None = None
 
 
 @contextmanager
-def replays(case: Case, ids: Sequence[str], by: Removal, executor: Executor | None) -> Iterator["Replays"]:
+def replays(scenario: Scenario, ids: Sequence[str], by: Removal, executor: Executor | None) -> Iterator["Replays"]:
     check_removal(by)
-    offered = consulted_in(case.episode)
+    offered = consulted_in(scenario.episode)
     if unseen := [id for id in ids if id not in offered]:
         raise BeliefError(
-            f"Episode {case.episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
+            f"Episode {scenario.episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
             "so a replay cannot take it away. Consult beliefs inside the pipeline, and outside any @tool."
         )
-    with Bench(case, None, executor) as bench:
+    with Bench(scenario, None, executor) as bench:
         bench.reproduce()
         if not bench.reproduced:
-            raise ReplayError(f"No belief can be weighed on episode {case.episode.id}. {bench.doubt()}")
+            raise ReplayError(f"No belief can be weighed on episode {scenario.episode.id}. {bench.doubt()}")
         yield Replays(bench.workers, ids, by, executor)
 
 
@@ -72,7 +72,7 @@ class Replays:
 
     def of_action(self, bundle: Bundle) -> Rerun:
         """For a decision that was written outside the run, the action is what the pipeline returns."""
-        score = partial(_same_action, bundle.action, bundle.id in decisions_in(self.workers.case.episode))
+        score = partial(_same_action, bundle.action, bundle.id in decisions_in(self.workers.scenario.episode))
         return partial(self._run, False, score, (stopping_at(bundle.id),))
 
     def of_outcome(self, status: Status, passing: float) -> Rerun:
@@ -85,13 +85,13 @@ class Replays:
         always: tuple[Change, ...],
         coalitions: NDArray[np.bool_],
     ) -> list[list[float]]:
-        case, episode = self.workers.case, self.workers.case.episode
+        scenario, episode = self.workers.scenario, self.workers.scenario.episode
         reads = (call.step for call in offers_in(episode) if any(each.id in self.ids for each in call.output))
         fork = min(reads, default=0)
         # Replies after the first read are drawn afresh in every run. Were the recorded one kept for the run with all
         # beliefs, it alone would always repeat the action, and chance would look like influence.
         pinned = frozenset(each.seq for each in episode.events if each.kind == "llm" and (each.step or 0) < fork)
-        rules = replace(case.rules, pinned=pinned)
+        rules = replace(scenario.rules, pinned=pinned)
         jobs = [
             ((*always, *(removal(id, self.by) for id, keep in zip(self.ids, kept, strict=True) if not keep)), rules)
             for kept in coalitions.tolist()

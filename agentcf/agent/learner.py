@@ -15,7 +15,7 @@ from agentcf.beliefs.catalogue import MOST_CONSULTED
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.values import Belief
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.prevention import Postmortem
+from agentcf.episodes.postmortem import Postmortem
 from agentcf.episodes.replaying import Replay
 from agentcf.episodes.tools import tool
 from agentcf.evolve.bank import Bank

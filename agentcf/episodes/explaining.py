@@ -9,7 +9,7 @@ from typing import Any
 from agentcf.episodes.alignment import gist_of
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.findings import Arm, Cause, Finding, Mark
+from agentcf.episodes.findings import Ablation, Arm, Finding, Mark
 from agentcf.episodes.messages import Message, as_text, as_tools, parsed, words_of
 from agentcf.episodes.pieces import Piece, pieces_of, without
 from agentcf.episodes.resending import carried_over, protocol_for, reply_to
@@ -140,7 +140,7 @@ def _verdict(found: Screening) -> str:
     return f"That depends on {len(found.causes)} part{'s' * (len(found.causes) > 1)} of its context."
 
 
-def _cause(pieces: list[Piece], samples: Samples, found: Screening, call: ModelCall) -> Cause:
+def _cause(pieces: list[Piece], samples: Samples, found: Screening, call: ModelCall) -> Ablation:
     places = {
         "prompt": "the {} message",
         "tool_result": "the result of {}",
@@ -148,7 +148,7 @@ def _cause(pieces: list[Piece], samples: Samples, found: Screening, call: ModelC
     }
     quoted = " and ".join(f"“{each.text}” in {places[each.kind].format(each.source)}" for each in pieces)
     counts = found.control.kept, len(found.control.replies), samples.kept, len(samples.replies)
-    return Cause(
+    return Ablation(
         change=f"Remove {quoted}",
         marks=[Mark(kind=each.kind, text=each.text, source=each.source, before=call.step) for each in pieces],
         changed=_arm(samples),

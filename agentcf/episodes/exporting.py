@@ -23,7 +23,7 @@ from agentcf.errors import DataError
 from agentcf.events import Event, digest
 
 if TYPE_CHECKING:
-    from agentcf.episodes.prevention import Postmortem
+    from agentcf.episodes.postmortem import Postmortem
 
 _INTERNAL, _CLIENT = 1, 3
 _OK, _ERROR = 1, 2

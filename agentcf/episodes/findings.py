@@ -15,7 +15,7 @@ from agentcf.quoting import printable
 from agentcf.redaction import Redactor
 
 if TYPE_CHECKING:
-    from agentcf.episodes.prevention import Postmortem
+    from agentcf.episodes.postmortem import Postmortem
     from agentcf.episodes.replaying import Replay
 
 MOST_ACTIONS = 8
@@ -43,7 +43,7 @@ class Arm(BaseModel):
     """What a typical one of them did."""
 
 
-class Cause(BaseModel):
+class Ablation(BaseModel):
     change: str
     marks: list[Mark]
     changed: Arm
@@ -59,7 +59,7 @@ class Finding(BaseModel):
     kind: Literal["postmortem", "explanation"]
     step: int | None = None
     headline: str
-    causes: list[Cause]
+    causes: list[Ablation]
     notes: list[str] = []
 
     def __str__(self) -> str:
@@ -119,14 +119,14 @@ def _stem(episode: Episode) -> str:
     return "".join(filter(str.isalnum, episode.id))[:64]
 
 
-def _cause(episode: Episode, fix: "Replay") -> Cause:
+def _cause(episode: Episode, fix: "Replay") -> Ablation:
     passes, controls = (list(each) for each in fix._scores)
     mended = max(zip(passes, fix.runs, strict=False), key=lambda pair: pair[0] or 0, default=(0, fix.runs[0]))[1]
     unchanged = min(zip(controls, fix.control, strict=False), key=lambda pair: pair[0] or 0, default=(0, episode))[1]
     rows = aligned(actions_of(unchanged), actions_of(mended))
     alike = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
     beliefs, interval = beliefs_in(episode), fix.effect.interval
-    return Cause(
+    return Ablation(
         change=" and ".join(_words(each, beliefs) for each in fix.changes),
         marks=[mark for each in fix.changes for mark in _marks(episode, each, beliefs)],
         changed=_arm(passes or [1], mended, [b for _, b in rows[alike:] if b]),

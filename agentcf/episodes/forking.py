@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentcf.episodes import host
-from agentcf.episodes.case import Case, rules_of
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.clients import wrap
 from agentcf.episodes.confinement import declared
@@ -21,6 +20,7 @@ from agentcf.episodes.logs import arguments_of, is_reply, tool_results
 from agentcf.episodes.protocols import gist, text_of, tool_calls
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
+from agentcf.episodes.scenario import Scenario, rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import encode
@@ -74,10 +74,10 @@ def fork(
     functions = {name_of(each): _tool(name_of(each), inspect.unwrap(each)) for each in live}
     host.offer(user)
     conversation = _Conversation(client, protocol, messages[:at], settings, functions, user)
-    case = Case(
+    scenario = Scenario(
         _tools_of(log, messages[at:]), Pipeline(conversation.run, log.pipeline, score=score, is_code=False), {}, rules
     )
-    with Bench(case, k, executor, unchanged_arm=kept) as bench:
+    with Bench(scenario, k, executor, unchanged_arm=kept) as bench:
         first = bench.run(shifted, rules)
         if first.halted:
             raise first.halted

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentcf.batch import run_batch
-from agentcf.episodes.case import Case, Run, case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
@@ -18,6 +17,7 @@ from agentcf.episodes.estimates import Scores, difference_of, mean_of
 from agentcf.episodes.indexing import index_replay
 from agentcf.episodes.recording import Index
 from agentcf.episodes.rerun import on_this_loop
+from agentcf.episodes.scenario import Run, Scenario, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.workers import Workers
@@ -84,9 +84,9 @@ def replay(
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
     The results of the changes are indexed in `store`, for a self-model to learn from.
     """
-    case = case_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
+    scenario = scenario_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
     check_changes(changes)
-    with Bench(case, k, executor) as bench:
+    with Bench(scenario, k, executor) as bench:
         bench.workers.share(changes)
         bench.reproduce()
         if not changes and (bench.reproduced or not (k or live or simulate)):
@@ -114,7 +114,7 @@ class OutOfRuns(Exception):
 class Bench:
     """Trials of one episode. They share its workers, its check of reproduction, and their control arms."""
 
-    case: Case
+    scenario: Scenario
     k: int | None
     executor: Executor | None
     reproduced: bool = False
@@ -131,7 +131,7 @@ class Bench:
     def __post_init__(self) -> None:
         if self.k is not None and not (isinstance(self.k, int) and 2 <= self.k <= MOST_SAMPLES):
             raise ReplayError(f"k is the number of runs in each arm, from 2 to {MOST_SAMPLES:,}. It is {self.k!r}.")
-        self.workers = Workers(self.case)
+        self.workers = Workers(self.scenario)
 
     def __enter__(self) -> "Bench":
         return self
@@ -149,7 +149,7 @@ class Bench:
         if isinstance(first.halted, UndeclaredEffect | Stalled):
             raise first.halted
         runs = self._repeated((), Rules(), first)
-        strayed = [run for run in runs if run.halted or first_divergence(self.case.episode, run.episode)]
+        strayed = [run for run in runs if run.halted or first_divergence(self.scenario.episode, run.episode)]
         self.steady, self.reproduced, self.baseline = _agree(runs), not strayed, (strayed or runs)[0]
 
     def unchanged(self) -> Replay:
@@ -160,12 +160,12 @@ class Bench:
             raise UnrecordedCall(f"{halted} {self.doubt()}") if isinstance(halted, UnrecordedCall) else halted
         answer = Answer(status="abstained", method="replay", reason=self.doubt())
         run = self.baseline.episode
-        return Replay(answer, answer, (), (run,), (), False, first_divergence(self.case.episode, run))
+        return Replay(answer, answer, (), (run,), (), False, first_divergence(self.scenario.episode, run))
 
     def unfounded(self, changes: tuple[Change, ...]) -> Replay:
         """With no control that repeats the episode, a difference cannot be put down to the changes."""
         assert self.baseline
-        if (run := self.run(changes, self.case.rules)).halted:
+        if (run := self.run(changes, self.scenario.rules)).halted:
             raise (
                 type(run.halted)(f"{run.halted} {self.doubt()}") if isinstance(run.halted, ReplayError) else run.halted
             )
@@ -173,12 +173,12 @@ class Bench:
         answer = Answer(
             status="abstained", exact=False, method="replay", reason=f"{halted or ''} {self.doubt()}".strip()
         )
-        divergence = first_divergence(self.case.episode, run.episode)
+        divergence = first_divergence(self.scenario.episode, run.episode)
         return Replay(answer, answer, changes, (run.episode,), (self.baseline.episode,), False, divergence)
 
     def trial(self, changes: tuple[Change, ...], first: Run | None = None) -> Replay:
         """`first` is a run that was already made with these changes."""
-        rules = self.case.rules
+        rules = self.scenario.rules
         first = first or self.run(changes, rules)
         runs, sampled = [first], bool(first.names("live", "llm")) or not self.steady
         if first.halted and not sampled:
@@ -200,7 +200,7 @@ class Bench:
             raise first.halted
         k = self.k or SAMPLES
         pinned = first.pinned if first.names("live", "llm") else None
-        rules = replace(self.case.rules, pinned=pinned)
+        rules = replace(self.scenario.rules, pinned=pinned)
         needs_control = bool(changes) and (fresh or pinned not in self._controls)
         # The arms alternate, so that a provider that drifts, or a budget that runs out, treats them alike.
         jobs = [(arm, rules) for _ in range(k) for arm in (changes, self.unchanged_arm)[: 1 + needs_control]][1:]
@@ -215,9 +215,9 @@ class Bench:
         return self.result(changes, runs, self._controls[pinned] if changes else [], exact=False)
 
     def result(self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool) -> Replay:
-        episode = self.case.episode
+        episode = self.scenario.episode
         finished = [run.episode for run in (*runs, *control) if not run.halted]
-        scored = bool(self.case.pipeline.score) or all(each.score is not None for each in (episode, *finished))
+        scored = bool(self.scenario.pipeline.score) or all(each.score is not None for each in (episode, *finished))
         new, old = (
             [
                 None if run.halted else run.episode.score if scored else float(not same_ending(episode, run.episode))
@@ -254,12 +254,12 @@ class Bench:
 
     def doubt(self) -> str:
         assert self.baseline
-        episode = self.case.episode
+        episode = self.scenario.episode
         if episode.status == "incomplete":
             return "The episode is incomplete, so what the pipeline did after its last call is not known."
         where = first_divergence(episode, self.baseline.episode)
         parting = f" They part at {where}." if where else ""
-        if self.steady and self.case.pipeline.code != episode.code:
+        if self.steady and self.scenario.pipeline.code != episode.code:
             return f"The code has changed since the recording, and does not repeat it.{parting}"
         if not self.steady:
             cause = "The pipeline is not deterministic: unchanged replays differ from each other."
@@ -287,7 +287,7 @@ class Bench:
     def _caveats(
         self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        episode, every = self.case.episode, (*runs, *control)
+        episode, every = self.scenario.episode, (*runs, *control)
 
         def names(source: str, kind: str | None = None) -> list[str]:
             return sorted({name for run in every for name in run.names(source, kind)})
@@ -299,7 +299,7 @@ class Bench:
         assumptions += sorted({doubt for run in every for doubt in run.doubts})
         warnings = [self.doubt()] if self.baseline and not self.reproduced else []
         warnings += [f"The change `{change}` applied to no call." for change in _unused(changes, runs)]
-        if self.reproduced and self.case.pipeline.code != episode.code:
+        if self.reproduced and self.scenario.pipeline.code != episode.code:
             warnings.append("The code has changed since the recording, though it still repeats this episode.")
         if exact and all(run.drew for run in every):
             warnings.append(f"A global random generator was used, though {WARY_CHECKS} runs agreed. Use agentcf.rng().")

@@ -12,13 +12,13 @@ from dataclasses import replace
 from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from agentcf.episodes.case import Case, Job, Run, arguments_for, host_loop
 from agentcf.episodes.context import inside
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import Halt
 from agentcf.episodes.histories import follow_histories
 from agentcf.episodes.identity import reachable_from
 from agentcf.episodes.recording import bound_arguments
+from agentcf.episodes.scenario import Job, Run, Scenario, arguments_for, host_loop
 from agentcf.episodes.session import Score, Session, score_of
 from agentcf.episodes.tape import Tape, Witness
 from agentcf.errors import AgentCFError
@@ -32,17 +32,17 @@ class Rerun:
 
     def __init__(
         self,
-        case: Case,
+        scenario: Scenario,
         job: Job,
         witness: Witness,
         check: Callable[[BaseException | None], AgentCFError | None] = lambda error: None,
     ) -> None:
-        (changes, rules), episode, pipeline = job, case.episode, case.pipeline
-        arguments = arguments_for(case, changes)
+        (changes, rules), episode, pipeline = job, scenario.episode, scenario.pipeline
+        arguments = arguments_for(scenario, changes)
         tools = partial(reachable_from, pipeline.function)
         self.tape = tape = Tape(episode, changes, rules, witness, edited=pipeline.code != episode.code, tools=tools)
         tape.used.update(place for place, change in enumerate(changes) if change.kind == "setting")
-        supplied = {*case.given, *(change.target for change in changes if change.kind == "setting")}
+        supplied = {*scenario.given, *(change.target for change in changes if change.kind == "setting")}
         for name, loss in episode._opening.losses.items():
             is_default = arguments.get(name) is getattr(pipeline.signature.parameters.get(name), "default", None)
             tape.doubt(None if name in supplied or is_default or loss == "altered" else loss)

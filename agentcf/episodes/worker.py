@@ -15,13 +15,13 @@ from itertools import islice
 from typing import Any, NoReturn
 
 from agentcf.episodes import host
-from agentcf.episodes.case import Case, Job, Run
 from agentcf.episodes.clock import Clock, others_are_idle
 from agentcf.episodes.confinement import declared, modules_on_stack, undeclared
 from agentcf.episodes.context import claim_every_thread, follow_threads
 from agentcf.episodes.errors import ReplayError, Stalled
 from agentcf.episodes.host import Channel, Link, Raised
 from agentcf.episodes.rerun import Rerun, scored
+from agentcf.episodes.scenario import Job, Run, Scenario
 from agentcf.episodes.severing import cut_off, sever
 from agentcf.episodes.tape import Rules, Witness
 from agentcf.errors import AgentCFError
@@ -36,13 +36,13 @@ _MOST_LEAPS = 20_000
 _HANDOVERS = ("queue.", "concurrent.futures.", "multiprocessing.")
 
 
-def work(case: Case, channel: Channel, scratch: str, had_threads: bool) -> NoReturn:
+def work(scenario: Scenario, channel: Channel, scratch: str, had_threads: bool) -> NoReturn:
     """All that the fork ever does. It must never return into the host's own code."""
     try:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         _alarm(_SETTING_UP)
         if not is_importing():
-            _Worker(case, channel, scratch, had_threads).serve()
+            _Worker(scenario, channel, scratch, had_threads).serve()
     finally:
         os._exit(1)
 
@@ -54,8 +54,8 @@ def is_importing() -> bool:
 
 
 class _Worker:
-    def __init__(self, case: Case, channel: Channel, scratch: str, had_threads: bool) -> None:
-        self.case, self.channel, self.had_threads = case, channel, had_threads
+    def __init__(self, scenario: Scenario, channel: Channel, scratch: str, had_threads: bool) -> None:
+        self.scenario, self.channel, self.had_threads = scenario, channel, had_threads
         follow_threads()
         self.was_written = sever(channel.connection.fileno(), scratch)
         self.clock = Clock(self._backs_off, self._leapt, self._waits_alone)
@@ -77,7 +77,7 @@ class _Worker:
             content = self.jobs.get()
             try:
                 job, wants_score = self.channel.unpack(content)
-                while self.witness.runs < WITNESSED and (job[0] or job[1].sample) and self.case.pipeline.is_code:
+                while self.witness.runs < WITNESSED and (job[0] or job[1].sample) and self.scenario.pipeline.is_code:
                     self._play(((), Rules()))
                 self._report(*self._play(job), wants_score)
             except Exception as error:
@@ -87,7 +87,7 @@ class _Worker:
         _alarm(_SETTING_UP)
         self.clock.restart()
         self.was_written()
-        rerun = Rerun(self.case, job, self.witness, self._check)
+        rerun = Rerun(self.scenario, job, self.witness, self._check)
         claim_every_thread(rerun.session)
         asyncio.set_event_loop(loop := self._loop)
         self.rerun, self._leaps = rerun, 0
@@ -113,7 +113,7 @@ class _Worker:
 
     def _report(self, run: Run, returned: Any, wants_score: bool) -> None:
         """The host scores the run, unless the outcome cannot be sent to it."""
-        score, outcome = self.case.pipeline.score if wants_score else None, None
+        score, outcome = self.scenario.pipeline.score if wants_score else None, None
         if score and self.link.carries([returned]):
             with suppress(Exception):
                 outcome = self.channel.pack(returned)
@@ -165,8 +165,8 @@ class _Worker:
 
     def _idled_before(self) -> float:
         """The time that the recording spent outside its calls, and may need again."""
-        end = self.case.episode._end
-        return max(0, ((end and end.seconds) or 0) - sum(each.seconds or 0 for each in self.case.episode._steps))
+        end = self.scenario.episode._end
+        return max(0, ((end and end.seconds) or 0) - sum(each.seconds or 0 for each in self.scenario.episode._steps))
 
     def _backs_off(self) -> bool:
         """A wait that follows a provider's refusal is meant for the provider, so it is not skipped."""

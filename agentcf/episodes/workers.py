@@ -1,4 +1,4 @@
-"""Where a case is rerun: in worker processes that are kept for the next run, or failing that in this one."""
+"""Where a scenario is rerun: in worker processes that are kept for the next run, or failing that in this one."""
 
 import asyncio
 import contextvars
@@ -20,7 +20,6 @@ from multiprocessing import Pipe
 from typing import Any
 
 from agentcf.episodes import host
-from agentcf.episodes.case import Case, Job, Run, arguments_for
 from agentcf.episodes.changes import Change
 from agentcf.episodes.clock import find_imported_names
 from agentcf.episodes.confinement import confine_replays
@@ -28,6 +27,7 @@ from agentcf.episodes.context import inside
 from agentcf.episodes.errors import ReplayError, Stalled
 from agentcf.episodes.host import Channel, Raised
 from agentcf.episodes.rerun import Rerun, own_loop, scored
+from agentcf.episodes.scenario import Job, Run, Scenario, arguments_for
 from agentcf.episodes.tape import Rules, Witness
 from agentcf.episodes.worker import WITNESSED, is_importing, work
 
@@ -49,22 +49,22 @@ class _Lost(ReplayError):
 class Workers:
     """Threads may share it. Sent to another process, it starts workers of its own there."""
 
-    def __init__(self, case: Case) -> None:
-        self.case = case
-        self._isolated = case.pipeline.isolate and CAN_FORK
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self._isolated = scenario.pipeline.isolate and CAN_FORK
         self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
         self._all: set[_Process] = set()
         self._witness, self._lock = Witness(), threading.Lock()
         self._shared: dict[int, Any] = {}
-        host.offer(getattr(case.pipeline.function, "__self__", None), *case.given.values())
-        payloads = (each for event in case.episode.events for each in (event.input, event.output))
+        host.offer(getattr(scenario.pipeline.function, "__self__", None), *scenario.given.values())
+        payloads = (each for event in scenario.episode.events for each in (event.input, event.output))
         self._shared |= {id(each): each for each in payloads if isinstance(each, dict | list)}
-        self.share(case.rules)
+        self.share(scenario.rules)
         if not self._isolated:
-            _refuse_beside_others(case)
+            _refuse_beside_others(scenario)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workers, (self.case,)
+        return Workers, (self.scenario,)
 
     def __enter__(self) -> "Workers":
         return self
@@ -84,7 +84,7 @@ class Workers:
             self._shared[id(value)] = value
 
     def run(self, job: Job, score: bool = True) -> Run:
-        arguments_for(self.case, job[0])  # A misspelt setting needs no worker to be refused.
+        arguments_for(self.scenario, job[0])  # A misspelt setting needs no worker to be refused.
         if not self._isolated:
             return self._run_here(job, score)
         self.share(job)
@@ -106,7 +106,7 @@ class Workers:
             returned = process.channel.unpack(outcome)
         except Exception:
             returned = run.episode.outcome
-        return scored(run, returned, self.case.pipeline.score)
+        return scored(run, returned, self.scenario.pipeline.score)
 
     def _take(self) -> "_Process":
         while True:
@@ -123,7 +123,7 @@ class Workers:
             self._retire(process)
 
     def _fork(self) -> "_Process":
-        self._all.add(process := _Process(self.case, self._shared.copy()))
+        self._all.add(process := _Process(self.scenario, self._shared.copy()))
         return process
 
     def _retire(self, process: "_Process") -> None:
@@ -132,12 +132,12 @@ class Workers:
 
     def _run_here(self, job: Job, score: bool) -> Run:
         def drive(running: Coroutine[Any, Any, Run]) -> Run:
-            return asyncio.run_coroutine_threadsafe(running, self.case.loop or own_loop()).result()
+            return asyncio.run_coroutine_threadsafe(running, self.scenario.loop or own_loop()).result()
 
         confine_replays()
-        while self._witness.runs < WITNESSED and (job[0] or job[1].sample) and self.case.pipeline.is_code:
+        while self._witness.runs < WITNESSED and (job[0] or job[1].sample) and self.scenario.pipeline.is_code:
             self._run_here(((), Rules()), False)
-        rerun = Rerun(self.case, job, self._witness)
+        rerun = Rerun(self.scenario, job, self._witness)
         run = rerun.play(drive)
         for thread in [x for x in threading.enumerate() if getattr(x, "_agentcf_session", None) is rerun.session]:
             thread.join(1)
@@ -146,14 +146,14 @@ class Workers:
                     f"The replay started the thread {thread.name}, which outlives it and may call no tool. Restart the "
                     "program before it takes real work, and replay in a worker process."
                 )
-        return scored(run, rerun.returned, self.case.pipeline.score if score else None)
+        return scored(run, rerun.returned, self.scenario.pipeline.score if score else None)
 
 
 class _Process:
     """The host's end of one worker."""
 
-    def __init__(self, case: Case, shared: dict[int, Any]) -> None:
-        self.generation, self._loop, had_threads = len(shared), case.loop, bool(_bystanders())
+    def __init__(self, scenario: Scenario, shared: dict[int, Any]) -> None:
+        self.generation, self._loop, had_threads = len(shared), scenario.loop, bool(_bystanders())
         self._forked_among_threads = self.may_try_again = threading.active_count() > 1
         shared |= host.offered()
         with suppress(IndexError, ImportError):
@@ -171,7 +171,7 @@ class _Process:
             os.rmdir(scratch)
             raise ReplayError(f"Cannot start a worker process for the replay: {error.strerror}.") from None
         if pid == 0:
-            work(case, Channel(theirs, shared), scratch, had_threads)
+            work(scenario, Channel(theirs, shared), scratch, had_threads)
         theirs.close()
         self.channel = Channel(ours, shared)
         self.close = weakref.finalize(self, _end, os.getpid(), pid, ours, scratch)
@@ -259,11 +259,11 @@ def _bystanders() -> list[str]:
     ]
 
 
-def _refuse_beside_others(case: Case) -> None:
-    loop, others = case.loop, _bystanders()
+def _refuse_beside_others(scenario: Scenario) -> None:
+    loop, others = scenario.loop, _bystanders()
     with suppress(RuntimeError):
         loop = loop or asyncio.get_running_loop()
-    if case.loop:
+    if scenario.loop:
         others = [each for each in others if each != threading.main_thread().name]
     tasks = [each for each in (asyncio.all_tasks(loop) if loop else ()) if not _is_a_notebooks(each)]
     if others or len(tasks) > 1:

@@ -14,7 +14,7 @@ from agentcf.agent.router.registry import LAST, Registry
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall
-from agentcf.episodes.prevention import postmortem
+from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.replaying import Replay, replay
 from agentcf.episodes.transcripts import transcript_of

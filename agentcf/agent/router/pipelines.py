@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from agentcf.episodes.case import rules_of
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.recording import Pipeline
+from agentcf.episodes.scenario import rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import encode, masked
 from agentcf.llm.budget import Budget

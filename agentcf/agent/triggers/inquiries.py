@@ -13,7 +13,7 @@ from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import Inquiry, shielded
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.prevention import Postmortem, postmortem
+from agentcf.episodes.postmortem import Postmortem, postmortem
 from agentcf.episodes.replaying import CHECKS, SAMPLES
 from agentcf.experiments.comparison import Comparison
 from agentcf.language import Answer, Query

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from sqlalchemy import select
 
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.findings import Cause, Finding, Mark, kept_findings
+from agentcf.episodes.findings import Ablation, Finding, Mark, kept_findings
 from agentcf.episodes.messages import as_text
 from agentcf.episodes.patterns import Failure, Patterns, Trial, patterns_of, read_files, trial_of
 from agentcf.episodes.transcripts import (
@@ -186,7 +186,7 @@ def _ending(episode: Episode) -> Entry:
     return Entry("outcome", as_text(plain(episode._end.output)))
 
 
-def _panel(finding: Finding, cause: Cause, entries: list[Entry]) -> dict[str, Any]:
+def _panel(finding: Finding, cause: Ablation, entries: list[Entry]) -> dict[str, Any]:
     arms = (("With the change", cause.changed), ("Control", cause.control))
     return {
         "title": visible(clipped(cause.change[:1].upper() + cause.change[1:], 600)),

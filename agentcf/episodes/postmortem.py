@@ -6,12 +6,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from agentcf.episodes.case import arguments_for, case_of
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Bench, OutOfRuns, Replay, check_changes
 from agentcf.episodes.rerun import on_this_loop
+from agentcf.episodes.scenario import arguments_for, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import decode_or_keep
 from agentcf.language.answer import Answer, Option, Ranking, Value
@@ -63,10 +63,10 @@ def postmortem(
     `candidates`, each setting is tried at its default and each switch the other way. The rest is as in `replay`.
     """
     failed = load_episode(episode)
-    case = case_of(failed, pipeline, score, live, simulate, given, token_budget)
+    scenario = scenario_of(failed, pipeline, score, live, simulate, given, token_budget)
     changes = [*(candidates or ()), *(_borrowed(failed, load_episode(like)) if like else ())]
     if candidates is None and like is None:
-        changes = list(_switched(failed, case.pipeline.signature.parameters))
+        changes = list(_switched(failed, scenario.pipeline.signature.parameters))
     check_changes(changes)
     if not 0 < len(changes) <= MOST_CANDIDATES:
         raise ReplayError(
@@ -75,20 +75,20 @@ def postmortem(
         )
     if not 1 <= max_size <= 5 or max_runs < 1:
         raise ReplayError(f"max_size must be 1 to 5 and max_runs at least 1. They are {max_size} and {max_runs}.")
-    grade = case.pipeline.score or (lambda run: run.outcome if isinstance(run.outcome, int | float) else None)
+    grade = scenario.pipeline.score or (lambda run: run.outcome if isinstance(run.outcome, int | float) else None)
 
     def succeeded(run: Episode) -> bool:
         # With no way to score it, a run that raised is mended by any run that does not.
         value = grade(run)
-        return bool(failed.error and not case.pipeline.score) if value is None else bool(value >= passing)
+        return bool(failed.error and not scenario.pipeline.score) if value is None else bool(value >= passing)
 
     if not failed.error and failed.status != "incomplete":
         if grade(failed) is None:
             raise ReplayError(f"Episode {failed.id} has no score. Pass score=lambda run: ..., true for a success.")
         if succeeded(failed):
             raise ReplayError(f"Episode {failed.id} did not fail: its score reaches passing={passing:g}.")
-    arguments_for(case, tuple(changes))  # A misspelt setting is refused before anything is run.
-    with Bench(case_of(failed, pipeline, succeeded, live, simulate, given, token_budget), k, executor) as bench:
+    arguments_for(scenario, tuple(changes))  # A misspelt setting is refused before anything is run.
+    with Bench(scenario_of(failed, pipeline, succeeded, live, simulate, given, token_budget), k, executor) as bench:
         bench.workers.share(changes)
         bench.reproduce()
         if not bench.reproduced:
@@ -153,7 +153,7 @@ def _cheapest_first(
 
 
 def _prevents(bench: Bench, changes: tuple[Change, ...]) -> Replay | None:
-    first = bench.run(changes, bench.case.rules)
+    first = bench.run(changes, bench.scenario.rules)
     certain = not (first.names("live") or first.drew or first.halted)
     if certain and first.used and not first.episode.score:
         return None
@@ -163,7 +163,7 @@ def _prevents(bench: Bench, changes: tuple[Change, ...]) -> Replay | None:
     if not _convincing(result):
         return None
     # Among many trials some look good by luck, so the estimate that is reported comes from fresh runs.
-    result = bench.sample(changes, bench.run(changes, bench.case.rules), fresh=True)
+    result = bench.sample(changes, bench.run(changes, bench.scenario.rules), fresh=True)
     return result if _convincing(result) else None
 
 

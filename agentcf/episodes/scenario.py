@@ -27,7 +27,7 @@ host_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("agentcf_lo
 
 
 @dataclass(frozen=True)
-class Case:
+class Scenario:
     episode: Episode
     pipeline: Pipeline
     given: Mapping[str, Any]
@@ -55,7 +55,7 @@ class Run:
         return [each.name for each in self.episode._steps if each.source == source and kind in (None, each.kind)]
 
 
-def case_of(
+def scenario_of(
     episode: Episode,
     function: Callable[..., Any],
     score: Score | None,
@@ -63,7 +63,7 @@ def case_of(
     simulate: Mapping[Any, Callable[..., Any]] | None,
     given: Mapping[str, Any] | None,
     budget: Budget | None,
-) -> Case:
+) -> Scenario:
     if episode._opening.imported:
         raise ReplayError(f"Episode {episode.id} is an imported log, with no code to run again. Use agentcf.fork.")
     if not callable(function):
@@ -80,7 +80,7 @@ def case_of(
         score = partial(_score_unless_repeated, episode, pipeline.score)
     unrecorded: dict[str, Any] = {"folder": None, "store": None, "on_episode": None}
     pipeline = replace(pipeline, function=function, score=score or pipeline.score, version=pipeline.code, **unrecorded)
-    return Case(episode, pipeline, given or {}, rules_of(live, simulate, budget), host_loop.get())
+    return Scenario(episode, pipeline, given or {}, rules_of(live, simulate, budget), host_loop.get())
 
 
 def _score_unless_repeated(episode: Episode, score: Score, run: Episode) -> float | bool | None:
@@ -98,11 +98,11 @@ def rules_of(live: Collection[Any], simulate: Mapping[Any, Callable[..., Any]] |
     return Rules(frozenset(map(name_of, live)), simulators, sample=True, budget=budget)
 
 
-def arguments_for(case: Case, changes: tuple[Change, ...]) -> dict[str, Any]:
-    parameters, name = case.pipeline.signature.parameters, case.episode.pipeline
-    stored = case.episode._opening.inputs | case.episode._opening.config
+def arguments_for(scenario: Scenario, changes: tuple[Change, ...]) -> dict[str, Any]:
+    parameters, name = scenario.pipeline.signature.parameters, scenario.episode.pipeline
+    stored = scenario.episode._opening.inputs | scenario.episode._opening.config
     settings = {str(change.target): change.value for change in changes if change.kind == "setting"}
-    supplied = {**case.given, **settings}
+    supplied = {**scenario.given, **settings}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     for unknown in () if takes_any else (stored | supplied).keys() - parameters.keys():
         guess = "".join(f" Did you mean `{each}`?" for each in get_close_matches(unknown, parameters, 1))
@@ -113,10 +113,10 @@ def arguments_for(case: Case, changes: tuple[Change, ...]) -> dict[str, Any]:
         try:
             if stored[key] != REDACTED or key not in defaults:
                 arguments[key] = decode(stored[key], wary=True)
-            if changes and case.episode._opening.losses.get(key) == "altered":
+            if changes and scenario.episode._opening.losses.get(key) == "altered":
                 raise ReplayError("it could not be stored faithfully")
         except ReplayError as error:
-            if key not in defaults or not _is_default(case, key, defaults[key], stored[key]):
+            if key not in defaults or not _is_default(scenario, key, defaults[key], stored[key]):
                 raise ReplayError(f"The argument `{key}` of `{name}`: {error}. Pass given={{{key!r}: ...}}.") from None
             arguments[key] = defaults[key]
     # A pipeline may alter its arguments, and the next run needs the same ones.
@@ -128,8 +128,8 @@ def arguments_for(case: Case, changes: tuple[Change, ...]) -> dict[str, Any]:
     return {key: arguments[key] for key in (*stored, *arguments)}
 
 
-def _is_default(case: Case, key: str, default: Any, stored: Any) -> bool:
-    opening = case.pipeline.opening({key: default}, Session("", case.pipeline.cleaner({}), 0))
+def _is_default(scenario: Scenario, key: str, default: Any, stored: Any) -> bool:
+    opening = scenario.pipeline.opening({key: default}, Session("", scenario.pipeline.cleaner({}), 0))
     return bool((opening.inputs | opening.config)[key] == stored)
 
 
