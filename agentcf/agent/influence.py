@@ -25,12 +25,12 @@ from agentcf.beliefs.influence import Removal, influence
 from agentcf.beliefs.measuring import Measuring, blamed
 from agentcf.beliefs.reflection import reflect
 from agentcf.beliefs.values import Belief, Bundle, Update
+from agentcf.budget import Budget
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.postmortem import Postmortem
 from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
-from agentcf.llm.budget import Budget
 from agentcf.store.belief_tables import Attribution
 from agentcf.tables.names import listed, shown
 

@@ -15,10 +15,11 @@ from agentcf.batch import run_batch
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, matches, parts_of
 from agentcf.beliefs.values import Belief, Bundle
+from agentcf.budget import run_budget
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Call, Episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.replaying import Bench, meter
+from agentcf.episodes.replaying import Bench
 from agentcf.episodes.scenario import Job, Run, Scenario
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.workers import Workers
@@ -96,8 +97,8 @@ class Replays:
             ((*always, *(removal(id, self.by) for id, keep in zip(self.ids, kept, strict=True) if not keep)), rules)
             for kept in coalitions.tolist()
         ]
-        if count := meter.get():
-            count(len(jobs))
+        if runs := run_budget.get():
+            runs.spend(len(jobs))
         return run_batch(partial(_scored, self.workers, scored, score), jobs, self.executor, "Replaying")
 
 

@@ -59,7 +59,7 @@ def evaluate(
     Example: agentcf eval twin-world --limit 6
     """
     from agentcf.evals import saved
-    from agentcf.evals.suites import Report, Run, find_suite
+    from agentcf.evals.suites import Report, Run, find_suite, token_budget
     from agentcf.events import Trace
 
     report: Report
@@ -87,7 +87,7 @@ def evaluate(
             open_provider=partial(open_provider, llm, scheduler),
             hosted_workers=workers or (CLUSTER_CALLS if scheduler else HOSTED_WORKERS),
             on_cluster=bool(scheduler),
-            budget=budget,
+            budget=token_budget(budget),
         )
         if run_suite:
             report = run_suite(run)

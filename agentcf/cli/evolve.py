@@ -2,13 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from agentcf.budget import MemoryBudget
 from agentcf.cli.ask import LLMOption
 from agentcf.cli.conventions import JsonFlag, todays_trace
 from agentcf.cli.memory import BankOption, SnapshotOption, open_bank
@@ -79,7 +78,6 @@ def evolve(
     from agentcf.evolve.evolving import held_out, retrieval_for
     from agentcf.evolve.loop import Evolution, Plan
     from agentcf.evolve.team import Team
-    from agentcf.llm.budget import TokenBudget
     from agentcf.report.memory import describe_snapshot
     from agentcf.store import Store
 
@@ -87,7 +85,7 @@ def evolve(
     cases = read_cases(table, **layout)
     train, judges = held_out(cases, read_cases(validation, **layout) if validation else None, seed)
     shared: dict[str, Any] = {"policy": policy, "documents": documents or (), "trace": trace or todays_trace("evolve-")}
-    team = Team.of(llm, proposer, verifier, **shared, budget=TokenBudget(budget) if budget else None)
+    team = Team.of(llm, proposer, verifier, **shared, budget=tokens_up_to(budget))
     with Store(store) as opened:
         growing = Bank(opened, bank)
         retrieval = retrieval_for(growing, retriever, memories, tokens)
@@ -96,9 +94,8 @@ def evolve(
         say(f"Cases: {len(train)} for training and {len(judges)} for validation, solved by {team.solver.name}.")
         if done := len(evolution.finished()):
             say(f"The bank already has this run up to round {done}." + " Raise --rounds to go on." * (done >= rounds))
-        with stopping_at(budget):
-            for tried in evolution.rounds():
-                say(f"Stored snapshot {tried.snapshot.number}.")
+        for tried in evolution.rounds():
+            say(f"Stored snapshot {tried.snapshot.number}.")
         snapshots = evolution.finished()
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in snapshots], indent=2))
@@ -132,7 +129,6 @@ def solve(
     from agentcf.evolve import Case, read_unlabelled
     from agentcf.evolve.solving import solve_with
     from agentcf.evolve.team import Team
-    from agentcf.llm.budget import TokenBudget
     from agentcf.llm.settings import read_settings
     from agentcf.report.memory import describe_solution
 
@@ -143,7 +139,7 @@ def solve(
     else:
         raise DataError("Give either a table of cases, or one case by --evidence, --question and an --option for each.")
     with open_bank(store, bank) as opened:
-        number, budget = opened.snapshot(snapshot).number, TokenBudget(read_settings().token_budget * len(cases))
+        number, budget = opened.snapshot(snapshot).number, read_settings().budget(len(cases))
         shared: dict[str, Any] = {
             "policy": policy,
             "documents": documents or (),
@@ -166,14 +162,8 @@ def layout_of(columns: list[str] | None, question: str | None, options: list[str
     return {"columns": dict(each.split("=", 1) for each in columns or ()), "question": question, "options": options}
 
 
-@contextmanager
-def stopping_at(budget: int | None) -> Iterator[None]:
-    from agentcf.llm.errors import OverBudget
-
-    try:
-        yield
-    except OverBudget:
-        raise OverBudget(f"The next call could pass --budget {budget}. Run again to resume, or raise it.") from None
+def tokens_up_to(budget: int | None) -> MemoryBudget:
+    return MemoryBudget(budget, "tokens", "Run again to resume, or raise --budget.")
 
 
 def say(text: str) -> None:

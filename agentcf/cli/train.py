@@ -20,7 +20,7 @@ from agentcf.cli.evolve import (
     VerifierOption,
     layout_of,
     say,
-    stopping_at,
+    tokens_up_to,
 )
 from agentcf.errors import DataError
 from agentcf.llm.training_defaults import GRPO, MAX_TOKENS, TUNING
@@ -69,16 +69,14 @@ def export(
     from agentcf.evolve.team import Team
     from agentcf.evolve.training.examples import ROLES, check_replaceable, write_examples
     from agentcf.evolve.training.teaching import collect_with
-    from agentcf.llm.budget import TokenBudget
     from agentcf.report.training import describe_export
 
     cases = read_cases(table, **layout_of(column, question, option))
     check_replaceable(output)
-    limit = TokenBudget(budget) if budget else None
+    limit = tokens_up_to(budget)
     team = Team.of(llm, proposer, verifier, policy=policy, documents=documents or (), trace=_trace(trace), budget=limit)
     say(f"Cases: {len(cases)}, solved by {team.solver.name} and taught by {team.proposer.name}.")
-    with stopping_at(budget):
-        collected = collect_with(team, cases, attempts)
+    collected = collect_with(team, cases, attempts)
     counts = Counter(each.role for each in collected.examples)
     roles: dict[str, int] = {role: counts[role] for role in ROLES}
     if not collected.examples:

@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agentcf.budget import Budget
 from agentcf.episodes import host
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.clients import wrap
@@ -25,7 +26,6 @@ from agentcf.episodes.session import Score
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import encode
 from agentcf.events import Event
-from agentcf.llm.budget import Budget
 
 MOST_TURNS = 50
 _LONGEST_UNSTREAMED = 8192

@@ -6,16 +6,16 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
+from agentcf.budget import Budget, MemoryBudget
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.replaying import Bench, OutOfRuns, Replay, check_changes
+from agentcf.episodes.replaying import Bench, Replay, check_changes
 from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.scenario import arguments_for, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import decode_or_keep
 from agentcf.language.answer import Answer, Option, Ranking, Value
-from agentcf.llm.budget import Budget
 
 MOST_CANDIDATES = 1000
 LIKELY = 0.5
@@ -94,17 +94,16 @@ def postmortem(
         if not bench.reproduced:
             answer = Answer(status="abstained", reason=bench.doubt(), method="postmortem by replay")
             return Postmortem(answer, (), (), 0, False)
-        bench.spent, bench.limit = 0, max_runs
-        return _search(bench, changes, max_size)
+        bench.runs = runs = MemoryBudget(max_runs, "runs", within=bench.runs)
+        return _search(bench, runs, changes, max_size)
 
 
 postmortem_async = on_this_loop(postmortem)
 
 
-def _search(bench: Bench, changes: list[Change], max_size: int) -> Postmortem:
+def _search(bench: Bench, runs: MemoryBudget, changes: list[Change], max_size: int) -> Postmortem:
     found: dict[frozenset[int], Replay] = {}
     untested: list[tuple[tuple[Change, ...], str]] = []
-    exhausted = False
     places = [change._place for change in changes]
 
     def cost(chosen: Iterable[int]) -> float:
@@ -115,7 +114,7 @@ def _search(bench: Bench, changes: list[Change], max_size: int) -> Postmortem:
             return False
         return len({places[each] for each in chosen}) == len(chosen)
 
-    try:
+    with runs.until_spent():
         for size in range(1, max_size + 1):
             # Two sufficient faults hide each other from every single change, so no candidate is ever ruled out.
             sets = filter(worth_trying, _cheapest_first([change.cost for change in changes], size, found, cost))
@@ -126,11 +125,10 @@ def _search(bench: Bench, changes: list[Change], max_size: int) -> Postmortem:
                         found[frozenset(chosen)] = fix
                 except ReplayError as error:
                     untested.append((attempt, str(error)))
-    except OutOfRuns:
-        exhausted = True
+    exhausted = bool(runs.refusal)
     fixes = tuple(found[key] for key in sorted(found, key=lambda key: (cost(key), len(key), sorted(key))))
     answer = _answer(fixes, untested, exhausted, max_size)
-    return Postmortem(answer, fixes, tuple(untested), bench.spent, not exhausted and not untested)
+    return Postmortem(answer, fixes, tuple(untested), runs.spent, not exhausted and not untested)
 
 
 def _cheapest_first(

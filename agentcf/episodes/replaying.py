@@ -4,11 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentcf.batch import run_batch
+from agentcf.budget import Budget, run_budget
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
@@ -22,7 +22,6 @@ from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.workers import Workers
 from agentcf.language.answer import Answer
-from agentcf.llm.budget import Budget
 from agentcf.redaction import REDACTED
 
 SAMPLES = 10
@@ -31,8 +30,6 @@ CHECKS = 3
 """Runs that must agree before a result is called exact."""
 WARY_CHECKS = 30
 """The same, if the global random generators were used."""
-meter: ContextVar[Callable[[int], None] | None] = ContextVar("agentcf_meter", default=None)
-"""Told of runs before they are made. It may raise, to stop the replay."""
 
 
 @dataclass(frozen=True)
@@ -106,10 +103,6 @@ def check_changes(changes: Sequence[Change]) -> None:
             raise ReplayError(f"A {type(change).__name__} is not a change. Write it as Change.setting('limit', 5).")
 
 
-class OutOfRuns(Exception):
-    pass
-
-
 @dataclass
 class Bench:
     """Trials of one episode. They share its workers, its check of reproduction, and their control arms."""
@@ -120,9 +113,8 @@ class Bench:
     reproduced: bool = False
     steady: bool = True
     """Whether the unchanged runs agree with each other."""
-    spent: int = 0
-    """Runs of the pipeline so far."""
-    limit: int | None = None
+    runs: Budget | None = field(default_factory=run_budget.get)
+    """What each run of the pipeline is charged to."""
     baseline: Run | None = None
     unchanged_arm: tuple[Change, ...] = ()
     """What keeps the control arm on its recorded course, in a fork of a log."""
@@ -271,11 +263,8 @@ class Bench:
         )
 
     def _spend(self, runs: int) -> None:
-        if self.limit is not None and self.spent + runs > self.limit:
-            raise OutOfRuns
-        if count := meter.get():
-            count(runs)
-        self.spent += runs
+        if self.runs:
+            self.runs.spend(runs)
 
     def _repeated(self, changes: tuple[Change, ...], rules: Rules, first: Run) -> list[Run]:
         runs = [first]

@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from agentcf.budget import Budget
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.divergence import diff_episodes
 from agentcf.episodes.episode import Episode
@@ -19,7 +20,6 @@ from agentcf.episodes.session import Score, Session
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
-from agentcf.llm.budget import Budget
 from agentcf.redaction import REDACTED
 
 Job = tuple[tuple[Change, ...], Rules]

@@ -8,8 +8,9 @@ import math
 import random
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+
+from agentcf.budget import MemoryBudget
 
 Features = frozenset[Hashable]
 Removed = frozenset[int]
@@ -41,13 +42,13 @@ class Screening:
 
 def screen(count: int, sample: Callable[[Removed], Features], recorded: Features, most_calls: int) -> Screening:
     """The pieces are numbered up to `count`. Two that each suffice for the reply are found as one set."""
-    search = _Search(sample, most_calls)
+    search = _Search(sample, MemoryBudget(most_calls, "model calls"))
     complete = False
-    with suppress(_OutOfCalls):
+    with search.calls.until_spent():
         if search.find_steady_features(recorded):
             search.find_causes(list(reversed(range(count))))
         complete = True
-    return Screening(search.explained, search.control, search.causes, search.calls, complete)
+    return Screening(search.explained, search.control, search.causes, search.calls.spent, complete)
 
 
 def _is_rarer(arm: Arm, other: Arm) -> bool:
@@ -57,15 +58,10 @@ def _is_rarer(arm: Arm, other: Arm) -> bool:
     return ways / math.comb(size + len(other.replies), kept) < SIGNIFICANCE
 
 
-class _OutOfCalls(Exception):
-    pass
-
-
 @dataclass
 class _Search:
     sample: Callable[[Removed], Features]
-    most_calls: int
-    calls: int = 0
+    calls: MemoryBudget
     explained: Features = frozenset()
     rate: float = 0
     control: Arm = field(default=Arm((), 0))
@@ -142,7 +138,5 @@ class _Search:
         return Arm(replies, sum(self.explained <= each for each in replies))
 
     def _draw(self, removed: Removed) -> Features:
-        if self.calls >= self.most_calls:
-            raise _OutOfCalls
-        self.calls += 1
+        self.calls.spend(1)
         return self.sample(removed)

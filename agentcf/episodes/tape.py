@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from agentcf.budget import Budget
 from agentcf.episodes.changes import Change, brief, rewritten
 from agentcf.episodes.clock import GLANCE
 from agentcf.episodes.episode import Episode
@@ -20,7 +21,6 @@ from agentcf.episodes.protocols import complaint, offered_tools
 from agentcf.episodes.session import Pending, Session
 from agentcf.episodes.values import encode
 from agentcf.events import Event
-from agentcf.llm.budget import Budget
 from agentcf.redaction import REDACTED
 
 PATIENCE = 0.5

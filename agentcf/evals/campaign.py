@@ -47,7 +47,7 @@ def run_all(run: Run, out: Path, say: Callable[[str], None]) -> Overview:
     run.chosen_arms(list(dict.fromkeys([*ARMS, *(arm for step in plan.values() for arm in step.arms)])))
     results, skipped = [], {}
     for number, (name, step) in enumerate(plan.items(), 1):
-        if run.token_budget and run.token_budget.spent:
+        if run.budget.refusal:
             skipped[name] = "skipped. The budget is spent."
             continue
         say(f"[{number}/{len(plan)}] {name}")

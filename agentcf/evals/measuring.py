@@ -14,7 +14,6 @@ from agentcf.evals.metrics import Graded, arm_metrics, lift, tally
 from agentcf.evals.results import Finding, Metrics, Outcome, Results
 from agentcf.evals.runner import Job, Runner
 from agentcf.evals.suites import NoArm, Run
-from agentcf.llm.settings import read_settings
 
 Findings = Callable[[Sequence[Item], Sequence[Outcome]], Iterable[Finding]]
 SIZES = (*ARMS, "styles")
@@ -70,12 +69,12 @@ def measure(
     for name, own in work.items():
         styled = name == "llm_only" and known[name] is llm_only
         jobs += contest.jobs() if styled else [Job(name, item, known[name]) for item in own]
-    if run.budget:
+    if run.budget.limit:
         # The arms take turns, so that they have the same items to compare wherever the budget ends.
         turn = {item.id: at for at, item in enumerate(chosen)}
         jobs.sort(key=lambda job: turn[job.item.id])
     with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
-        runner = Runner(provider, run.trace, read_settings().token_budget, run.token_budget)
+        runner = Runner(provider, run.trace, run.budget)
         attempted = runner.run(jobs, executor, suite)
         outcomes = contest.decide(attempted)
         if len(attempted) == len(jobs):
@@ -89,7 +88,7 @@ def measure(
     if contest.scores:
         chosen_style = {"styles": contest.scores, "style": contest.winner}
         results.arms["llm_only"] = results.arms["llm_only"].model_copy(update=chosen_style)
-    stopped = run.token_budget.spent if run.token_budget else None
+    stopped = run.budget.refusal
     return results.model_copy(
         update={"seed": run.seed, "settings": given, "trace": str(run.trace.path), "stopped": stopped}
     )

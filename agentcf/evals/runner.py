@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentcf.batch import run_batch
+from agentcf.budget import Budget
 from agentcf.evals.arms import Arm
 from agentcf.evals.items import Item, Response, grade
 from agentcf.evals.metrics import gold, scores
 from agentcf.evals.results import Outcome
-from agentcf.evals.spending import ItemBudget, RunBudget
 from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies
-from agentcf.llm.errors import BadKey, LLMError, NoChoice, OverBudget, Refused, Transient, Truncated
+from agentcf.llm.errors import BadKey, LLMError, NoChoice, Refused, Transient, Truncated
 from agentcf.llm.exchange import Provider, Reply
+from agentcf.llm.settings import read_settings
 
 COMPILING_ARMS = ("tools", "agent")
 MOST_REJECTED = 3
@@ -32,8 +33,8 @@ class Job:
 
 
 class Runner:
-    def __init__(self, provider: Provider, trace: Trace, item_tokens: int, budget: RunBudget | None) -> None:
-        self._provider, self._trace, self._item_tokens, self._budget = provider, trace, item_tokens, budget
+    def __init__(self, provider: Provider, trace: Trace, budget: Budget) -> None:
+        self._provider, self._trace, self._budget, self._settings = provider, trace, budget, read_settings()
         self._replies = recorded_replies(trace.path)
         self._has_replied = False
         self._rejected: set[str] = set()
@@ -44,7 +45,8 @@ class Runner:
         return [each for each in outcomes[: [*outcomes, None].index(None)] if each]
 
     def _attempt(self, job: Job) -> Outcome | None:
-        item, budget, replies = job.item, ItemBudget(self._item_tokens, self._budget), _Watched(self._replies)
+        """An item that spends its own tokens has failed. One that meets the end of the run's was not finished."""
+        item, budget, replies = job.item, self._settings.budget(within=self._budget), _Watched(self._replies)
         client = LLM(self._provider, budget, self._trace, replies)
         start = time.perf_counter()
         try:
@@ -83,7 +85,7 @@ class Runner:
 
     def _ends_the_run(self, error: Exception, item: Item) -> bool:
         """A model that cannot be reached says nothing about an item, and scoring it as a failure would mislead."""
-        if not isinstance(error, LLMError) or isinstance(error, Refused | Truncated | NoChoice | OverBudget):
+        if not isinstance(error, LLMError) or isinstance(error, Refused | Truncated | NoChoice):
             return False
         self._rejected.add(item.id)
         return isinstance(error, BadKey | Transient) or not self._has_replied or len(self._rejected) >= MOST_REJECTED

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
+from agentcf.budget import MemoryBudget
 from agentcf.errors import AgentCFError
-from agentcf.evals.spending import RunBudget
 from agentcf.events import Trace
 from agentcf.llm.exchange import Provider
 
@@ -39,6 +39,11 @@ class NoArm(AgentCFError):
     """The suite cannot run an arm that was asked for. `agentcf eval all` skips it too."""
 
 
+def token_budget(limit: int | None = None) -> MemoryBudget:
+    remedy = "Only finished items are reported. Run again, or raise --budget, to go on."
+    return MemoryBudget(limit, "tokens", remedy, waits=True)
+
+
 @dataclass(frozen=True)
 class Run:
     data: Path | None
@@ -53,16 +58,10 @@ class Run:
     """A suite that needs no language model never calls it."""
     hosted_workers: int
     on_cluster: bool
-    budget: int | None = None
-    """Tokens for the whole run. Remembered replies are free."""
-    token_budget: RunBudget | None = None
-    """What is left of them, which copies of the run share."""
+    budget: MemoryBudget = field(default_factory=token_budget)
+    """Tokens for the whole run, which its copies share. Remembered replies are free."""
     of_many: bool = False
     """The arms were named for many suites, so this one need not have them all."""
-
-    def __post_init__(self) -> None:
-        if self.budget and not self.token_budget:
-            object.__setattr__(self, "token_budget", RunBudget(self.budget))
 
     def chosen_arms(self, known: Sequence[str]) -> list[str]:
         if self.of_many and (own := [name for name in dict.fromkeys(self.arms) if name in known]):

@@ -10,7 +10,6 @@ from agentcf.evolve.memory import Snapshot
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.team import ProposerLike, ProposerReply, SolverLike, Team, VerifierLike, notes_for
 from agentcf.evolve.verifier import Verification
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.settings import read_settings
 
 
@@ -58,7 +57,7 @@ def solve(
         snapshot: Use the bank as it stood then.
         trace: A file that keeps the exchanges with the models, and whose replies are reused.
     """
-    team = Team.of(solver, proposer, verifier, trace=trace, budget=TokenBudget(read_settings().token_budget))
+    team = Team.of(solver, proposer, verifier, trace=trace, budget=read_settings().budget())
     return solve_with(team, case, as_bank(bank), snapshot)
 
 

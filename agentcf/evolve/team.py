@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import Discriminator, Tag
 
 from agentcf.batch import THREADS
+from agentcf.budget import Budget
 from agentcf.events import Trace
 from agentcf.evolve.cases import Case, Record
 from agentcf.evolve.context import counterfactual_note
@@ -18,7 +19,6 @@ from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.proposer import Proposer, ProposerFunction
 from agentcf.evolve.solver import Decision, Solver, SolverFunction
 from agentcf.evolve.verifier import Verification, Verifier, VerifierFunction
-from agentcf.llm.budget import Budget
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.errors import NoChoice, Refused, Truncated
 from agentcf.llm.providers import choose_provider

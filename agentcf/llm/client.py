@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import tenacity
 from pydantic import ValidationError
 
+from agentcf.budget import Budget
 from agentcf.events import Trace, digest, read_events
-from agentcf.llm.budget import Budget
 from agentcf.llm.errors import LLMError, Refused, TimedOut, Transient, Truncated
 from agentcf.llm.exchange import Chat, Completion, Dialogue, Provider, Reply, Request
 from agentcf.llm.weights import MODEL

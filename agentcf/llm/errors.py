@@ -41,7 +41,3 @@ class Truncated(LLMError):
 
 class NoChoice(LLMError):
     """The model named none of the options that it was given."""
-
-
-class OverBudget(LLMError):
-    """The next call could exceed the token budget."""

@@ -6,6 +6,7 @@ import platformdirs
 from pydantic import AnyHttpUrl, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from agentcf.budget import Budget, MemoryBudget
 from agentcf.errors import AgentCFError
 
 
@@ -19,6 +20,9 @@ class Settings(BaseSettings):
     token_budget: PositiveInt = 200_000
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("agentcf"))
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("agentcf"))
+
+    def budget(self, questions: int = 1, within: Budget | None = None) -> MemoryBudget:
+        return MemoryBudget(self.token_budget * questions, "tokens", "Raise AGENTCF_TOKEN_BUDGET.", within=within)
 
 
 def read_settings() -> Settings:

@@ -1,19 +1,18 @@
-"""One limit for many processes: reserve the most that a step could use, then settle for what it did."""
+"""A budget that is kept in the store, and so holds for many processes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, case, select, update
 
+from agentcf.budget import Budget, BudgetSpent
 from agentcf.store.database import Database
-from agentcf.store.errors import BudgetSpent, StoreError
+from agentcf.store.errors import StoreError
 from agentcf.store.records import BudgetEntry
 from agentcf.store.schema import budgets
 
 
 @dataclass(frozen=True)
-class SharedBudget:
+class SharedBudget(Budget):
     """Whole units of the caller's choice: tokens, runs, cents.
 
     What a killed process had reserved stays reserved, since it may have been spent.
@@ -23,7 +22,6 @@ class SharedBudget:
     name: str
 
     def reserve(self, amount: int) -> None:
-        """Set an amount aside, or raise `BudgetSpent`."""
         self._check(amount)
         # The test and the change are one statement, so no two processes can both take the last units.
         fits = budgets.c.spent + budgets.c.reserved + amount <= budgets.c.allowed
@@ -37,7 +35,6 @@ class SharedBudget:
                 )
 
     def settle(self, reserved: int, used: int) -> None:
-        """Give a reservation back, and charge what was used."""
         self._check(reserved)
         self._check(used)
         held = case((budgets.c.reserved > reserved, budgets.c.reserved - reserved), else_=0)
@@ -45,15 +42,6 @@ class SharedBudget:
             connection.execute(
                 update(budgets).where(budgets.c.name == self.name).values(reserved=held, spent=budgets.c.spent + used)
             )
-
-    @contextmanager
-    def spending(self, amount: int) -> Iterator[None]:
-        """For a step whose cost is known. It is charged even if the step fails."""
-        self.reserve(amount)
-        try:
-            yield
-        finally:
-            self.settle(amount, amount)
 
     @property
     def spent(self) -> int:

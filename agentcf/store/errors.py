@@ -5,7 +5,3 @@ from agentcf.errors import AgentCFError
 
 class StoreError(AgentCFError):
     """The database cannot be used, or does not take what it was given."""
-
-
-class BudgetSpent(AgentCFError):
-    """A shared budget has too little left. The work stops, and can resume under a higher limit."""

@@ -14,9 +14,8 @@ from fake_providers import Provider
 
 import agentcf
 from agentcf import Change, ReplayError, UnrecordedCall
+from agentcf.budget import BudgetSpent, MemoryBudget
 from agentcf.episodes.estimates import difference_of, mean_of
-from agentcf.llm.budget import TokenBudget
-from agentcf.llm.errors import OverBudget
 
 effects = []
 
@@ -222,11 +221,11 @@ def test_an_outage_is_not_counted_as_a_failure():
 def test_live_requests_draw_on_the_token_budget():
     _, ask = guessing({"m": 1, "n": 1})
     run = agentcf.record(lambda: ask("m", "Well?") == "yes")
-    episode, budget = recorded(run), TokenBudget(10**6)
+    episode, budget = recorded(run), MemoryBudget(10**6, "tokens")
     agentcf.replay(episode, run, Change.model("n"), k=3, token_budget=budget)
-    assert budget.committed == 6 * 42
-    with pytest.raises(OverBudget):
-        agentcf.replay(episode, run, Change.model("n"), token_budget=TokenBudget(10))
+    assert budget.spent == 6 * 42
+    with pytest.raises(BudgetSpent):
+        agentcf.replay(episode, run, Change.model("n"), token_budget=MemoryBudget(10, "tokens"))
 
 
 def test_any_function_can_stand_for_a_model():

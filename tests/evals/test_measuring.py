@@ -12,7 +12,7 @@ from agentcf.evals.arms import llm_only
 from agentcf.evals.items import Item, Response
 from agentcf.evals.measuring import measure, sample, settings
 from agentcf.evals.results import Finding, Results
-from agentcf.evals.suites import Run
+from agentcf.evals.suites import Run, token_budget
 from agentcf.events import Trace, read_events
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Reply
@@ -48,7 +48,7 @@ def right(_, item):
 def measured(tmp_path):
     def run(model=None, items=ITEMS, tools=right, findings=None, workers=4, budget=None, **given):
         trace, opened = Trace(tmp_path / "trace.jsonl"), lambda: nullcontext(model or Counts())
-        own = Run(None, (), None, 0, given, trace, opened, workers, False, budget)
+        own = Run(None, (), None, 0, given, trace, opened, workers, False, token_budget(budget))
         settings(own)
         return measure(own, "sums", items, arms={"tools": tools}, findings=findings, shuffle=False)
 

@@ -10,9 +10,9 @@ import pytest
 from pydantic import BaseModel, Field
 from scripted_server import KEY, Fails, Hangs, Says, Sends
 
+from agentcf.budget import BudgetSpent, MemoryBudget
 from agentcf.events import Trace, read_events
 from agentcf.llm import client, errors
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Chat, Message
 from agentcf.llm.providers import choose_provider
@@ -136,10 +136,10 @@ def test_a_retry_waits_as_long_as_the_server_asks(provider, hosted, monkeypatch)
 
 def test_the_budget_is_charged_what_was_used_and_stops_a_call_that_might_not_fit(send, hosted):
     hosted.script = [Fails(500), OSLO]
-    budget = TokenBudget(REQUEST.most_tokens() + 41)
+    budget = MemoryBudget(REQUEST.most_tokens() + 41, "tokens")
     send(budget=budget)
-    assert budget.committed == 42
-    with pytest.raises(errors.OverBudget):
+    assert budget.spent == 42
+    with pytest.raises(BudgetSpent):
         send(budget=budget)
     assert len(hosted.requests) == 2
 

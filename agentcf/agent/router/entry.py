@@ -16,6 +16,7 @@ from agentcf.agent.router.pipelines import Replayable, Runnable, registered
 from agentcf.agent.router.question import Found, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.agent.router.routing import Routing, model_of
+from agentcf.budget import BudgetSpent
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Replay
@@ -27,9 +28,7 @@ from agentcf.language.answer import Route
 from agentcf.language.expression import GRAPH_QUESTIONS, TERMS, VERBS
 from agentcf.language.shortcuts import SHORTCUTS
 from agentcf.language.tokens import did_you_mean, quote
-from agentcf.llm.budget import TokenBudget
 from agentcf.llm.client import LLM
-from agentcf.llm.errors import OverBudget
 from agentcf.llm.providers import choose_provider
 from agentcf.llm.settings import read_settings
 
@@ -115,7 +114,7 @@ class Router:
             client = self.connect()
             try:
                 found = client.run(routing.english(asked, client.is_tuned, deterministic))
-            except OverBudget as error:
+            except BudgetSpent as error:
                 found = _over_budget(routing, error)
             found = _signed(found, client)
         return self._conclude(found, routing, asked, trigger, trials)
@@ -136,7 +135,7 @@ class Router:
             routing, client = self._routing(model), await asyncio.to_thread(self.connect)
             try:
                 found = await client.run_async(routing.english(asked, client.is_tuned, deterministic))
-            except OverBudget as error:
+            except BudgetSpent as error:
                 found = _over_budget(routing, error)
         return await asyncio.to_thread(self._conclude, _signed(found, client), routing, asked, trigger, trials)
 
@@ -239,9 +238,7 @@ def log_replay(router: Router, answer: Answer, episode: Episode, made: Replay | 
 def connect(llm: str | None, trace: str | os.PathLike[str] | None) -> LLM:
     """A client with a fresh budget, for one question."""
     settings = read_settings()
-    return LLM(
-        choose_provider(llm, settings), TokenBudget(settings.token_budget), Trace(Path(trace)) if trace else None
-    )
+    return LLM(choose_provider(llm, settings), settings.budget(), Trace(Path(trace)) if trace else None)
 
 
 def typed(question: str | Query | WhatIf) -> str | Query | WhatIf:
@@ -259,7 +256,7 @@ def _words(answer: Answer) -> str | None:
     return answer.readings[-1].sentence if answer.readings else None
 
 
-def _over_budget(routing: Routing, error: OverBudget) -> Found:
+def _over_budget(routing: Routing, error: BudgetSpent) -> Found:
     routing.reasons["llm"] = str(error)
     return Found(Answer(status="abstained", reason=str(error)))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from agentcf.budget import Budget
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
@@ -11,7 +12,6 @@ from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.scenario import rules_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import encode, masked
-from agentcf.llm.budget import Budget
 from agentcf.redaction import REDACTED
 
 

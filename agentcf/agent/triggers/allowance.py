@@ -4,20 +4,16 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agentcf.store import BudgetSpent, SharedBudget
+from agentcf.budget import Budget, BudgetSpent
 
 
 class Skipped(Exception):
     """Why a trigger does not fire. The router would take an `AgentCFError` as a reason to try a worse route."""
 
 
-class Spent(Skipped):
-    pass
-
-
 @dataclass
-class Allowance:
-    budget: SharedBudget
+class Allowance(Budget):
+    budget: Budget
     permit: Callable[[int], None]
     """Told the total that is about to be allowed. It raises `Skipped` to refuse."""
     held: int = 0
@@ -28,18 +24,22 @@ class Allowance:
         # The budget comes first, so that nobody is asked to approve what cannot be paid for.
         try:
             self.budget.reserve(amount)
-        except BudgetSpent:
-            raise Spent("the daily budget cannot cover it") from None
+        except BudgetSpent as error:
+            raise Skipped("the daily budget cannot cover it") from error
         self.held += amount
         self.permit(self.held)
 
-    def spend(self, amount: int) -> None:
+    def reserve(self, amount: int) -> None:
         """Work that outgrows its estimate doubles its reservation, or stops."""
         with self._lock:
             if (short := self.used + amount - self.held) > 0:
                 self.extend(max(short, self.held))
             self.used += amount
 
-    def settle(self) -> None:
+    def settle(self, reserved: int, used: int) -> None:
+        with self._lock:
+            self.used += used - reserved
+
+    def close(self) -> None:
         if self.held:
             self.budget.settle(self.held, self.used)

@@ -13,10 +13,10 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from agentcf.agent.triggers.allowance import Allowance, Skipped, Spent
+from agentcf.agent.triggers.allowance import Allowance, Skipped
 from agentcf.agent.triggers.background import Background
+from agentcf.budget import BudgetSpent, run_budget
 from agentcf.episodes.context import current, inside
-from agentcf.episodes.replaying import meter
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer
 from agentcf.ledger import Ledger
@@ -112,7 +112,7 @@ class Firings:
                 event |= {"outcome": "fired", "claim": answers[0].claim}
             except Skipped as reason:
                 event |= {"outcome": "skipped", "reason": storable(reason, 500)}
-                if isinstance(reason, Spent) and self._told_of_budget != event["created"].date():
+                if isinstance(reason.__cause__, BudgetSpent) and self._told_of_budget != event["created"].date():
                     self._told_of_budget = event["created"].date()
                     _log.warning(
                         "The triggers' daily budget of %s cannot cover a %s, so it was skipped. Others may be "
@@ -141,15 +141,15 @@ class Firings:
 
         budget = self.ledger.store.budget(f"{self.name} {event['created']:%Y-%m-%d}", self.daily_budget)
         allowance = Allowance(budget, permit)
-        token = meter.set(allowance.spend)
+        token = run_budget.set(allowance)
         try:
             allowance.extend(inquiry.cost)
             return inquiry.run(allowance.spend)
         finally:
-            meter.reset(token)
+            run_budget.reset(token)
             event["cost"] = allowance.used
             with shielded("settle its budget"):
-                allowance.settle()
+                allowance.close()
 
     def _flush(self) -> None:
         batch: list[TriggerEntry] = []

@@ -128,7 +128,7 @@ class Scorer:
             arms={arm: ArmScores(**dict(_scores(headline[arm])), groups=_groups(own)) for arm, own in arms.items()},
             findings=tuple(_findings(headline)) if "tools" in arms else (),
             predictions=every,
-            stopped=run.token_budget.spent if run.token_budget else None,
+            stopped=run.budget.refusal,
         )
 
 

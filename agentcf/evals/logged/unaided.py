@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic import BaseModel, ValidationError
 
 from agentcf.batch import run_batch
+from agentcf.budget import BudgetSpent
 from agentcf.episodes.changes import brief
 from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Case, Pair, drawn
@@ -13,7 +14,7 @@ from agentcf.evals.suites import Run
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.pairing import flattened
 from agentcf.llm.client import LLM, recorded_replies
-from agentcf.llm.errors import OverBudget, Refused, Truncated
+from agentcf.llm.errors import Refused, Truncated
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
 from agentcf.redaction import names_a_secret, redact
@@ -51,8 +52,8 @@ def ask_unaided(
 
         def answer(at: int) -> list[Forecast | Abstention]:
             try:
-                return [by_llm(case, LLM(provider, run.token_budget, run.trace, replies)) for case in cases[at]]
-            except OverBudget:
+                return [by_llm(case, LLM(provider, run.budget, run.trace, replies)) for case in cases[at]]
+            except BudgetSpent:
                 return []
 
         said = zip(chosen, run_batch(answer, chosen, executor, suite), strict=True)
