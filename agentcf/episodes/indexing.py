@@ -1,15 +1,13 @@
 """Keep the results of a replay in a store's index, where a self-model learns from them."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from agentcf.episodes.changes import Change
+from agentcf.episodes.episode import Episode
 from agentcf.episodes.recording import Index
 from agentcf.episodes.values import encode
 from agentcf.events import digest
-
-if TYPE_CHECKING:
-    from agentcf.episodes.replaying import Replay
 
 
 def indexed_as(changes: Iterable[Change]) -> dict[str, Any]:
@@ -17,20 +15,18 @@ def indexed_as(changes: Iterable[Change]) -> dict[str, Any]:
     return {each._place: encode(each.value) if each.kind in ("setting", "model") else each._shown for each in changes}
 
 
-def index_replay(replay: "Replay", store: Index) -> None:
+def index_runs(store: Index, changes: Sequence[Change], changed: Sequence[Episode], control: Sequence[Episode]) -> None:
     """An entry for each run that finished, with the replayed episode as its `parent` and no file."""
-    if not replay.reproduced:
-        return
-    others = indexed_as(change for change in replay.changes if change.kind != "setting")
-    settings = {str(change.target) for change in replay.changes if change.kind == "setting"}
-    for runs, changed in ((replay.runs, others), (replay.control, {})):
+    others = indexed_as(change for change in changes if change.kind != "setting")
+    settings = {str(change.target) for change in changes if change.kind == "setting"}
+    for runs, made in ((changed, others), (control, {})):
         for run in runs:
             if run.error and run.score is None:
                 continue
             entry = run.summary()
             # A changed input is no setting, but the entry must still tell the two arms apart.
             inputs = {name: value for name, value in run._opening.inputs.items() if name in settings}
-            entry["config"] = entry["config"] | inputs | changed
+            entry["config"] = entry["config"] | inputs | made
             if len(runs) == 1:  # Asking again adds no evidence, so it adds no entry.
                 entry["id"] = digest([entry["parent"], entry["code"], entry["config"]])[:32]
             store.index_episode(entry)

@@ -13,14 +13,14 @@ from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError, Stalled, UndeclaredEffect, UnrecordedCall
-from agentcf.episodes.estimates import Scores, difference_of, mean_of
-from agentcf.episodes.indexing import index_replay
+from agentcf.episodes.indexing import index_runs
 from agentcf.episodes.recording import Index
 from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.scenario import Run, Scenario, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.workers import Workers
+from agentcf.estimates import Scores, difference_of, mean_of
 from agentcf.language.answer import Answer
 from agentcf.redaction import REDACTED
 
@@ -95,6 +95,11 @@ def replay(
 
 
 replay_async = on_this_loop(replay)
+
+
+def index_replay(result: Replay, store: Index) -> None:
+    if result.reproduced:
+        index_runs(store, result.changes, result.runs, result.control)
 
 
 def check_changes(changes: Sequence[Change]) -> None:

@@ -1,15 +1,14 @@
 """Compare two arms, as far as their tier allows."""
 
-import math
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
 
-from agentcf.experiments.answers import check_level, ranged, sampled
+from agentcf.estimates import check_level, difference_of, mean_change
 from agentcf.experiments.arms import Arm
-from agentcf.experiments.credit import NO_SPREAD, necessity
+from agentcf.experiments.credit import necessity
 from agentcf.experiments.pairing import Difference, Pairing, Tier, config_diff, pair
 from agentcf.language.answer import Answer, Part
-from agentcf.stats import Ends, contrast_of_means, difference_interval, rate_change_interval, sign_test
+from agentcf.stats import contrast_of_means, sign_test
 
 if TYPE_CHECKING:
     from agentcf.store import Store
@@ -74,18 +73,17 @@ def compare(
     ]
     if paired:
         once = all(each.items == each.trials for each in summaries)
-        ends, p_value, test, method = _paired(list(changes.values()), binary, once, level)
+        effect, p_value, test, method = _paired(list(changes.values()), binary, once, level)
     else:
-        ends, p_value, test, method = _unpaired(list(first.values()), list(second.values()), binary, level)
+        effect, p_value, test, method = _unpaired(list(first.values()), list(second.values()), binary, level)
     intervention = tuple(config_diff(a.config, b.config))
-    warnings = _warnings(a, b, pairing, intervention) + (() if ends else (NO_SPREAD,))
-    gap = summaries[1].mean - summaries[0].mean
+    warnings = _warnings(a, b, pairing, intervention) + effect.warnings
     comparison = Comparison(
         tier=pairing.tier,
         intervention=intervention,
         a=summaries[0],
         b=summaries[1],
-        effect=ranged(gap, gap, rung=2 if paired else 1, method=method, warnings=warnings, **sampled(ends, level)),
+        effect=effect.model_copy(update={"rung": 2 if paired else 1, "method": method, "warnings": warnings}),
         test=test,
         p_value=p_value,
         higher=tuple(item for item, change in changes.items() if change > 0),
@@ -105,21 +103,19 @@ def compare(
     return comparison
 
 
-def _paired(changes: list[float], binary: bool, once: bool, level: float) -> tuple[Ends | None, float | None, str, str]:
+def _paired(changes: list[float], binary: bool, once: bool, level: float) -> tuple[Answer, float | None, str, str]:
+    effect = mean_change(changes, binary, level)
     if not binary:
-        _, ends, p_value = contrast_of_means([changes], [1], level)
-        return ends, p_value, "paired t-test", "mean change over the items, with Student's interval"
-    ends = rate_change_interval(math.fsum(changes), math.fsum(each**2 for each in changes), len(changes), level)
+        p_value = contrast_of_means([changes], [1])[2]
+        return effect, p_value, "paired t-test", "mean change over the items, with Student's interval"
     p_value = sign_test(sum(each > 0 for each in changes), sum(each < 0 for each in changes))
     test = "McNemar's exact test" if once else "sign test over the items"
-    return ends, p_value, test, "mean change over the items, with Bonett and Price's interval"
+    return effect, p_value, test, "mean change over the items, with Bonett and Price's interval"
 
 
-def _unpaired(a: list[float], b: list[float], binary: bool, level: float) -> tuple[Ends | None, float | None, str, str]:
-    _, ends, p_value = contrast_of_means([a, b], [-1, 1], level)
-    if binary:
-        ends = difference_interval(math.fsum(a), len(a), math.fsum(b), len(b), level)
-    return ends, p_value, "Welch's t-test", f"difference of means, with {'Newcombe' if binary else 'Welch'}'s interval"
+def _unpaired(a: list[float], b: list[float], binary: bool, level: float) -> tuple[Answer, float | None, str, str]:
+    method = f"difference of means, with {'Newcombe' if binary else 'Welch'}'s interval"
+    return difference_of(b, a, binary, level), contrast_of_means([a, b], [-1, 1])[2], "Welch's t-test", method
 
 
 def _warnings(a: Arm, b: Arm, pairing: Pairing, intervention: tuple[Difference, ...]) -> tuple[str, ...]:

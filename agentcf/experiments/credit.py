@@ -6,13 +6,12 @@ from statistics import fmean
 from typing import Any
 
 from agentcf.errors import DataError
-from agentcf.experiments.answers import check_level, ranged, sampled
+from agentcf.estimates import check_level, contrast_of, estimated, ranged
 from agentcf.experiments.pairing import Pairing
 from agentcf.language.answer import Answer, NextExperiment, Sensitivity
-from agentcf.stats import Ends, contrast_of_means, wilson_interval
+from agentcf.stats import Ends, wilson_interval
 
 SEEDS_FIX_ALL = "The seed fixed all of a trial's randomness, so both arms met the very same case."
-NO_SPREAD = "There are too few values, or too little spread among them, for an interval."
 
 
 def necessity(pairing: Pairing, level: float) -> Answer | None:
@@ -30,14 +29,15 @@ def necessity(pairing: Pairing, level: float) -> Answer | None:
     # Each rate gets half of the allowed error, and an item counts once however often it was run.
     n = len(pairing.a)
     ends_a, ends_b = (wilson_interval(rate * n, n, (1 + level) / 2) for rate in (rate_a, rate_b))
-    return ranged(
+    return estimated(
         *bounds,
         (0, 1),
         rung=3,
         method="Tian and Pearl's bounds on the probability of necessity, from the two success rates",
         reason="the arms did not share their randomness, so no case was seen under both",
         next_experiment=rerun,
-        **sampled(_frechet(ends_a, ends_b), level),
+        ends=_frechet(ends_a, ends_b),
+        level=level,
     )
 
 
@@ -55,14 +55,15 @@ def _counted(pairing: Pairing, bounds: Ends, level: float) -> Answer:
     )
     share = min(needed / math.fsum(successes), 1.0)
     size = math.fsum(successes) ** 2 / math.fsum(each**2 for each in successes)
-    return ranged(
+    return estimated(
         share,
         share,
         rung=3,
         method="a count of the pairs, each of which shows one case under both arms",
         assumptions=(SEEDS_FIX_ALL,),
         sensitivity=(Sensitivity(assumption=SEEDS_FIX_ALL, replacement="unshared randomness", bounds=bounds),),
-        **sampled(wilson_interval(share * size, size, level), level),
+        ends=wilson_interval(share * size, size, level),
+        level=level,
     )
 
 
@@ -93,22 +94,15 @@ def difference_in_differences(
         if len(samples[0]) != len(samples[1]) or len(samples[2]) != len(samples[3]):
             raise DataError("With `paired`, a group needs as many values after as before. List the same units.")
         moves = [[new - old for old, new in zip(*samples[at : at + 2], strict=True)] for at in (0, 2)]
-        estimate, ends, _ = contrast_of_means(moves, (1, -1), level)
+        found = contrast_of(moves, (1, -1), level)
     else:
-        estimate, ends, _ = contrast_of_means(samples, (-1, 1, 1, -1), level)
-    return ranged(
-        estimate,
-        estimate,
-        rung=3,
-        method="difference in differences, with Welch's interval",
-        assumptions=(
-            "Parallel trends: without the change, the treated group's mean would have moved as the control's did.",
-            "The change did not reach the control group.",
-        ),
-        assumption_laden=True,
-        warnings=() if ends else (NO_SPREAD,),
-        **sampled(ends, level),
+        found = contrast_of(samples, (-1, 1, 1, -1), level)
+    assumptions = (
+        "Parallel trends: without the change, the treated group's mean would have moved as the control's did.",
+        "The change did not reach the control group.",
     )
+    method = "difference in differences, with Welch's interval"
+    return found.model_copy(update={"rung": 3, "method": method, "assumptions": assumptions, "assumption_laden": True})
 
 
 def _numbers(name: str, values: Any) -> list[float]:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import DataError, QueryError
+from agentcf.estimates import check_level, estimated, ranged
 from agentcf.experiments import estimators
-from agentcf.experiments.answers import check_level, ranged, sampled
 from agentcf.experiments.cells import Label, insist, label, labels, measures, read_cases, required_labels, rows_of
 from agentcf.experiments.estimators import Numbers
 from agentcf.experiments.policies import Options, Policy, impossible, spread
@@ -183,14 +183,16 @@ def _estimate(found: _Weighted, rewards: Numbers, span: Ends, level: float, note
             floor, ceiling = (least + share * (most - least) for share in shares)
             low, high = max(min(low, floor), least), min(max(high, ceiling), most)
         ends = (low + below, high + above) if low < high and math.isfinite(below + above) else None
-        return ranged(
+        return estimated(
             value + below,
             value + above,
             span,
             method=method,
             reason="the target takes actions that the log does not cover",
             warnings=warnings,
-            **shared | sampled(ends, level),
+            ends=ends,
+            level=level,
+            **shared,
         )
 
     predictions = found.predictions

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import DataError
-from agentcf.experiments.answers import ranged
+from agentcf.estimates import ranged
 from agentcf.experiments.cells import Label, labels, values
 from agentcf.language.answer import Answer, Part
 from agentcf.tables import Table

@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from agentcf.language.answer import Answer, Interval
+from agentcf.estimates import estimated
+from agentcf.language.answer import Answer
 from agentcf.ledger.claim import LedgerError
 from agentcf.ledger.forecast import LEVEL
 from agentcf.ledger.scoring import scored
@@ -20,8 +21,7 @@ def stated(estimate: float, interval: Ends | None) -> tuple[Answer, dict[str, An
     """A person's or a model's own numbers as an answer, and the fields that keep the interval as it was given."""
     match interval:
         case (Real() as low, Real() as high) if isinstance(estimate, Real) and low <= estimate <= high:
-            ends = Interval(low=low, high=high, level=LEVEL)
-            answer = Answer(status="identified", value=estimate, rung=2, exact=False, interval=ends, method="stated")
+            answer = estimated(estimate, estimate, ends=(low, high), level=LEVEL, rung=2, method="stated")
             return answer, {"low": low, "high": high, "error": None}
     raise LedgerError(
         f"A prediction needs a number and an 80% interval around it, such as 0.7 and (0.6, 0.8). "

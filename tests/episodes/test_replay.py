@@ -15,7 +15,7 @@ from fake_providers import Provider
 import agentcf
 from agentcf import Change, ReplayError, UnrecordedCall
 from agentcf.budget import BudgetSpent, MemoryBudget
-from agentcf.episodes.estimates import difference_of, mean_of
+from agentcf.estimates import difference_of, mean_of
 
 effects = []
 

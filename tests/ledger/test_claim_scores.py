@@ -10,7 +10,7 @@ import pytest
 
 import agentcf
 from agentcf import Answer
-from agentcf.episodes.estimates import mean_of
+from agentcf.estimates import mean_of
 from agentcf.ledger.entries import drafted, observation
 from agentcf.ledger.scoring import scored
 from agentcf.stats import normal_crps

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from agentcf.agent.router.question import SUCCESS, Found, Pass, Question, changes_of, metric_named, shifted
 from agentcf.agent.router.registry import Registry
-from agentcf.episodes.estimates import mean_of
 from agentcf.errors import AgentCFError, DataError
+from agentcf.estimates import mean_of
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.comparison import compare
 from agentcf.experiments.pairing import config_diff, flattened, pair

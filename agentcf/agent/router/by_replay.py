@@ -11,11 +11,10 @@ from agentcf.agent.router.registry import MOST_SCANNED, Registry
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, load_episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
-from agentcf.episodes.estimates import Scores, difference_of, mean_of
-from agentcf.episodes.indexing import index_replay
-from agentcf.episodes.replaying import Replay, replay
+from agentcf.episodes.replaying import Replay, index_replay, replay
 from agentcf.episodes.values import encode
 from agentcf.errors import AgentCFError, DataError
+from agentcf.estimates import Scores, difference_of, mean_of
 from agentcf.language.answer import Answer, NextExperiment
 
 RUNS_EACH = 2
