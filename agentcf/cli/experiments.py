@@ -49,7 +49,7 @@ def threshold(
     """
     from agentcf.experiments import replay_threshold, sweep_threshold
     from agentcf.experiments.cells import read_cases
-    from agentcf.report.thresholds import describe_redecision, describe_sweep, sweep_summary
+    from agentcf.report.experiments import describe_redecision, describe_sweep, sweep_summary
 
     with working("Replaying"):
         cases = read_cases(table, [score, outcome, id])

@@ -10,7 +10,7 @@ from agentcf.beliefs.agreement import Agreement
 from agentcf.beliefs.insight import Insight
 from agentcf.beliefs.reflection import one_line
 from agentcf.beliefs.values import Belief, Bundle, History, Move, Update
-from agentcf.report.figures import columns
+from agentcf.report.figures import columns, cut
 from agentcf.stats import Ends
 from agentcf.store.belief_tables import Attribution, Outcome
 
@@ -140,8 +140,7 @@ def _audit(audit: Agreement) -> str:
 
 
 def _brief(value: JsonValue, width: int = 48) -> str:
-    text = one_line(value)
-    return text if len(text) <= width else text[: width - 3] + "..."
+    return cut(one_line(value), width)
 
 
 def _when(time: datetime) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from agentcf.agent.chat import Turn
 from agentcf.compiler.context import Story
 from agentcf.language.answer import Reading
-from agentcf.report.figures import columns, printable
+from agentcf.report.figures import columns, printable, sections
 from agentcf.report.terminal import describe
 
 HOW_TO_CORRECT = "Nothing changed. /accept takes this reading, and a line in the notation corrects it. Or say it again."
@@ -34,12 +34,13 @@ def describe_context(context: Story) -> str:
     width = len(str(len(context.lines)))
     rows = [[f"{number:{width}}  {each.line}", _quoted(each)] for number, each in enumerate(context.lines, 1)]
     question = context.question
-    sections = {
-        "Model": columns(rows),
-        "Observed in this case": columns([[", ".join(context.observed)]] if context.observed else []),
-        "Last question": columns([[question.query, question.asked and f'"{question.asked}"']] if question else []),
-    }
-    return printable("\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines))
+    return sections(
+        ["Model", *rows],
+        {
+            "Observed in this case": [[", ".join(context.observed)]] if context.observed else [],
+            "Last question": [[question.query, question.asked and f'"{question.asked}"']] if question else [],
+        },
+    )
 
 
 def turn_as_json(turn: Turn) -> dict[str, Any]:

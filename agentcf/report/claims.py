@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from agentcf.report.figures import columns, figure, printable, span
+from agentcf.report.figures import columns, figure, sections, shortened, span
 
 if TYPE_CHECKING:
     from agentcf.ledger import Audit, Calibration, Claim
@@ -25,28 +25,28 @@ def list_claims(claims: Sequence["Claim"]) -> str:
             claim.route,
             what_it_said(claim),
             _number(claim, claim.resolution.observed) if claim.resolution else "",
-            _line(claim.query, 70),
+            shortened(claim.query, 70),
         ]
         for claim in claims
     ]
     heads = ["id", "made (UTC)", "trigger", "route", "claim (80% interval)", "observed", "query"]
-    return printable("\n".join(columns([heads, *rows])))
+    return sections([heads, *rows])
 
 
 def describe_claim(claim: "Claim") -> str:
     rows = {
         "Claim": what_it_said(claim) + (f", over {claim.trials:,} trials" if (claim.trials or 1) > 1 else ""),
-        "Query": _line(claim.query, 2000),
+        "Query": shortened(claim.query, 2000),
         "Id": claim.id,
         "Made": f"{claim.created:%Y-%m-%d %H:%M:%S} UTC, {claim.trigger}",
-        "Route": claim.route + (f": {_line(claim.method, 300)}" if claim.method else ""),
+        "Route": claim.route + (f": {shortened(claim.method, 300)}" if claim.method else ""),
         "Status": claim.identifiability.replace("_", " ") + (f", rung {claim.rung}" if claim.rung else ""),
-        "Assumes": " ".join(_line(each, 300) for each in claim.assumptions),
+        "Assumes": " ".join(shortened(each, 300) for each in claim.assumptions),
         "No effect": "" if claim.baseline is None else _number(claim, claim.baseline),
         "Pipeline": claim.pipeline,
         "Leans on": ", ".join(f"{cause} -> {effect}" for cause, effect in claim.edges),
         "Episode": claim.episode,
-        "Decision": claim.changed_decision and f"changed. {_line(claim.decision or '', 300)}",
+        "Decision": claim.changed_decision and f"changed. {shortened(claim.decision or '', 300)}",
         "Observed": what_was_observed(claim),
     }
     if score := claim.score:
@@ -54,7 +54,7 @@ def describe_claim(claim: "Claim") -> str:
             if (own := getattr(score, field)) is not None:
                 baseline = getattr(score, f"baseline_{field}")
                 rows[name] = figure(own) + ("" if baseline is None else f", against {figure(baseline)} for no effect")
-    return printable("\n".join(columns([[name[0].upper() + name[1:], text] for name, text in rows.items() if text])))
+    return sections([[name[0].upper() + name[1:], text] for name, text in rows.items() if text])
 
 
 def describe_calibration(calibration: "Calibration") -> str:
@@ -64,10 +64,7 @@ def describe_calibration(calibration: "Calibration") -> str:
     if not overall.resolved:
         return f"None of {overall.claims:,} claims is resolved. Resolve one with `agentcf claims resolve`."
     counts, scores = calibration_tables(calibration)
-    lines = columns(counts)
-    if scores[1:]:
-        lines += ["", *columns(scores), "", SKILL]
-    return "\n".join(lines)
+    return sections([*counts, "", *scores, "", SKILL] if scores[1:] else counts)
 
 
 def calibration_tables(calibration: "Calibration") -> tuple[list[list[str]], list[list[str]]]:
@@ -98,10 +95,10 @@ def calibration_tables(calibration: "Calibration") -> tuple[list[list[str]], lis
 def describe_audit(audit: "Audit") -> str:
     recall, totals = audit_tables(audit)
     lines = [*columns(recall), source_of_events(audit)] if audit.overall.events else ["No trigger has met an event."]
-    reasons = [f"  {count:,} x {_line(reason, 200)}" for reason, count in audit.reasons.items()]
+    reasons = [f"  {count:,} x {shortened(reason, 200)}" for reason, count in audit.reasons.items()]
     if reasons:
         lines += ["", "Why triggers did not fire", *reasons[:_SHOWN]]
-    return printable("\n".join([*lines, "", *columns(totals)]))
+    return sections([*lines, "", *totals])
 
 
 def audit_tables(audit: "Audit") -> tuple[list[list[str]], list[list[str]]]:
@@ -167,8 +164,3 @@ def _number(claim: "Claim", number: float) -> str:
 
 def _of(share: float | None, whole: int | None = None) -> str:
     return "" if share is None else f"{share:.1%}" + (f" of {whole:,}" if whole else "")
-
-
-def _line(text: str, most: int) -> str:
-    whole = " ".join(text.split())
-    return whole if len(whole) <= most else whole[: most - 3] + "..."

@@ -9,7 +9,7 @@ from agentcf.evolve.memory import Memory, Snapshot
 from agentcf.evolve.proposal import Abstention
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.solving import Solution
-from agentcf.report.figures import columns, figure, printable
+from agentcf.report.figures import columns, figure, printable, shortened
 
 QUESTION_WIDTH = 60
 
@@ -37,11 +37,9 @@ def describe_solution(solution: Solution) -> str:
 def describe_memories(memories: Sequence[Memory]) -> str:
     rows: list[tuple[str, ...]] = [("id", "added", "retired", "shown", "corrected", "harmed", "label", "question")]
     for each in memories:
-        question = " ".join(each.case.question.split())
-        short = question if len(question) <= QUESTION_WIDTH else question[: QUESTION_WIDTH - 3] + "..."
         counts = (each.added, each.retired or "", len(each.trials), len(each.corrected), len(each.harmed))
-        rows.append((each.id, *map(str, counts), " ".join(each.label.split()), short))
-    return printable("\n".join(columns(rows))) if memories else "No memories."
+        rows.append((each.id, *map(str, counts), each.label, shortened(each.case.question, QUESTION_WIDTH)))
+    return "\n".join(columns(rows)) if memories else "No memories."
 
 
 def describe_memory(memory: Memory) -> str:

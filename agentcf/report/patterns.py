@@ -10,7 +10,7 @@ from agentcf.episodes.alignment import Parting
 from agentcf.episodes.changes import brief
 from agentcf.episodes.patterns import Association, Failure, Patterns, Task, Trial
 from agentcf.episodes.transcripts import Action
-from agentcf.report.figures import columns, printable
+from agentcf.report.figures import columns, cut, printable
 
 CAUTION = "These are associations, not causes: a harder task may bring both the action and the failure."
 SAME_ACTIONS = "takes the same actions, and differs only in words or in its tools' results"
@@ -34,10 +34,6 @@ def parting_words(parting: Parting | None, width: int = 160, others: str = "pass
         case "missing":
             return f"leaves out {theirs}"
     return f"calls {own} before {theirs}"
-
-
-def cut(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def _from_difference(value: Any, other: Any, width: int) -> str:

@@ -1,4 +1,4 @@
-"""The results that are not one number, as lines of text. The first line of each is its headline."""
+"""The results that are not one number, as a headline and the lines under it."""
 
 from agentcf.language.answer import (
     Abduction,
@@ -12,12 +12,12 @@ from agentcf.language.answer import (
     Result,
     Value,
 )
-from agentcf.report.figures import assignment, columns, figure, span, value
+from agentcf.report.figures import Line, assignment, figure, span, value
 
 MAX_ROWS = 25
 
 
-def lines(result: Result) -> list[str]:
+def lines(result: Result) -> tuple[str, list[Line]]:
     match result:
         case Causes(causes=causes):
             count = (
@@ -25,7 +25,7 @@ def lines(result: Result) -> list[str]:
                 if causes
                 else "No actual cause among the model's variables"
             )
-            return [count, *_table([_cause(cause) for cause in causes])]
+            return count, _table([_cause(cause) for cause in causes])
         case CauseRole():
             roles = {
                 "a but-for cause": result.but_for,
@@ -33,9 +33,9 @@ def lines(result: Result) -> list[str]:
                 "not a cause": result.neither,
             }
             told = [role if p > 1 - 1e-12 else f"{role} ({figure(p, True)})" for role, p in roles.items() if p > 1e-12]
-            return [f"It was {', or '.join(told)}", f"Its degree of responsibility is {figure(result.responsibility)}."]
+            return f"It was {', or '.join(told)}", [f"Its degree of responsibility is {figure(result.responsibility)}."]
         case Distribution(probabilities=((only, chance),)):
-            return [value(only), *_table([[value(only), figure(chance, True)]])]
+            return value(only), [[value(only), figure(chance, True)]]
         case Distribution():
             rows = [[value(each), figure(p, True)] for each, p in result.probabilities]
             rows = rows or [[f"{100 * level:g}% quantile", figure(each)] for level, each in result.quantiles]
@@ -44,18 +44,14 @@ def lines(result: Result) -> list[str]:
                 if result.mean is not None
                 else "Distribution"
             )
-            return [
-                _possible(result.possible) if result.possible and not rows else moments,
-                *_table(rows),
-            ]
+            return _possible(result.possible) if result.possible and not rows else moments, _table(rows)
         case Abduction():
             best = [
                 [figure(each.probability or 0, True), assignment(each.noise)]
                 for each in result.explanations
                 if each.noise
             ]
-            return [
-                "What the evidence says about this case",
+            return "What the evidence says about this case", [
                 *learned(result.posterior),
                 *(["", "Most probable explanations", *_table(best)] if best else []),
             ]
@@ -70,10 +66,7 @@ def lines(result: Result) -> list[str]:
                 ]
                 for each in impacts
             ]
-            return [
-                f"Knocking out {variable} reaches {len(impacts)} variable{'s' * (len(impacts) != 1)}",
-                *_table(rows),
-            ]
+            return f"Knocking out {variable} reaches {len(impacts)} variable{'s' * (len(impacts) != 1)}", _table(rows)
     return _ranking(result)
 
 
@@ -84,10 +77,9 @@ def _possible(values: tuple[Value, ...]) -> str:
     return f"Possible values: {', '.join(map(value, values[:MAX_ROWS]))}{more}"
 
 
-def _table(rows: list[list[str]]) -> list[str]:
-    return columns(rows[:MAX_ROWS]) + [f"  ... and {len(rows) - MAX_ROWS} more; --json lists all"] * (
-        len(rows) > MAX_ROWS
-    )
+def _table(rows: list[list[str]]) -> list[Line]:
+    more = [f"  ... and {len(rows) - MAX_ROWS} more; --json lists all"] * (len(rows) > MAX_ROWS)
+    return [*rows[:MAX_ROWS], *more]
 
 
 def _cause(cause: Cause) -> list[str]:
@@ -102,7 +94,7 @@ def _cause(cause: Cause) -> list[str]:
     return [assignment(cause.variables), how, f"responsibility {cause.responsibility:.2g}", chance]
 
 
-def learned(posterior: tuple[Learned, ...]) -> list[str]:
+def learned(posterior: tuple[Learned, ...]) -> list[Line]:
     def row(each: Learned) -> list[str]:
         chance = each.value is not None
         if each.prior is None:
@@ -123,7 +115,7 @@ def learned(posterior: tuple[Learned, ...]) -> list[str]:
     return _table([row(each) for each in posterior])
 
 
-def _ranking(ranking: Ranking) -> list[str]:
+def _ranking(ranking: Ranking) -> tuple[str, list[Line]]:
     rows = [
         [
             assignment({o.variable: o.value}),
@@ -134,4 +126,4 @@ def _ranking(ranking: Ranking) -> list[str]:
         for o in ranking.options
     ]
     helps = bool(ranking.options) and (ranking.options[0].score or 0) > 1e-12
-    return [f"Best change: {rows[0][0]}" if helps else "No single change is certain to help", *_table(rows)]
+    return f"Best change: {rows[0][0]}" if helps else "No single change is certain to help", _table(rows)

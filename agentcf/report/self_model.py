@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from agentcf.agent.self_model import Edge, SelfModel
-from agentcf.report.figures import columns, figure, printable
+from agentcf.report.figures import columns, figure, sections
 
 
 def describe_self_model(fitted: SelfModel) -> str:
-    sections = {
-        f"Edges of {fitted.pipeline}": _edges(fitted.edges) or ["  None yet."],
-        "Model": [f"  {line}" for line in str(fitted.model).splitlines()],
-        "Next experiment": [f"  {fitted.next_experiment().description}"],
-    }
-    return printable("\n\n".join("\n".join([title, *lines]) for title, lines in sections.items()))
+    return sections(
+        [f"Edges of {fitted.pipeline}", *(_edges(fitted.edges) or ["  None yet."])],
+        {
+            "Model": [f"  {line}" for line in str(fitted.model).splitlines()],
+            "Next experiment": [[fitted.next_experiment().description]],
+        },
+    )
 
 
 def _edges(edges: Sequence[Edge]) -> list[str]:

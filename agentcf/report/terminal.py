@@ -10,7 +10,7 @@ from agentcf.language.expression import Expr, settings_in, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
 from agentcf.report import results
-from agentcf.report.figures import columns, figure, printable, span
+from agentcf.report.figures import Line, figure, items, sections, span
 
 _RUNGS = {1: "observational", 2: "interventional", 3: "counterfactual"}
 
@@ -20,8 +20,8 @@ class Outline(NamedTuple):
 
     head: str
     standing: str
-    lines: list[str]
-    sections: dict[str, list[str]]
+    lines: list[Line]
+    sections: dict[str, list[Line]]
     footer: str
     percent: bool
     """Whether its number is a probability."""
@@ -29,16 +29,16 @@ class Outline(NamedTuple):
 
 def describe(answer: Answer, query: str | None = None) -> str:
     """`query` is the text that was asked, if the answer does not carry it."""
-    head, standing, lines, sections, footer, _ = outline(answer, query)
-    blocks = [["  ".join(filter(None, [head, standing])), *lines]]
-    blocks += [[title, *rows] for title, rows in sections.items()] + [[footer]] * bool(footer)
-    return printable("\n\n".join(map("\n".join, [*blocks[:1], *map(_other, answer.others), *blocks[1:]])))
+    words = outline(answer, query)
+    lead = _opening(words)
+    # A further question of the same message has the first one's model, so its working is left out.
+    for other in answer.others:
+        lead += ["", *_opening(outline(other)), f"  {other.query}"]
+    return "\n\n".join(filter(None, [sections(lead, words.sections), sections([words.footer])]))
 
 
-def _other(answer: Answer) -> list[str]:
-    """A further question of the same message. Its model is the first one's."""
-    head, standing, lines, *_ = outline(answer)
-    return ["  ".join(filter(None, [head, standing])), *lines, f"  {answer.query}"]
+def _opening(words: Outline) -> list[Line]:
+    return ["  ".join(filter(None, [words.head, words.standing])), *words.lines]
 
 
 def outline(answer: Answer, query: str | None = None) -> Outline:
@@ -48,43 +48,39 @@ def outline(answer: Answer, query: str | None = None) -> Outline:
         expr = Expr("")
     terms = [each.op for each in terms_in(expr)]
     percent = terms == ["P"] and (expr.op == "P" or (expr.op == "compare" and any(arg.op == "P" for arg in expr.args)))
-    readings = [
+    readings: list[Line] = [
         [each.line, f'"{" ".join(each.sentence.split())}"' if each.sentence else ""] for each in answer.readings
     ]
     if answer.query and not any(each.line == answer.query for each in answer.readings):
         readings.append([answer.query, ""])
-    sections = {
-        "Warnings": _items(answer.warnings),
-        "How I read your question": columns(readings),
+    working: dict[str, list[Line]] = {
+        "Warnings": items(answer.warnings),
+        "How I read your question": readings,
         "What the evidence says about this case": results.learned(answer.abduction),
-        "Assumptions": _items(answer.assumptions),
-        "What would change the answer": columns([_variation(each, percent) for each in answer.sensitivity], 80),
-        "Missing numbers": _items(answer.missing),
+        "Assumptions": items(answer.assumptions),
+        "What would change the answer": [_variation(each, percent) for each in answer.sensitivity],
+        "Missing numbers": items(answer.missing),
         "What would settle it": _advice(answer.next_experiment, percent),
         "Routes passed over": _passed_over(answer),
-        "Estimand": _items((answer.estimand.text,) if answer.estimand else ()),
-        "Causal paths": _items(tuple(" -> ".join(path) for path in answer.paths)),
+        "Estimand": items((answer.estimand.text,) if answer.estimand else ()),
+        "Causal paths": items(" -> ".join(path) for path in answer.paths),
     }
     footer = [f"Method: {answer.method}."] * bool(answer.method) + [f"Read by {answer.llm}."] * bool(answer.llm)
     footer += [f"Route: {answer.route}."] * bool(answer.route) + [f"Claim {answer.claim}."] * bool(answer.claim)
-    filled = {title: lines for title, lines in sections.items() if lines}
+    filled = {title: lines for title, lines in working.items() if lines}
     head, standing, lines = _lead(answer, expr, percent)
     lines = [answer.paraphrase, *lines] if answer.paraphrase else lines
     return Outline(head, standing, lines, filled, " ".join(footer), percent)
 
 
-def _items(texts: tuple[str, ...]) -> list[str]:
-    return [f"  {text}" for text in texts]
-
-
-def _passed_over(answer: Answer) -> list[str]:
+def _passed_over(answer: Answer) -> list[Line]:
     routes: dict[str, list[str]] = {}
     for each in answer.passed_over:
         routes.setdefault(each.reason, []).append(each.route)
-    return [f"  {', '.join(names)}: {reason}" for reason, names in routes.items()]
+    return items(f"{', '.join(names)}: {reason}" for reason, names in routes.items())
 
 
-def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str]]:
+def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[Line]]:
     if answer.status == "abstained":
         return f"No answer. {answer.reason or ''}".strip(), "", []
     number = (
@@ -101,7 +97,7 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[str
     standing += ["estimated"] * (not answer.exact) + ["assumption-laden"] * answer.assumption_laden
     label = ", ".join(standing) + (f" ({_RUNGS[answer.rung]})" if answer.rung and not answer.result else "")
     if answer.result:
-        head, *lines = results.lines(answer.result)
+        head, lines = results.lines(answer.result)
     elif answer.verdict == "unknown" and expr.op == "P" and (leaning := _leaning(answer)):
         head, lines = f"{leaning} ({number})", []
     elif answer.verdict:
@@ -148,11 +144,11 @@ def _variation(change: Sensitivity, percent: bool) -> list[str]:
     ]
 
 
-def _advice(advice: NextExperiment | None, percent: bool) -> list[str]:
+def _advice(advice: NextExperiment | None, percent: bool) -> list[Line]:
     if advice is None:
         return []
     assuming = f"Assuming {advice.assumption} gives {_outcome(advice.value, advice.bounds, percent)}."
-    return _items((advice.description, assuming) if advice.assumption else (advice.description,))
+    return items((advice.description, assuming) if advice.assumption else (advice.description,))
 
 
 def describe_identification(found: Identification) -> str:
@@ -168,4 +164,4 @@ def describe_identification(found: Identification) -> str:
         ["instrument", f"{name} given {group(given)}" if given else name] for name, given in found.instruments.items()
     ]
     head = "Identified by the graph." if found.identified else f"Not identified by the graph: {found.reason}."
-    return printable("\n".join([head, *columns(rows)]))
+    return sections([head, *rows])

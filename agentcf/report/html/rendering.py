@@ -1,13 +1,13 @@
 """The templates. Every value that they print is escaped and cut to a bounded length, unless it is `Markup`."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from agentcf.report.figures import figure, printable, span
+from agentcf.report.figures import figure, laid_out, printable, span
 
 LONGEST = 3000
 # Control characters, overrides of the writing direction, and halves of surrogate pairs, which UTF-8 cannot hold.
@@ -49,6 +49,7 @@ def _templates() -> jinja2.Environment:
         "figure": figure,
         "span": span,
         "clipped": clipped,
+        "laid_out": partial(laid_out, fold=False),
         "count": "{:,}".format,
         "when": "{:%Y-%m-%d %H:%M}".format,
     }
