@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentcf.compiler import embedded
-from agentcf.compiler.compiling import Unsure, compile_text
-from agentcf.compiler.context import Understood
+from agentcf.compiler.context import Interpretation
 from agentcf.compiler.draft import Draft, parts_of
+from agentcf.compiler.repair_loop import Unsure, compile_text
 from agentcf.compiler.transcript import read_reply
 from agentcf.events import Trace, digest
 from agentcf.language import Answer
@@ -59,7 +59,7 @@ def graded(client: LLM, example: Example) -> Graded:
     label = outcome(example, example.reply)
     found: list[Draft | list[Answer]] = []
 
-    def accept(draft: Draft, read: Understood | None) -> None:
+    def accept(draft: Draft, read: Interpretation | None) -> None:
         found.append(answers_to(read, example.context) if read else draft)
 
     try:

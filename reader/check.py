@@ -7,12 +7,12 @@ from pathlib import Path
 
 from agentcf.compiler.answering import answer_to
 from agentcf.compiler.checks import faults_of_draft, faults_of_model
-from agentcf.compiler.context import Context, Understood
+from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import Draft, Rejected
 from agentcf.compiler.functions import with_outputs
+from agentcf.compiler.interpreting import interpret
 from agentcf.compiler.queries import read_settings
 from agentcf.compiler.transcript import read_reply
-from agentcf.compiler.understanding import understand
 from agentcf.errors import AgentCFError
 from agentcf.language import Answer
 from agentcf.language.arithmetic import constant
@@ -27,13 +27,13 @@ def outcome(example: Example, reply: str) -> Draft | list[Answer]:
         raise Rejected(*faults)
     if draft.cannot_answer or example.context.subjects:
         return draft
-    read = understand(draft, example.sentences, example.context)
+    read = interpret(draft, example.sentences, example.context)
     if faults := list(faults_of_model(read, example.context)):
         raise Rejected(*faults)
     return answers_to(read, example.context)
 
 
-def answers_to(read: Understood, context: Context) -> list[Answer]:
+def answers_to(read: Interpretation, context: Context) -> list[Answer]:
     if not read.given:
         read.story.check()
     if (first := answer_to(read)) and context.program and read.given:

@@ -8,8 +8,8 @@ from pathlib import Path
 from agentcf.compiler.context import Context, Story
 from agentcf.compiler.draft import Rejected
 from agentcf.compiler.functions import program_in
+from agentcf.compiler.interpreting import interpret
 from agentcf.compiler.transcript import prompt_for, read_reply
-from agentcf.compiler.understanding import understand
 from agentcf.errors import AgentCFError
 from agentcf.events import digest
 from agentcf.language import parse
@@ -66,7 +66,7 @@ def turns(place: str, block: str) -> Iterator[Example]:
         )
         yield Example(place, sentences, context, reply, expected, held_out)
         if story is not None and not (draft := read_reply(reply)).cannot_answer:
-            story = understand(draft, sentences, context).story
+            story = interpret(draft, sentences, context).story
 
 
 def examples() -> Iterator[Example]:

@@ -29,7 +29,7 @@ NAMED_IN_THE_DOCS = {
     "agentcf.agent.verification": ("episode_case", "replay_check"),
     "agentcf.language.files": ("to_dot", "to_mermaid"),
 }
-OPAQUE = ("Expr", "LLM", "Working")
+OPAQUE = ("Expr", "LLM", "Details")
 """Public objects hold these, but their insides are private."""
 PROTOCOL = ("__call__", "__enter__", "__iter__", "__len__", "__getitem__", "_repr_html_")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.stats import Ends, wilson_interval
 
 Pair = tuple[Sequence[float], Sequence[float]]

@@ -11,7 +11,7 @@ from agentcf.beliefs import log
 from agentcf.beliefs.agreement import Agreement, Pair, agreement
 from agentcf.beliefs.rules import SIGNALS, Rule, Standing
 from agentcf.beliefs.values import Belief, Bundle, History, Step
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.store.belief_tables import Evidence, decisions, evidence
 
 K = TypeVar("K")

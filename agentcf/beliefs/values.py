@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.store.belief_tables import Attribution, Outcome, Source, Status
 
 _TRUST: dict[Source, int] = {"uniform": 0, "reported": 1, "given": 2, "measured": 2, "blamed": 3}

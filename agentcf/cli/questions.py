@@ -9,7 +9,7 @@ import typer
 
 from agentcf import engine
 from agentcf.cli.conventions import JsonFlag, working, written
-from agentcf.engine.finding import Settings
+from agentcf.engine.settings import Settings
 from agentcf.errors import QueryError
 from agentcf.language import Answer, load
 from agentcf.language.expression import term

@@ -1,6 +1,6 @@
-"""Have the engine answer what was understood, and show the working."""
+"""Have the engine answer an interpretation, and attach the model and the query that it came to."""
 
-from agentcf.compiler.context import Question, Understood, model_text
+from agentcf.compiler.context import Interpretation, Question, model_text
 from agentcf.compiler.paraphrase import paraphrase
 from agentcf.compiler.sensitivity import sensitivities
 from agentcf.engine import query
@@ -13,7 +13,7 @@ from agentcf.language.structure import Variable
 CERTAIN = 1e-9
 
 
-def answer_to(read: Understood) -> Answer | None:
+def answer_to(read: Interpretation) -> Answer | None:
     """To the text's first question, with the rest in `others`. If it asks none, to the story's last, if any."""
     questions = read.questions or filter(None, [read.story.question])
     model = read.given or (read.story.model if read.story.question else None)
@@ -21,7 +21,7 @@ def answer_to(read: Understood) -> Answer | None:
     return answers[0].model_copy(update={"others": tuple(answers[1:])}) if answers else None
 
 
-def abstention(reason: str, best: Understood | None = None) -> Answer:
+def abstention(reason: str, best: Interpretation | None = None) -> Answer:
     """It shows the best reading, for the user to correct."""
     answer = Answer(status="abstained", reason=reason)
     if best is None:
@@ -29,12 +29,12 @@ def abstention(reason: str, best: Understood | None = None) -> Answer:
     if (question := next(iter(best.questions), best.story.question)) is None:
         return answer.model_copy(update={"readings": best.story.lines})
     try:
-        return _with_working(answer, best, question, best.given or best.story.model)
+        return _with_source(answer, best, question, best.given or best.story.model)
     except ModelError:
-        return _with_working(answer, best, question, None)
+        return _with_source(answer, best, question, None)
 
 
-def _evaluated(read: Understood, model: Model, question: Question) -> Answer:
+def _evaluated(read: Interpretation, model: Model, question: Question) -> Answer:
     def evaluate(model: Model) -> Answer:
         answer = query(model, question.query)
         undecided = answer.verdict is None and answer.result is None and answer.status != "abstained"
@@ -45,7 +45,7 @@ def _evaluated(read: Understood, model: Model, question: Question) -> Answer:
     answer = evaluate(model)
     if answer.assumption_laden:
         answer = answer.model_copy(update={"sensitivity": sensitivities(model, answer, evaluate)})
-    return _with_working(answer, read, question, model)
+    return _with_source(answer, read, question, model)
 
 
 def _verdict(answer: Answer) -> Verdict:
@@ -59,7 +59,7 @@ def _is_event(variable: Variable) -> bool:
     return variable.values == (0, 1) or bool(rule and rule.op in ("bernoulli", "and", "or", "not", "compare"))
 
 
-def _with_working(answer: Answer, read: Understood, question: Question, model: Model | None) -> Answer:
+def _with_source(answer: Answer, read: Interpretation, question: Question, model: Model | None) -> Answer:
     variables = structure_of(model).variables if model else {}
     events = frozenset(name for name, each in variables.items() if _is_event(each))
     return answer.model_copy(

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from agentcf.compiler.context import Context, Understood
+from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import Draft, parts_of
-from agentcf.compiler.lines import misspelt, statement_of, subject_of, unsigned
-from agentcf.compiler.numerals import literals_in, numerals_in
+from agentcf.compiler.merging import misspelt, statement_of, subject_of, unsigned
 from agentcf.compiler.queries import VALUED
+from agentcf.compiler.text import literals_in, numerals_in
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import DISTRIBUTIONS, Expr, name, names_in, settings_in, walk
 from agentcf.language.printer import unparse
@@ -58,7 +58,7 @@ def known_text(context: Context) -> str:
     return " ; ".join([*(each.line for each in story.lines), *story.observed, *question])
 
 
-def faults_of_model(read: Understood, context: Context) -> Iterator[str]:
+def faults_of_model(read: Interpretation, context: Context) -> Iterator[str]:
     new = _new_statements(read, context)
     is_all_guessed = all(each.assumed or isinstance(each, Domain | Latent) for each in new)
     for each in new:
@@ -73,7 +73,7 @@ def faults_of_model(read: Understood, context: Context) -> Iterator[str]:
             yield f"`{each.body()}` turns rates into a mechanism. Give each rate as `P({each.variable} | ...) = ...`."
 
 
-def doubts_about(draft: Draft, sentences: list[str], read: Understood, context: Context) -> Iterator[str]:
+def doubts_about(draft: Draft, sentences: list[str], read: Interpretation, context: Context) -> Iterator[str]:
     for question in read.questions:
         for node in dict.fromkeys(each for each in walk(question.expression) if each.op in VALUED):
             yield from _idle(node, is_alone=node == question.expression)
@@ -107,7 +107,7 @@ def _unused_numbers(draft: Draft, sentences: list[str]) -> Iterator[str]:
                 yield f"The number {each.written} is not used."
 
 
-def _near_names(new: Sequence[Statement], read: Understood) -> Iterator[str]:
+def _near_names(new: Sequence[Statement], read: Interpretation) -> Iterator[str]:
     defined = [subject_of(each) or "" for each in map(statement_of, read.story.lines) if not isinstance(each, Domain)]
     for each in new:
         if isinstance(each, Domain) and not each.note and (meant := misspelt(each.variable, defined)):
@@ -124,7 +124,7 @@ def _lone_rates(new: Sequence[Statement]) -> Iterator[str]:
             yield f"`{each.body()}` is the only rate of `{variable}`. Does it hold in that group alone?"
 
 
-def _idle_priors(mechanisms: Sequence[Mechanism], read: Understood) -> Iterator[str]:
+def _idle_priors(mechanisms: Sequence[Mechanism], read: Interpretation) -> Iterator[str]:
     """A rate that nothing reads is most often one thing under two names."""
     written = [*(each.line for each in read.story.lines), *(each.query for each in read.questions)]
     words = Counter(word for each in written for word in {*re.findall(r"\w+", each)})
@@ -133,7 +133,7 @@ def _idle_priors(mechanisms: Sequence[Mechanism], read: Understood) -> Iterator[
             yield f"`{each.variable}` has a rate, and nothing reads it. Does another name stand for it?"
 
 
-def _new_statements(read: Understood, context: Context) -> list[Statement]:
+def _new_statements(read: Interpretation, context: Context) -> list[Statement]:
     standing = context.story.lines if context.story else ()
     return [] if read.given else [statement_of(each) for each in read.story.lines if each not in standing]
 

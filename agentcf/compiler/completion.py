@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 
 import networkx as nx
 
-from agentcf.compiler.lines import unsigned
+from agentcf.compiler.merging import unsigned
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import (
     FUNCTIONS,

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from agentcf.language import Model, parse
-from agentcf.language.answer import Part, Reading
+from agentcf.language.answer import Reading
 from agentcf.language.expression import Expr, names_in, term
 from agentcf.language.functions.program import Program
 from agentcf.language.model import structure_of
 from agentcf.language.printer import unparse
 from agentcf.language.query import check_query, read_events, read_query
+from agentcf.language.record import Part
 from agentcf.language.statements import Statement
 
 
@@ -78,7 +79,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Understood:
+class Interpretation:
     story: Story
     questions: tuple[Question, ...] = ()
     """What the text itself asks. The last one is the story's."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from agentcf.compiler.context import Context, Understood
+from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.functions import variables_of
 from agentcf.compiler.grammar import KEYWORDS, grammar_for
@@ -44,7 +44,7 @@ class EmbeddedReader:
         self._tokens: Tokens = ()
         self._is_repaired = False
 
-    def draft(self, problems: list[str], read: Understood | None) -> Dialogue[Draft]:
+    def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         """A small model learns nothing from a message. It keeps what was sound, and the grammar rules out the rest."""
         context, kept, seed = self._context, 0, None
         names = shown_variables(context.model, self._sentences) if context.model else None
@@ -66,7 +66,7 @@ class EmbeddedReader:
             raise Rejected("The reading did not come to an end.")
         return read_reply(_text(tokens) + reply.text)
 
-    def objections(self, doubts: list[str], read: Understood | None) -> Dialogue[list[str]]:
+    def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
         if doubts and not self._is_repaired:
             return doubts
         if (found := sum(self._surprisals()) + DOUBT * len(doubts)) > MOST_SURPRISAL:
@@ -116,7 +116,7 @@ def _tokens_before(tokens: Tokens, place: int) -> int:
     return len(tokens)
 
 
-def _names_for_the_case(read: Understood | None) -> list[str]:
+def _names_for_the_case(read: Interpretation | None) -> list[str]:
     """The model's variables, if its lines are sound and the case has a name that they lack."""
     if read is None or read.given or not read.story.lines:
         return []

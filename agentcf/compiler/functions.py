@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agentcf.compiler.context import Understood
+from agentcf.compiler.context import Interpretation
 from agentcf.compiler.draft import CannotCompile, Cited, Rejected, source_of
-from agentcf.compiler.lines import statement_in
+from agentcf.compiler.merging import statement_in
 from agentcf.compiler.queries import VALUED, evidence_in, with_evidence
 from agentcf.compiler.shorthand import whole_numbers
 from agentcf.engine import query
@@ -54,7 +54,9 @@ def variables_of(program: Program) -> list[str]:
     return list(dict.fromkeys([*program.parameters, *names_used(program.function, ast.Store), *constants, RESULT]))
 
 
-def about_function(read: Understood, lines: Sequence[Cited], sentences: list[str], program: Program) -> Understood:
+def about_function(
+    read: Interpretation, lines: Sequence[Cited], sentences: list[str], program: Program
+) -> Interpretation:
     ranges, cited = {}, {}
     for line in lines:
         variable, values = _range(line.text)
@@ -83,7 +85,7 @@ def about_function(read: Understood, lines: Sequence[Cited], sentences: list[str
         lines=tuple(Reading(line=each.body(), sentence=cited[getattr(each, "variable", "")]) for each in declared),
         assumptions=tuple(dict.fromkeys([*read.story.assumptions, *assumptions])),
     )
-    return Understood(story, tuple(questions), warnings=tuple(dict.fromkeys(warnings)), given=model)
+    return Interpretation(story, tuple(questions), warnings=tuple(dict.fromkeys(warnings)), given=model)
 
 
 def _translated(program: Program, stated: dict[str, Range], passed: dict[str, Range]) -> Model:

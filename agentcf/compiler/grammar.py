@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from agentcf.compiler.checks import known_text
 from agentcf.compiler.context import Context
-from agentcf.compiler.numerals import numerals_in
+from agentcf.compiler.text import numerals_in
 from agentcf.compiler.transcript import CASE_WORDS, DECLINES, NEW_STORY
 from agentcf.language.expression import FUNCTIONS, GRAPH_QUESTIONS, TERMS, VERBS
 from agentcf.language.shortcuts import SHORTCUTS

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from agentcf.compiler.context import Context, Understood, model_text
+from agentcf.compiler.context import Context, Interpretation, model_text
 from agentcf.compiler.draft import Draft, Rejected
 from agentcf.compiler.functions import variables_of
 from agentcf.llm.exchange import Chat, Dialogue, Message
@@ -27,7 +27,7 @@ class HostedReader:
         self._messages = [Message(role="system", content=instructions), _as_material(self._material)]
         self._questioned: set[str] = set()
 
-    def draft(self, problems: list[str], read: Understood | None) -> Dialogue[Draft]:
+    def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         if problems:
             self._messages.append(Message(role="user", content=render("repair", problems=problems)))
         reply = yield Chat(messages=tuple(self._messages), shape=Draft)
@@ -39,7 +39,7 @@ class HostedReader:
             place = ".".join(map(str, first["loc"]))
             raise Rejected(f"The reply is not the JSON asked for: {first['msg']} {place}") from None
 
-    def objections(self, doubts: list[str], read: Understood | None) -> Dialogue[list[str]]:
+    def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
         """A doubt is raised once. If the model writes the same again, the second call decides."""
         if new := [each for each in doubts if each not in self._questioned]:
             self._questioned.update(new)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentcf.compiler.draft import Cited, source_of
-from agentcf.compiler.lines import statement_in
+from agentcf.compiler.merging import statement_in
 from agentcf.errors import ModelError
 from agentcf.language.expression import Expr, all_of, names_in
 from agentcf.language.functions.ranges import MAX_VALUES

@@ -8,7 +8,7 @@ from agentcf.compiler.completion import as_drafted, edges_of, implied_edges
 from agentcf.compiler.context import Context, Story
 from agentcf.compiler.draft import Asked, Cited, Conversion, Draft, Rejected
 from agentcf.compiler.functions import variables_of
-from agentcf.compiler.lines import statement_of
+from agentcf.compiler.merging import statement_of
 from agentcf.compiler.queries import with_evidence
 from agentcf.language import Model
 from agentcf.language.functions.translation import RESULT

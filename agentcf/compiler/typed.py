@@ -3,8 +3,8 @@
 import re
 
 from agentcf.compiler.completion import inputs_of
-from agentcf.compiler.context import Question, Story, Understood, reading_of
-from agentcf.compiler.lines import merged, misspelt, statement_of, subject_of
+from agentcf.compiler.context import Interpretation, Question, Story, reading_of
+from agentcf.compiler.merging import merged, misspelt, statement_of, subject_of
 from agentcf.compiler.queries import evidence_in
 from agentcf.errors import ModelError, QueryError
 from agentcf.language.expression import VERBS, Expr
@@ -26,7 +26,7 @@ def is_notation(text: str) -> bool:
     return all(_NOTATION.match(line) and not _PROSE.search(line.partition("#")[0].strip()) for line in lines)
 
 
-def read_typed(text: str, story: Story) -> Understood:
+def read_typed(text: str, story: Story) -> Interpretation:
     """Model lines, and at most one query."""
     new: list[Statement] = []
     queries: list[Expr] = []
@@ -51,7 +51,7 @@ def read_typed(text: str, story: Story) -> Understood:
         story = story.having(question=Question(query=unparse(query)))
         if query.op in VERBS or (not is_graph_question(query) and rung(query) == 3):
             story = story.observing(evidence_in(query) or story.events)
-    return Understood(story, (story.question,) if queries and story.question else (), warnings=warnings)
+    return Interpretation(story, (story.question,) if queries and story.question else (), warnings=warnings)
 
 
 def _states_a_fact(line: str) -> bool:

@@ -1,11 +1,11 @@
-"""`query` and its sibling verbs: the gate, then the method."""
+"""`query` and its sibling verbs."""
 
 from collections.abc import Mapping, Sequence
 
 from agentcf.engine.answering import answer
-from agentcf.engine.finding import Settings
+from agentcf.engine.cache import structure_for
 from agentcf.engine.problem import Problem
-from agentcf.engine.renewal import structure_for
+from agentcf.engine.settings import Settings
 from agentcf.errors import QueryError
 from agentcf.language.answer import Answer, Cause, Causes, Identification
 from agentcf.language.expression import Expr, term
@@ -75,7 +75,7 @@ def _answer(
 
 def identify(model: Model, question: Query | str) -> Identification:
     """Whether the graph alone lets observation determine a query, and by what formula. It needs no numbers."""
-    from agentcf.engine.identification.summary import identification
+    from agentcf.engine.verbs.identify import identification
 
     expr = read_query(question)
     check_query(expr, structure_of(model))

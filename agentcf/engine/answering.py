@@ -6,23 +6,23 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from agentcf.engine.cache import invalidate
 from agentcf.engine.clock import Clock, OutOfTime
-from agentcf.engine.finding import Finding
+from agentcf.engine.details import assumed_lines, changed_conditions, couplings, details
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import full_graph
 from agentcf.engine.identification.criteria import adjusts
-from agentcf.engine.identification.gate import Gate
+from agentcf.engine.identification.solver import Solver
 from agentcf.engine.inference.abduction import abduce
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.worlds import lay_out
+from agentcf.engine.interval_arithmetic import trivial_range
 from agentcf.engine.problem import Problem
-from agentcf.engine.ranges import trivial_range
-from agentcf.engine.renewal import retire
+from agentcf.engine.solution import Solution
+from agentcf.engine.twin_network import lay_out
 from agentcf.engine.verbs.causes import all_causes, role
 from agentcf.engine.verbs.distribution import distribution
 from agentcf.engine.verbs.knockout import knockout
 from agentcf.engine.verbs.ranking import rank_interventions
-from agentcf.engine.working import changed_conditions, couplings, guesses, working
-from agentcf.language.answer import Answer, Interval, Status, Verdict, Working
+from agentcf.language.answer import Answer, Details, Interval, Status, Verdict
 from agentcf.language.arithmetic import COMPARE, constant
 from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term
 from agentcf.language.query import is_graph_question, rung
@@ -34,14 +34,14 @@ def answer(problem: Problem, expr: Expr) -> Answer:
     try:
         fields = Clock(problem.settings.time_limit).run(lambda: _fields(problem, expr))
     except OutOfTime:
-        retire(problem.structure)
+        invalidate(problem.structure)
         reason = f"No answer was found in {problem.settings.time_limit:g} s. Raise `time_limit`, or simplify the query."
         fields = {"status": "abstained", "reason": reason}
-    except Unsuited as why:
+    except Inapplicable as why:
         fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
-    assumed = fields.pop("guesses") if "guesses" in fields else guesses(problem.structure, expr)
+    assumed = fields.pop("guesses") if "guesses" in fields else assumed_lines(problem.structure, expr)
     fields["warnings"] = tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))
-    fields.setdefault("working", Working()).asked = (problem, expr)
+    fields.setdefault("details", Details()).asked = (problem, expr)
     return Answer(
         **fields,
         assumptions=tuple(dict.fromkeys([*assumed, *problem.assumptions])),
@@ -58,7 +58,7 @@ def _fields(problem: Problem, expr: Expr) -> dict[str, Any]:
     return _comparison(problem, expr) if expr.op == "compare" else _quantity(problem, expr)[0]
 
 
-def _status(problem: Problem, expr: Expr, found: Finding) -> Status:
+def _status(problem: Problem, expr: Expr, found: Solution) -> Status:
     if found.is_point:
         return "identified"
     low, high = trivial_range(problem.structure, expr)
@@ -66,8 +66,8 @@ def _status(problem: Problem, expr: Expr, found: Finding) -> Status:
     return "bounded" if found.low > low + margin or found.high < high - margin else "not_identified"
 
 
-def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
-    found, gate = problem.solve(expr)
+def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Solution]:
+    found, solver = problem.solve(expr)
     if expr.op == "P":
         found = found.within((0.0, 1.0))
     level, status = rung(expr), _status(problem, expr, found)
@@ -77,7 +77,7 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
     else:
         trivial = trivial_range(problem.structure, expr)
         found = found.within(trivial) if status == "bounded" else replace(found, low=trivial[0], high=trivial[1])
-        reasons = [_blocker(gate, expr), found.reason]
+        reasons = [_blocker(solver, expr), found.reason]
         fields |= {
             "bounds": (found.low + 0.0, found.high + 0.0),
             "sharp": found.sharp,
@@ -87,20 +87,20 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Finding]:
         fields["interval"] = Interval(low=found.interval[0], high=found.interval[1])
     fields |= {
         "effective_sample_size": found.effective_sample_size,
-        "working": working(problem, gate, expr, found, level),
+        "details": details(problem, solver, expr, found, level),
     }
-    if problem.table is not None and status != "identified" and (empty := fields["working"]["missing"]):
+    if problem.table is not None and status != "identified" and (empty := fields["details"]["missing"]):
         problem.warnings.append(f"The data have no rows for {', '.join(empty[:5])}{' and more' * (len(empty) > 5)}.")
     problem.warnings += [*filter(None, [found.warning]), *changed_conditions(problem.structure, expr)]
-    problem.assumptions += [text for network in gate.networks for text in couplings(network)]
-    fields["guesses"] = guesses(problem.structure, expr, None if gate.used_facts else gate.networks)
+    problem.assumptions += [text for network in solver.networks for text in couplings(network)]
+    fields["guesses"] = assumed_lines(problem.structure, expr, None if solver.used_facts else solver.networks)
     return fields, found
 
 
-def _blocker(gate: Gate, expr: Expr) -> str | None:
-    if not gate.used_facts:
+def _blocker(solver: Solver, expr: Expr) -> str | None:
+    if not solver.used_facts:
         return "it depends on inputs that have no prior"
-    return gate.blocker(expr) or "the graph identifies it, but some of the numbers are missing"
+    return solver.blocker(expr) or "the graph identifies it, but some of the numbers are missing"
 
 
 def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
@@ -117,10 +117,14 @@ def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
         verdicts.append(_verdict(sign, found, level or 0.0))
         shown.append(fields)
     verdict = "no" if "no" in verdicts else "unknown" if "unknown" in verdicts else "yes"
-    return shown[0] | {"verdict": verdict} | ({"guesses": guesses(problem.structure, expr)} if len(shown) > 1 else {})
+    return (
+        shown[0]
+        | {"verdict": verdict}
+        | ({"guesses": assumed_lines(problem.structure, expr)} if len(shown) > 1 else {})
+    )
 
 
-def _verdict(sign: str, found: Finding, level: float) -> Verdict:
+def _verdict(sign: str, found: Solution, level: float) -> Verdict:
     tie = TIE * max(abs(level), 1e-3) if found.is_point else 1e-7 * max(abs(level), 1)
     tie = 1e-14 * abs(level) if found.settled else tie
     tie = tie if found.rounding is None else found.rounding
@@ -153,7 +157,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
 
         def point(asked: Expr) -> float | None:
             nonlocal exact
-            with suppress(Unsuited):
+            with suppress(Inapplicable):
                 found = problem.solve(asked)[0]
                 exact &= found.interval is None
                 return found.low if found.is_point else None
@@ -164,7 +168,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
         return fields | {
             "rung": 2,
             "exact": exact,
-            "guesses": guesses(structure, Expr("list", tuple(map(name, downstream)))),
+            "guesses": assumed_lines(structure, Expr("list", tuple(map(name, downstream)))),
         }
     if expr.op == "distribution":
         return distribution(problem, expr) | {"rung": rung(expr)}
@@ -176,17 +180,17 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
     try:
         if expr.op != "abduce":
             return (role if expr.op == "cause" else all_causes)(structure, expr, settings) | {"rung": 3}
-        case = lay_out(
+        twin = lay_out(
             structure,
             () if evidence else tuple(name(v) for v, s in structure.variables.items() if not s.unbounded),
             evidence,
             do,
         )
-        case.network.require_mechanisms("abduction")
-        found = abduce(case, settings)
+        twin.network.require_mechanisms("abduction")
+        found = abduce(twin, settings)
     except Impossible:
         problem.solve(term("P", (literal(1),), evidence))  # Names the observations that conflict.
-        raise Unsuited("the evidence is impossible") from None
+        raise Inapplicable("the evidence is impossible") from None
     size = found.effective_sample_size
     return {
         "status": "identified",

@@ -10,11 +10,13 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from sys import _current_frames
 from types import FrameType
 from typing import TypeVar
+
+from agentcf.engine.errors import Inapplicable
 
 T = TypeVar("T")
 GRACE = 0.5
@@ -121,3 +123,26 @@ def _modules(frame: FrameType | None, start: FrameType | None) -> set[str]:
         found.add(frame.f_globals.get("__name__", ""))
         frame = frame.f_back
     return found if frame else set()
+
+
+def while_in_time(terms: Iterable[T]) -> Iterator[T]:
+    """Gives up a long expansion when the query's time ends, which leaves the bounds that need no program."""
+    for count, term in enumerate(terms, 1):
+        if not count % 256:
+            Deadline(math.inf).check("the program")
+        yield term
+
+
+class Deadline:
+    """It follows the query's clock, and so stands still while a library loads."""
+
+    def __init__(self, seconds: float) -> None:
+        self._reserve = max(remaining() - seconds, 1e-9) if math.isfinite(remaining()) else 0.0
+
+    @property
+    def left(self) -> float:
+        return max(remaining() - self._reserve, 0.0)
+
+    def check(self, work: str) -> None:
+        if not self.left:
+            raise Inapplicable(f"{work} ran out of time")

@@ -1,6 +1,6 @@
 """The causal graph with hidden causes: latent projection, districts and d-separation."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -119,3 +119,21 @@ def valued_graph(structure: Structure) -> Graph:
 def observed_graph(structure: Structure) -> Graph:
     graph = valued_graph(structure)
     return graph.project({name for name in graph.parents if structure.variables[name].latent})
+
+
+def connected_components(members: Iterable[int], links: Iterable[Sequence[int]]) -> list[list[int]]:
+    leader = {member: member for member in members}
+
+    def find(member: int) -> int:
+        while leader[member] != member:
+            leader[member] = leader[leader[member]]
+            member = leader[member]
+        return member
+
+    for link in links:
+        for other in link[1:]:
+            leader[find(other)] = find(link[0])
+    groups: dict[int, list[int]] = {}
+    for member in leader:
+        groups.setdefault(find(member), []).append(member)
+    return list(groups.values())

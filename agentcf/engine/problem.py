@@ -1,26 +1,25 @@
-"""A model, its facts and any data, made ready for the gate."""
+"""A model, its facts and any data, made ready for the solver."""
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from agentcf.engine.finding import Finding, Settings
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.claims import Claim, claims_of
+from agentcf.engine.identification.bootstrap import with_interval
 from agentcf.engine.identification.coarsening import grid, real_outcomes, with_values
 from agentcf.engine.identification.counts import pooled
-from agentcf.engine.identification.gate import Gate
-from agentcf.engine.identification.identify import mentioned
-from agentcf.engine.identification.intervals import with_interval
-from agentcf.engine.identification.knowledge import Knowledge
-from agentcf.engine.identification.promotion import with_tables_from_facts
+from agentcf.engine.identification.facts import NumericFact, facts_of
+from agentcf.engine.identification.knowledge import Knowledge, with_tables_from_facts
 from agentcf.engine.identification.sample import Sample
+from agentcf.engine.identification.solver import Solver
 from agentcf.engine.inference.methods import conflict
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.ranges import trivial_range
+from agentcf.engine.interval_arithmetic import trivial_range
+from agentcf.engine.settings import Settings
+from agentcf.engine.solution import Solution
 from agentcf.errors import DataError
-from agentcf.language.expression import Expr, literal, term, terms_in
+from agentcf.language.expression import Expr, literal, mentioned, term, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.structure import Structure
 from agentcf.tables.table import Table
@@ -39,65 +38,65 @@ class Problem:
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def _claims(self) -> list[Claim]:
-        if "claims" not in self.structure.cache:
-            self.structure.cache["claims"] = claims_of(self.structure)
-        claims: list[Claim] = self.structure.cache["claims"]
-        return claims
+    def _facts(self) -> list[NumericFact]:
+        if "facts" not in self.structure.cache:
+            self.structure.cache["facts"] = facts_of(self.structure)
+        facts: list[NumericFact] = self.structure.cache["facts"]
+        return facts
 
     def with_priors_from_facts(self) -> Structure:
         """The model with a prior for each input whose distribution exact facts give."""
-        knowledge = self._consistent(self.structure, self._claims)
-        exact = knowledge.with_claims([claim for claim in knowledge.claims if not claim.trials])
+        knowledge = self._consistent(self.structure, self._facts)
+        exact = knowledge.with_facts([fact for fact in knowledge.facts if not fact.trials])
         roots = {name for name, parents in valued_graph(self.structure).parents.items() if not parents}
-        return (with_tables_from_facts(exact, roots) or knowledge).structure if exact.claims else self.structure
+        return (with_tables_from_facts(exact, roots) or knowledge).structure if exact.facts else self.structure
 
-    def solve(self, expr: Expr) -> tuple[Finding, Gate]:
-        """What the model determines about a quantity, and the gate that found it."""
+    def solve(self, expr: Expr) -> tuple[Solution, Solver]:
+        """What the model determines about a quantity, and the solver that found it."""
         structure = self.structure
-        claims = self._claims
+        facts = self._facts
         if "has reals" not in structure.cache:
             structure.cache["has reals"] = any(v.declared and not v.values for v in structure.variables.values())
-        if not (claims or self.table or structure.cache["has reals"]):
-            gate = Gate(Knowledge(structure), self.settings.in_time())
-            return self._determined(gate, expr), gate
-        quantities = [expr, *(claim.quantity for claim in claims)]
-        stated = set(self.table.columns if self.table else ()).union(*(mentioned(claim.quantity) for claim in claims))
+        if not (facts or self.table or structure.cache["has reals"]):
+            solver = Solver(Knowledge(structure), self.settings.in_time())
+            return self._determined(solver, expr), solver
+        quantities = [expr, *(fact.quantity for fact in facts)]
+        stated = set(self.table.columns if self.table else ()).union(*(mentioned(fact.quantity) for fact in facts))
         real = real_outcomes(structure, quantities, stated)
         scale = FAR * max(
-            [1.0, *(abs(claim.number) for claim in claims), *(abs(cut) for cuts in real.values() for cut in cuts)]
+            [1.0, *(abs(fact.number) for fact in facts), *(abs(cut) for cuts in real.values() for cut in cuts)]
         )
-        found, gate = self._estimated(expr, claims, real, scale)
+        found, solver = self._estimated(expr, facts, real, scale)
         if not found.is_point and real.keys() - (self.table.columns if self.table else ()):
-            wider, _ = replace(self, assumptions=[], warnings=[])._estimated(expr, claims, real, 2 * scale)
+            wider, _ = replace(self, assumptions=[], warnings=[])._estimated(expr, facts, real, 2 * scale)
             low = found.low if wider.low > found.low - 1e-6 * scale / FAR else -math.inf
             found = replace(
                 found, low=low, high=found.high if wider.high < found.high + 1e-6 * scale / FAR else math.inf
             )
-        return found, gate
+        return found, solver
 
     def _estimated(
-        self, expr: Expr, claims: list[Claim], real: dict[str, set[float]], scale: float
-    ) -> tuple[Finding, Gate]:
+        self, expr: Expr, facts: list[NumericFact], real: dict[str, set[float]], scale: float
+    ) -> tuple[Solution, Solver]:
         structure = self.structure
         values = {name: grid(cuts, (-scale, scale)) for name, cuts in real.items()}
         sample = None
         if self.table is not None:
-            sample = self._sample(self.table, [expr, *(claim.quantity for claim in claims)], real)
+            sample = self._sample(self.table, [expr, *(fact.quantity for fact in facts)], real)
             values |= {name: tuple(map(float, sample.values[name])) for name in real if name in sample.values}
         structure = with_values(structure, values) if values else structure
-        knowledge = replace(self._consistent(structure, claims), sample=sample)
-        gate = Gate(knowledge, self.settings.in_time(0.5 if sample or any(c.trials for c in claims) else 1), real)
-        found = self._determined(gate, expr)
-        self._report_moves(gate.moved)
-        if gate.used_facts and (sample or any(claim.trials for claim in claims)):
-            gate.settings = self.settings.in_time()
-            found = with_interval(gate, expr, found, claims)
+        knowledge = replace(self._consistent(structure, facts), sample=sample)
+        solver = Solver(knowledge, self.settings.in_time(0.5 if sample or any(c.trials for c in facts) else 1), real)
+        found = self._determined(solver, expr)
+        self._report_moves(solver.moved)
+        if solver.used_facts and (sample or any(fact.trials for fact in facts)):
+            solver.settings = self.settings.in_time()
+            found = with_interval(solver, expr, found, facts)
         elif sample:
             self.warnings.append("The model's own lines determine this query, so the data were not used.")
-        if sample and sample.blurred and not found.is_point:
-            self.assumptions.append(f"{sample.blurred} never leaves the range that it has in the data")
-        return found, gate
+        if sample and sample.binned and not found.is_point:
+            self.assumptions.append(f"{sample.binned} never leaves the range that it has in the data")
+        return found, solver
 
     def _sample(self, table: Table, quantities: list[Expr], real: dict[str, set[float]]) -> Sample:
         from agentcf.engine.identification.data import sample_of
@@ -132,19 +131,19 @@ class Problem:
             self.warnings += contradicted(graph, everything.on(everything.values))
         return sample
 
-    def _consistent(self, structure: Structure, claims: list[Claim]) -> Knowledge:
-        if not claims:
+    def _consistent(self, structure: Structure, facts: list[NumericFact]) -> Knowledge:
+        if not facts:
             return Knowledge(structure)
         if "reconciled" not in structure.cache:
             from agentcf.engine.identification.reconcile import reconciled
 
             try:
                 structure.cache["reconciled"] = (
-                    *reconciled(Knowledge(structure, claims), self.settings.time_limit / 4),
+                    *reconciled(Knowledge(structure, facts), self.settings.time_limit / 4),
                     None,
                 )
-            except Unsuited as why:
-                structure.cache["reconciled"] = (Knowledge(structure, pooled(structure, claims)), [], str(why))
+            except Inapplicable as why:
+                structure.cache["reconciled"] = (Knowledge(structure, pooled(structure, facts)), [], str(why))
         knowledge, moved, unchecked = structure.cache["reconciled"]
         if unchecked:  # A later query may have more time.
             structure.cache.pop("reconciled", None)
@@ -159,31 +158,29 @@ class Problem:
         consistent: Knowledge = knowledge
         return consistent
 
-    def _report_moves(self, moved: list[tuple[Claim, float]]) -> None:
-        if stated := [f"{claim.label} to {number:.6g}" for claim, number in moved if not claim.from_data]:
+    def _report_moves(self, moved: list[tuple[NumericFact, float]]) -> None:
+        if stated := [f"{fact.label} to {number:.6g}" for fact, number in moved if not fact.from_data]:
             shown = "; ".join(stated[:6]) + (f"; and {len(stated) - 6} more" if len(stated) > 6 else "")
             self.warnings.append(
                 f"The facts conflict slightly, so some moved within their rounding or sampling error: {shown}."
             )
-        if far := [
-            claim for claim, number in moved if claim.from_data and abs(number - claim.number) > claim.slack / 1e3
-        ]:
+        if far := [fact for fact, number in moved if fact.from_data and abs(number - fact.number) > fact.slack / 1e3]:
             self.warnings.append(
                 f"No model with this graph fits the data: {unparse(far[0].quantity)} had to move by more than sampling "
                 "error explains. The answer uses the nearest model that does."
             )
 
-    def _determined(self, gate: Gate, expr: Expr) -> Finding:
+    def _determined(self, solver: Solver, expr: Expr) -> Solution:
         try:
-            return gate.determine(expr)
+            return solver.determine(expr)
         except Impossible:
-            exact = Knowledge(gate.structure, [claim for claim in gate.knowledge.claims if not claim.trials])
-            lines_alone = Gate(exact, replace(self.settings.in_time(), samples=2048))
+            exact = Knowledge(solver.structure, [fact for fact in solver.knowledge.facts if not fact.trials])
+            lines_alone = Solver(exact, replace(self.settings.in_time(), samples=2048))
         for asked in terms_in(expr):
 
             def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.args[2].args) -> bool:
                 try:
-                    with suppress(Unsuited):
+                    with suppress(Inapplicable):
                         lines_alone.determine(term("P", (literal(1),), given, do))
                 except Impossible:
                     return False
@@ -191,8 +188,8 @@ class Problem:
 
             if not holds(asked.args[1].args):
                 raise conflict(asked.args[1].args, holds)
-        if gate.knowledge.sample is None and len(exact.claims) == len(gate.knowledge.claims):
+        if solver.knowledge.sample is None and len(exact.facts) == len(solver.knowledge.facts):
             raise conflict(max((each.args[1].args for each in terms_in(expr)), key=len))
-        return Finding(
+        return Solution(
             *trivial_range(self.structure, expr), "counting", reason="no case counted meets the query's condition"
         )

@@ -1,13 +1,14 @@
 """Values inside the engine. All are floats: text stands as a number derived from it."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from agentcf.language.answer import Value
-from agentcf.language.expression import plain
+from agentcf.language.arithmetic import Array
+from agentcf.language.expression import Value, plain
 from agentcf.language.structure import Variable
 
 
@@ -32,3 +33,14 @@ def domain(variable: Variable) -> tuple[float, ...]:
 def same(computed: Any, observed: float) -> Any:
     """Whether a computed value matches an observed one, up to rounding. Whole numbers and text match exactly."""
     return np.abs(computed - observed) <= min(1e-9 * abs(observed) + 1e-12, 0.25)
+
+
+def equal_rows(start: Array, columns: Iterable[tuple[Array, int]]) -> tuple[Array, Array]:
+    """The first row of each group, and each row's group. The columns after `start` come with their sizes."""
+    label = start.astype(np.int64)
+    for column, size in columns:
+        if label.max(initial=0) > 2**40:  # Renumber, or many columns overflow the label.
+            label = np.unique(label, return_inverse=True)[1]
+        label = label * size + column
+    _, first, group = np.unique(label, return_index=True, return_inverse=True)
+    return first, group

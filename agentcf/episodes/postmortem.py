@@ -15,7 +15,8 @@ from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.scenario import arguments_for, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.values import decode_or_keep
-from agentcf.language.answer import Answer, Option, Ranking, Value
+from agentcf.language.answer import Answer, Option, Ranking
+from agentcf.language.expression import Value
 
 MOST_CANDIDATES = 1000
 LIKELY = 0.5

@@ -17,7 +17,7 @@ from agentcf.beliefs.reflection import reflect
 from agentcf.beliefs.shapley import design
 from agentcf.errors import DataError
 from agentcf.evals.suites import Run
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.llm.choosing import Choice, choose
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Message

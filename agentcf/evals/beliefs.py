@@ -20,7 +20,7 @@ from agentcf.beliefs.rules import RATE, RULES, Rule, Standing
 from agentcf.errors import AgentCFError
 from agentcf.evals.beliefs_workflow import Decider, Flags, Integers, Numbers, Workflow
 from agentcf.evals.suites import Run
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.report.beliefs import estimate
 from agentcf.report.figures import columns
 

@@ -13,7 +13,7 @@ from agentcf.evals.arms import ARMS
 from agentcf.evals.overview import Overview, overview
 from agentcf.evals.saved import save
 from agentcf.evals.suites import NoArm, NoData, Run, find_suite
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 
 
 class Step(Part):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.report.figures import aligned, printable
 
 Rating = Literal["Unrated", "Absent", "Narrow", "Operational", "Strong"]

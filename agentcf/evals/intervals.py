@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from statistics import fmean
 
 from agentcf import stats
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 
 
 class Share(Part):

@@ -7,7 +7,9 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from agentcf.errors import DataError
-from agentcf.language.answer import Bounds, Interval, Part, Status, Value, Verdict
+from agentcf.language.answer import Bounds, Interval, Status, Verdict
+from agentcf.language.expression import Value
+from agentcf.language.record import Part
 
 Grade = Literal["right", "wrong", "abstained"]
 Form = Literal["verdict", "binary", "probability", "number", "outputs"]

@@ -12,7 +12,7 @@ from agentcf.evals.logged.pairs import open_store
 from agentcf.evals.results import Finding
 from agentcf.evals.suites import NoData, Run
 from agentcf.experiments.events import listed_events
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.ledger import Audit, Ledger
 from agentcf.ledger.calibration import share
 from agentcf.report.claims import describe_audit

@@ -13,7 +13,7 @@ from agentcf.evals.display import with_interval
 from agentcf.evals.results import Lift, Metrics, Share
 from agentcf.evals.saved import Saved, results_folder, saved_results
 from agentcf.evals.suites import NoData
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.report.figures import aligned, printable
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agentcf.evals.intervals import Share
 from agentcf.evals.items import Grade, Label, Response
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.stats import Ends
 
 __all__ = ["ArmMetrics", "Bin", "Finding", "Lift", "Metrics", "Outcome", "Results", "Share"]

@@ -9,8 +9,7 @@ from agentcf.evolve.cases import Case
 from agentcf.evolve.edits import BadProposal, apply_edits
 from agentcf.evolve.proposal import Proposal, Setting
 from agentcf.language import Model, parse
-from agentcf.language.answer import Value
-from agentcf.language.expression import Expr, equals, had, literal, name, names_in, setting, term
+from agentcf.language.expression import Expr, Value, equals, had, literal, name, names_in, setting, term
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_events
 from agentcf.tables.names import listed, shown

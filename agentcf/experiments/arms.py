@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat, JsonValue
 
 from agentcf.errors import DataError
 from agentcf.experiments.cells import Label, binary_outcomes, labels, measures, read_cases, required_labels, values
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.tables.names import shown
 
 

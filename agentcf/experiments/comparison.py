@@ -7,7 +7,8 @@ from agentcf.estimates import check_level, difference_of, mean_change
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.credit import necessity
 from agentcf.experiments.pairing import Difference, Pairing, Tier, config_diff, pair
-from agentcf.language.answer import Answer, Part
+from agentcf.language.answer import Answer
+from agentcf.language.record import Part
 from agentcf.stats import contrast_of_means, sign_test
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from agentcf.experiments import estimators
 from agentcf.experiments.cells import Label, insist, label, labels, measures, read_cases, required_labels, rows_of
 from agentcf.experiments.estimators import Numbers
 from agentcf.experiments.policies import Options, Policy, impossible, spread
-from agentcf.language.answer import Answer, Part
+from agentcf.language.answer import Answer
+from agentcf.language.record import Part
 from agentcf.stats import Ends, normal_quantile, wilson_interval
 from agentcf.tables import Table, read_table
 from agentcf.tables.names import listed, loose

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from agentcf.errors import DataError
 from agentcf.experiments.arms import Arm, Trial
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.tables.names import shown
 
 Tier = Literal["gold", "silver", "bronze"]

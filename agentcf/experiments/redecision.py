@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from agentcf.errors import DataError
 from agentcf.estimates import ranged
 from agentcf.experiments.cells import Label, labels, values
-from agentcf.language.answer import Answer, Part
+from agentcf.language.answer import Answer
+from agentcf.language.record import Part
 from agentcf.tables import Table
 
 Mask = NDArray[np.bool_]

@@ -4,9 +4,7 @@ import math
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     InstanceOf,
     PlainSerializer,
@@ -15,7 +13,9 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-Value = int | float | str
+from agentcf.language.expression import Value
+from agentcf.language.record import Part
+
 Status = Literal["identified", "bounded", "not_identified", "abstained"]
 Verdict = Literal["yes", "no", "unknown"]
 Route = Literal["replay", "experiment", "model", "llm", "abstain"]
@@ -35,12 +35,6 @@ def _infinity_as_null(ends: tuple[float, float]) -> list[float | None]:
 Bounds = Annotated[
     tuple[float, float], BeforeValidator(_null_as_infinity), PlainSerializer(_infinity_as_null, when_used="json")
 ]
-
-
-class Part(BaseModel):
-    """A frozen record. Schemas are built on first use, which keeps `import agentcf` quick."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
 
 
 class Interval(Part):
@@ -229,7 +223,7 @@ class Ranking(Part):
 Result = Annotated[Causes | CauseRole | Distribution | Abduction | Knockout | Ranking, Field(discriminator="kind")]
 
 
-class Working:
+class Details:
     """The parts of an answer that can cost more than the answer itself. Each is worked out when first read."""
 
     asked: Any = None
@@ -247,7 +241,7 @@ class Working:
         return {part: self[part] for part in _Shown.model_fields}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Working) and self._all() == other._all()
+        return isinstance(other, Details) and self._all() == other._all()
 
     def __hash__(self) -> int:
         return 0
@@ -312,13 +306,13 @@ class Answer(Part):
     """What the value would be if the change had no effect. For a query in the notation, only if it is logged."""
     claim: str | None = None
     """The id under which the ledger holds this answer."""
-    working: SkipJsonSchema[InstanceOf[Working]] = Field(default_factory=Working, exclude=True, repr=False)
+    details: SkipJsonSchema[InstanceOf[Details]] = Field(default_factory=Details, exclude=True, repr=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _gather_working(cls, given: Any) -> Any:
+    def _gather_details(cls, given: Any) -> Any:
         if isinstance(given, dict) and not _Shown.model_fields.keys().isdisjoint(given):
-            return {**given, "working": Working(**dict(_Shown.model_validate(given)))}
+            return {**given, "details": Details(**dict(_Shown.model_validate(given)))}
         return given
 
     def _repr_html_(self) -> str:
@@ -331,34 +325,34 @@ class Answer(Part):
     @property
     def estimand(self) -> Estimand | None:
         """The query in observed quantities, if the graph identifies it and mechanisms do not give it."""
-        return cast(Estimand | None, self.working["estimand"])
+        return cast(Estimand | None, self.details["estimand"])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def missing(self) -> tuple[str, ...]:
         """The numbers that would give a point."""
-        return cast(tuple[str, ...], self.working["missing"])
+        return cast(tuple[str, ...], self.details["missing"])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def next_experiment(self) -> NextExperiment | None:
         """What would settle an undetermined answer."""
-        return cast(NextExperiment | None, self.working["next_experiment"])
+        return cast(NextExperiment | None, self.details["next_experiment"])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def abduction(self) -> tuple[Learned, ...]:
         """What the evidence changed most about this case's noise."""
-        return cast(tuple[Learned, ...], self.working["abduction"])
+        return cast(tuple[Learned, ...], self.details["abduction"])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def interventional(self) -> float | None:
         """The same change without looking at this case."""
-        return cast(float | None, self.working["interventional"])
+        return cast(float | None, self.details["interventional"])
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def paths(self) -> tuple[tuple[str, ...], ...]:
         """The causal paths that can have carried the effect, shortest first."""
-        return cast(tuple[tuple[str, ...], ...], self.working["paths"])
+        return cast(tuple[tuple[str, ...], ...], self.details["paths"])

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+Value = int | float | str
+
 FUNCTIONS = dict.fromkeys(("abs", "exp", "log", "sqrt", "tanh", "round", "floor", "ceil"), 1) | {"min": -1, "max": -1}
 """Each function's number of arguments; -1 is two or more."""
 DISTRIBUTIONS = {
@@ -18,6 +20,7 @@ DISTRIBUTIONS = {
 }
 CHOICES = ("categorical", "gumbel_max")
 CONTINUOUS = ("normal", "uniform", "lognormal", "exponential")
+LOGICAL = ("and", "or", "not", "compare", "in", "bernoulli")
 TERMS = ("P", "E", "quantile")
 GRAPH_QUESTIONS = {"affects": "affects(x, y)", "adjusts": "adjusts(x, y, {z})", "separated": "separated(x, y, {z})"}
 VERBS = {
@@ -127,3 +130,24 @@ def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
     if replaced is not None:
         return replaced
     return Expr(expr.op, tuple([rewrite(arg, rule) for arg in expr.args]), expr.text, expr.number)
+
+
+def set_in(term: Expr) -> set[str]:
+    return {change.text for change in settings_in(term)}
+
+
+def mentioned(term: Expr) -> set[str]:
+    return set(names_in(term)) | set_in(term)
+
+
+def outcomes_in(expr: Expr) -> set[str]:
+    """The variables that a quantity's terms ask about, other than those it sets."""
+    return {each for asked in terms_in(expr) for each in names_in(in_actual_world(asked.args[0]))} - set_in(expr)
+
+
+def in_actual_world(expr: Expr) -> Expr:
+    return rewrite(expr, lambda part: in_actual_world(part.args[0]) if part.op == "world" else None)
+
+
+def draws_in(expr: Expr) -> list[Expr]:
+    return [node for node in walk(expr) if node.op in DISTRIBUTIONS]

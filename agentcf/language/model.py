@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from agentcf.errors import ModelError
-from agentcf.language.answer import Part
-from agentcf.language.bulk import collector_paused
 from agentcf.language.expression import walk
+from agentcf.language.gc_pause import collector_paused
 from agentcf.language.limits import MAX_CHARACTERS, MAX_STATEMENTS
 from agentcf.language.query import check_quantity
+from agentcf.language.record import Part
 from agentcf.language.statements import Statement, read_statement
 from agentcf.language.structure import Structure, analyse, place
 from agentcf.language.tokens import Fault

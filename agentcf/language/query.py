@@ -3,7 +3,6 @@
 from typing import Literal
 
 from agentcf.errors import QueryError
-from agentcf.language.answer import Part
 from agentcf.language.arithmetic import OPERATORS, constant
 from agentcf.language.expression import (
     DISTRIBUTIONS,
@@ -16,12 +15,13 @@ from agentcf.language.expression import (
     terms_in,
     walk,
 )
-from agentcf.language.kinds import require_member, require_number, texts_of
 from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.printer import unparse
+from agentcf.language.record import Part
 from agentcf.language.statements import Asked, read_expression
 from agentcf.language.structure import Structure, causal_order, scan
 from agentcf.language.tokens import Fault, quote
+from agentcf.language.type_check import require_member, require_number, texts_of
 
 
 class Query(Part):

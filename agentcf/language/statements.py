@@ -8,10 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from agentcf.language.answer import Value
-from agentcf.language.arithmetic import COMPARE, constant, exact_constant
-from agentcf.language.digits import LARGE, exact
-from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, literal, plain, walk
+from agentcf.language.arithmetic import COMPARE, LARGE, constant, exact, exact_constant
+from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, Value, literal, plain, walk
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
 from agentcf.language.printer import unparse

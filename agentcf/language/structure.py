@@ -6,11 +6,9 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from agentcf.errors import ModelError
-from agentcf.language.answer import Value
 from agentcf.language.arithmetic import constant
-from agentcf.language.draws import check_draw
-from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
-from agentcf.language.kinds import Texts, texts_of
+from agentcf.language.distributions import check_draw
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, Value
 from agentcf.language.limits import MAX_CHARACTERS, MAX_STATEMENTS
 from agentcf.language.printer import unparse
 from agentcf.language.statements import (
@@ -26,6 +24,7 @@ from agentcf.language.statements import (
     value_of,
 )
 from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.type_check import Texts, texts_of
 
 T = TypeVar("T")
 

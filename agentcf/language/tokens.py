@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from agentcf.language.digits import LARGE, exact
+from agentcf.language.arithmetic import LARGE, exact
 from agentcf.language.limits import MAX_DIGITS, MAX_MAGNITUDE
 from agentcf.quoting import quote as quote
 

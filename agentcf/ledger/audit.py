@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Table, func, or_, select
 
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.ledger.calibration import share
 from agentcf.ledger.claim import LedgerError
 from agentcf.store.claim_tables import TriggerEntry, claims, decisions, resolutions, trigger_events

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.stats import wilson_interval
 from agentcf.store.claim_tables import SCORES, Route, claims, resolutions
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from agentcf.errors import AgentCFError
-from agentcf.language.answer import Bounds, Part, Status
+from agentcf.language.answer import Bounds, Status
+from agentcf.language.record import Part
 from agentcf.store.claim_tables import Kind, Route
 
 

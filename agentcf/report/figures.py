@@ -9,7 +9,7 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from agentcf.language.answer import Value
+from agentcf.language.expression import Value
 from agentcf.quoting import printable as printable
 
 Line = str | list[str]

@@ -10,8 +10,8 @@ from agentcf.language.answer import (
     Learned,
     Ranking,
     Result,
-    Value,
 )
+from agentcf.language.expression import Value
 from agentcf.report.figures import Line, assignment, figure, span, value
 
 MAX_ROWS = 25

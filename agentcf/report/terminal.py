@@ -3,7 +3,7 @@
 import unicodedata
 from typing import NamedTuple
 
-from agentcf.compiler.numerals import literals_in
+from agentcf.compiler.text import literals_in
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
 from agentcf.language.expression import Expr, settings_in, terms_in

@@ -13,7 +13,7 @@ from agentcf.agent.ask import ask_with
 from agentcf.compiler.context import Context
 from agentcf.compiler.draft import Rejected, parts_of
 from agentcf.compiler.grammar import grammar_for
-from agentcf.compiler.numerals import literals_in
+from agentcf.compiler.text import literals_in
 from agentcf.compiler.transcript import read_reply
 from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies

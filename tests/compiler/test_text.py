@@ -2,8 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from agentcf.compiler.numerals import literals_in, numerals_in
-from agentcf.compiler.sentences import split_sentences
+from agentcf.compiler.text import literals_in, numerals_in, split_sentences
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from contextvars import copy_context
 import pytest
 
 from agentcf import parse, query
-from agentcf.engine import answering, clock, working
+from agentcf.engine import answering, clock, details
+from agentcf.engine.cache import structure_for
 from agentcf.engine.clock import Clock, OutOfTime
-from agentcf.engine.renewal import structure_for
 from agentcf.language.query import read_query
 
 COIN = "a = bernoulli(0.3)\nb = a"
@@ -36,7 +36,7 @@ def test_work_that_never_looks_at_the_clock_abstains_and_leaves_no_cache(monkeyp
 
 
 def test_working_that_outlasts_the_limit_stays_empty(monkeypatch):
-    monkeypatch.setattr(working._ThisCase, "paths", spin)
+    monkeypatch.setattr(details._Explainer, "paths", spin)
     shown = query(parse(COIN), "P(b[a=1])", time_limit=0.1).model_dump()
     assert (shown["value"], shown["paths"]) == (1, ())
 

@@ -8,7 +8,7 @@ from oracles.enumeration import events, random_toy
 
 import agentcf
 from agentcf import ImpossibleEvidence, ModelError, parse, query
-from agentcf.engine.inference import finite, posterior, schedule
+from agentcf.engine.inference import backward_pass, finite, schedule
 
 RAIN = """rain = bernoulli(0.3)
 sprinkler = bernoulli(0.1)
@@ -234,7 +234,7 @@ def test_the_working_from_one_backward_pass_matches_enumeration(seed, monkeypatc
     assert set(answer.paths) == set(walks((x,)))
     slow = {(e.variable, e.noise, e.value): e for e in agentcf.abduce(model, events(seen)).result.posterior}
     for shown in (answer, query(model, f"E({y}[{x}=1] - {y}[{x}=0] | {events(seen)})")):
-        monkeypatch.setattr(posterior, "KEPT_CELLS", 0 if shown is not answer else 2**18)
+        monkeypatch.setattr(backward_pass, "KEPT_CELLS", 0 if shown is not answer else 2**18)
         for each in shown.abduction:
             assert each.posterior == pytest.approx(slow[each.variable, each.noise, each.value].posterior)
     moved = [e for e in slow.values() if abs(e.posterior - e.prior) > 1e-9 and e.variable not in seen]

@@ -14,7 +14,7 @@ from agentcf.report.html.ranges import bar
 
 def drawn(model, query, **options):
     answer = agentcf.query(agentcf.parse(model), query, **options)
-    problem, expr = answer.working.asked
+    problem, expr = answer.details.asked
     found = worlds.worlds_of(problem, expr, answer)
     return found, graphs.draw(full_graph(problem.structure), found)
 

@@ -8,11 +8,11 @@ from typing import Self
 from agentcf.agent.chat.file import Step, read_chat, write_chat
 from agentcf.agent.router import Router
 from agentcf.compiler.answering import abstention, answer_to
-from agentcf.compiler.compiling import Unsure, compile_text
-from agentcf.compiler.context import Context, Story, Understood, reading_of
+from agentcf.compiler.context import Context, Interpretation, Story, reading_of
 from agentcf.compiler.draft import CannotCompile, Draft
-from agentcf.compiler.lines import statement_of, subject_of
+from agentcf.compiler.merging import statement_of, subject_of
 from agentcf.compiler.queries import with_case
+from agentcf.compiler.repair_loop import Unsure, compile_text
 from agentcf.compiler.typed import is_notation, read_typed
 from agentcf.errors import AgentCFError, DataError, ModelError, QueryError
 from agentcf.language import Answer, Model, parse, save
@@ -46,7 +46,7 @@ class Conversation:
         lines = tuple(map(reading_of, model.statements)) if model else ()
         self.steps: tuple[Step, ...] = (Step(said="", context=Story(lines=lines)),)
         """The state at the start, and after each turn that changed it."""
-        self._unsure: tuple[str, Understood, str] | None = None
+        self._unsure: tuple[str, Interpretation, str] | None = None
         """What was just said, a reading of it that was not trusted, and by whom."""
 
     @classmethod
@@ -91,12 +91,12 @@ class Conversation:
     def observe(self, events: str) -> Turn:
         """Make these the case's only observations."""
         context = with_case(self.context, read_events(events) if events.strip() else ())
-        return self._take(f"/seen {events}", Understood(context))
+        return self._take(f"/seen {events}", Interpretation(context))
 
     def rewrite(self, text: str) -> Turn:
         """Replace the whole model."""
         lines = tuple(map(reading_of, parse(text).statements))
-        return self._take("/edit", Understood(self.context.having(lines=lines)))
+        return self._take("/edit", Interpretation(self.context.having(lines=lines)))
 
     def drop(self, which: str) -> Turn:
         """Remove a line by its number, or those that describe a variable. If others need it, it stays as an input."""
@@ -107,7 +107,7 @@ class Conversation:
         rest = "\n".join(str(statement_of(each)) for each in lines if each not in named)
         inputs = [each for each in read_typed(rest, Story()).story.lines if each.line not in rest.splitlines()]
         context = self.context.having(lines=(*inputs, *(each for each in lines if each not in named)))
-        return self._take(f"/drop {which}", Understood(context))
+        return self._take(f"/drop {which}", Interpretation(context))
 
     def start_anew(self) -> None:
         self._commit("/new", Story())
@@ -129,7 +129,7 @@ class Conversation:
         else:
             raise DataError("There is no model to save yet.")
 
-    def _take(self, said: str, understood: Understood, llm: str | None = None) -> Turn:
+    def _take(self, said: str, understood: Interpretation, llm: str | None = None) -> Turn:
         before, after = self.context, understood.story
         if after.lines != before.lines:
             after = _without_lost_events(after.having(written_by=llm or after.written_by))
@@ -161,7 +161,7 @@ class Conversation:
             self.steps = (*self.steps[-MOST_STEPS:], Step(said=said, context=context))
 
 
-def _checked(draft: Draft, read: Understood | None) -> Understood:
+def _checked(draft: Draft, read: Interpretation | None) -> Interpretation:
     """What the engine rejects goes back to be mended."""
     assert read is not None
     read.story.check()

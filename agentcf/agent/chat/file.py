@@ -9,8 +9,8 @@ from pydantic_core import to_json
 
 from agentcf.compiler.context import Story
 from agentcf.errors import DataError, ModelError, QueryError
-from agentcf.language.answer import Part
 from agentcf.language.files import read_text, write_atomically
+from agentcf.language.record import Part
 from agentcf.redaction import Redactor
 
 VERSION = 1

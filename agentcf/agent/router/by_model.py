@@ -7,7 +7,7 @@ from typing import Any
 
 from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Found, Pass, Question
 from agentcf.engine import query
-from agentcf.engine.ranges import trivial_range
+from agentcf.engine.interval_arithmetic import trivial_range
 from agentcf.episodes.episode import Episode
 from agentcf.errors import AgentCFError, QueryError
 from agentcf.language import Answer, Model

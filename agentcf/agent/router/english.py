@@ -8,11 +8,11 @@ from typing import Any
 from agentcf.agent.router.question import Pass, WhatIf
 from agentcf.agent.router.registry import LAST, Registry
 from agentcf.agent.router.subjects import Subject, subjects_of, word_for
-from agentcf.compiler.compiling import Unsure, compile_text
 from agentcf.compiler.context import Context
 from agentcf.compiler.draft import Draft, Rejected
-from agentcf.compiler.numerals import literals_in, numerals_in
 from agentcf.compiler.queries import read_settings
+from agentcf.compiler.repair_loop import Unsure, compile_text
+from agentcf.compiler.text import literals_in, numerals_in
 from agentcf.episodes.changes import Change, brief
 from agentcf.language.expression import Expr
 from agentcf.language.statements import value_of

@@ -10,14 +10,14 @@ from agentcf.agent.router.by_replay import by_replay
 from agentcf.agent.router.english import formulate, unused_rates
 from agentcf.agent.router.question import Found, Pass, Question, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
-from agentcf.compiler.compiling import answer_about_function, answer_question, check_question
+from agentcf.compiler.code_blocks import has_function
 from agentcf.compiler.context import Context
-from agentcf.compiler.extraction import has_function
+from agentcf.compiler.repair_loop import answer_about_function, answer_question, check_question
 from agentcf.engine import query
-from agentcf.engine.identification.identify import outcomes_in, set_in
 from agentcf.errors import AgentCFError, QueryError
 from agentcf.language import Answer, Model, Query
-from agentcf.language.answer import NextExperiment, PassedOver, Reading, Route, Working
+from agentcf.language.answer import Details, NextExperiment, PassedOver, Reading, Route
+from agentcf.language.expression import outcomes_in, set_in
 from agentcf.llm.exchange import Dialogue
 
 ITEMS = 100
@@ -111,7 +111,7 @@ class Routing:
             status="abstained",
             reason="Nothing that is recorded, logged or registered settles it.",
             query=str(question) if question else asked,
-            working=Working(next_experiment=advice),
+            details=Details(next_experiment=advice),
         )
         return Found(answer, pipeline=question.pipeline if question else None)
 

@@ -10,7 +10,8 @@ from sqlalchemy import select
 from agentcf.agent.router.question import COST, SUCCESS, metric_named
 from agentcf.agent.router.routing import ITEMS
 from agentcf.agent.self_model.equations import Equation
-from agentcf.language.answer import NextExperiment, Part
+from agentcf.language.answer import NextExperiment
+from agentcf.language.record import Part
 from agentcf.ledger import Claim
 from agentcf.store import Store
 from agentcf.store.claim_tables import EdgeEntry, edges

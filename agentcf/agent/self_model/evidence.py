@@ -17,7 +17,7 @@ from agentcf.episodes.episode import Episode, load_episode
 from agentcf.errors import DataError, QueryError
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.pairing import flattened, pair
-from agentcf.language.answer import Value
+from agentcf.language.expression import Value
 from agentcf.language.tokens import did_you_mean, quote
 from agentcf.store import Store
 from agentcf.store.records import EpisodeEntry, ExperimentEntry

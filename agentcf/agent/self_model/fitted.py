@@ -18,7 +18,8 @@ from agentcf.episodes.errors import ReplayError
 from agentcf.errors import QueryError
 from agentcf.events import digest
 from agentcf.language import Answer, Model
-from agentcf.language.answer import NextExperiment, Value
+from agentcf.language.answer import NextExperiment
+from agentcf.language.expression import Value
 from agentcf.ledger import Ledger
 from agentcf.redaction import names_a_secret
 from agentcf.store import Store

@@ -9,7 +9,8 @@ from pydantic import ValidationError, create_model
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.values import encode
-from agentcf.language.answer import Answer, Part
+from agentcf.language.answer import Answer
+from agentcf.language.record import Part
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render
 

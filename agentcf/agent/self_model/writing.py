@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from agentcf.agent.self_model.equations import Equation, move
 from agentcf.language import Model, parse
-from agentcf.language.answer import Value
-from agentcf.language.expression import Expr, literal
+from agentcf.language.expression import Expr, Value, literal
 from agentcf.language.printer import unparse
 from agentcf.language.tokens import is_name
 

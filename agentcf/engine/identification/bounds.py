@@ -4,19 +4,18 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from agentcf.engine.finding import Finding
+from agentcf.engine.clock import Deadline
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.ball import RESOLVED, ZERO
-from agentcf.engine.identification.corners import range_over_corners
-from agentcf.engine.identification.deadline import Deadline
-from agentcf.engine.identification.identify import mentioned
+from agentcf.engine.identification.ball_arithmetic import RESOLVED, ZERO
 from agentcf.engine.identification.knowledge import SUBSTITUTION, Knowledge
-from agentcf.engine.identification.linear import End, Ends, can_be_positive, ends_of, linear_range
-from agentcf.engine.identification.polynomial import WITNESSED, polynomial_range
+from agentcf.engine.identification.linear_program import End, Ends, can_be_positive, ends_of, linear_range
+from agentcf.engine.identification.polynomial_program import WITNESSED, polynomial_range
 from agentcf.engine.identification.program import Contradictory, Program, build, finished
-from agentcf.engine.identification.responses import Polynomial, degree, expansion_of, substituted
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.language.expression import Expr, terms_in
+from agentcf.engine.identification.response_types import Polynomial, degree, expansion_of, substituted
+from agentcf.engine.identification.vertex_enumeration import range_over_vertices
+from agentcf.engine.solution import Solution
+from agentcf.language.expression import Expr, mentioned, terms_in
 from agentcf.language.query import rung
 from agentcf.language.structure import Structure
 
@@ -27,8 +26,8 @@ _UNPROVED = "no model was found that reaches its ends, so the range may be wider
 
 
 def bound(
-    knowledge: Knowledge, expr: Expr, outer: Callable[[], Finding] | None, deadline: Deadline, seconds: float = 0.0
-) -> Finding:
+    knowledge: Knowledge, expr: Expr, outer: Callable[[], Solution] | None, deadline: Deadline, seconds: float = 0.0
+) -> Solution:
     """`outer` gives valid bounds by other means, and is called only if the program alone may not be sharp.
 
     Without it, no polynomial program is searched. With it, one is for at most `seconds`.
@@ -38,19 +37,19 @@ def bound(
     try:
         program = build(knowledge, deadline, [asked])
     except Contradictory:
-        raise Unsuited("the facts are too close to a contradiction to solve reliably") from None
+        raise Inapplicable("the facts are too close to a contradiction to solve reliably") from None
     conditions = [substituted(each, program.known) for each in asked.conditions]
     _require_possible(program, conditions, deadline)
     program.positive += [each for each in conditions if degree(each)]
     near, (top, bottom), exact = finished(program, [asked.top, asked.bottom])
     if not degree(bottom) and bottom.get((), ZERO).may_be_zero:
-        raise Unsuited("the facts have too few digits to tell whether the condition is possible")
+        raise Inapplicable("the facts have too few digits to tell whether the condition is possible")
     if not (degree(top) or degree(bottom)):
-        return _finding(ends_of(top.get((), ZERO) / bottom[()]), SUBSTITUTION, program.rarest)
+        return _solution(ends_of(top.get((), ZERO) / bottom[()]), SUBSTITUTION, program.rarest)
     linear = degree(top) <= 1 and degree(bottom) <= 1
-    found = Finding(-math.inf, math.inf, LINEAR, sharp=False, reason=_UNPROVED, settled=True)
-    if ends := (linear_range if linear else range_over_corners)(near, top, bottom, deadline):
-        found = _finding(ends, LINEAR, program.rarest)
+    found = Solution(-math.inf, math.inf, LINEAR, sharp=False, reason=_UNPROVED, settled=True)
+    if ends := (linear_range if linear else range_over_vertices)(near, top, bottom, deadline):
+        found = _solution(ends, LINEAR, program.rarest)
         if found.is_point or (found.sharp and near.is_linear and exact):
             return found
         found = replace(found, sharp=False, reason=found.reason or (_UNPROVED if exact else _RELAXED))
@@ -63,22 +62,22 @@ def bound(
         return found
     search = Deadline(min(deadline.left, seconds))
     ends = polynomial_range(near, top, bottom, (found.low, found.high), search, check=exact)
-    found = _finding(ends, POLYNOMIAL, program.rarest, WITNESSED)
+    found = _solution(ends, POLYNOMIAL, program.rarest, WITNESSED)
     if not (found.sharp or search.left):
         return replace(found, reason="the polynomial program reached its time limit")
     return found if exact or found.is_point else replace(found, sharp=False, reason=_RELAXED)
 
 
-def _finding(ends: Ends, method: str, rarest: float, within: float = RESOLVED) -> Finding:
+def _solution(ends: Ends, method: str, rarest: float, within: float = RESOLVED) -> Solution:
     """A range is a point if rounding explains its width, and is small beside it or beside the rarest rate stated."""
     low, high = ends
     size = max([rarest, *(abs(end.value) for end in ends if math.isfinite(end.value))])
     sharp = max(low.error, high.error) <= within * size
     if sharp and high.value - low.value <= 2 * (low.error + high.error):
         value = _simplest(low.value, high.value)
-        return Finding(value, value, method, settled=True)
+        return Solution(value, value, method, settled=True)
     inner = [End(end.value, min(end.error, 1e-12 * size) if sharp else 0.0) for end in ends]
-    return Finding(
+    return Solution(
         _simplest(low.value, low.value + inner[0].error),
         _simplest(high.value - inner[1].error, high.value),
         method,
@@ -96,7 +95,7 @@ def _simplest(low: float, high: float) -> float:
     return 0.0 if low <= 0 <= high else next(each for each in shortened if low <= each <= high)
 
 
-def observed_range(knowledge: Knowledge, expr: Expr, deadline: Deadline) -> Finding | None:
+def observed_range(knowledge: Knowledge, expr: Expr, deadline: Deadline) -> Solution | None:
     """With no intervention, facts are linear in the joint distribution. Sharp if the graph allows every one."""
     if rung(expr) > 1 or any(each.op == "quantile" for each in terms_in(expr)):
         return None
@@ -109,7 +108,7 @@ def observed_range(knowledge: Knowledge, expr: Expr, deadline: Deadline) -> Find
 def _without_private_causes(knowledge: Knowledge, expr: Expr) -> Structure:
     """A root that nothing mentions, and that has one effect, is only more of that effect's noise."""
     structure, graph = knowledge.structure, valued_graph(knowledge.structure)
-    named = mentioned(expr).union(*(mentioned(claim.quantity) for claim in knowledge.claims))
+    named = mentioned(expr).union(*(mentioned(fact.quantity) for fact in knowledge.facts))
     relevant, private = graph.ancestors(named), set[str]()
     for each in graph.ordered(relevant - named - graph.siblings.keys()):
         effects = [child for child in graph.children[each] if child in relevant]

@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.identify import mentioned, set_in
+from agentcf.engine.interval_arithmetic import Span
 from agentcf.engine.linearity import split_means
-from agentcf.engine.ranges import Span
 from agentcf.language.arithmetic import constant
-from agentcf.language.expression import Expr, names_in, terms_in
+from agentcf.language.expression import Expr, mentioned, names_in, set_in, terms_in
 from agentcf.language.structure import Structure
 
 

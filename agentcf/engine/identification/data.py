@@ -1,4 +1,4 @@
-"""Matches a user's table to a model's variables, and turns its rows into a sample and into claims."""
+"""Matches a user's table to a model's variables, and turns its rows into a sample and into facts."""
 
 import re
 import unicodedata
@@ -8,16 +8,15 @@ from fractions import Fraction
 
 import numpy as np
 
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.identification.claims import Claim, estimate, factorisation, probability
 from agentcf.engine.identification.coarsening import grid
 from agentcf.engine.identification.domains import Domains
+from agentcf.engine.identification.facts import NumericFact, estimate, factorisation, probability
 from agentcf.engine.identification.sample import Regime, Sample
-from agentcf.engine.inference.outcome import Unsuited
 from agentcf.errors import DataError
-from agentcf.language.answer import Value
 from agentcf.language.arithmetic import Array
-from agentcf.language.expression import plain
+from agentcf.language.expression import Value, plain
 from agentcf.language.model import checked
 from agentcf.language.statements import Domain
 from agentcf.language.structure import Structure
@@ -29,7 +28,7 @@ from agentcf.tables.numerals import MISSING, is_numeral
 DO_COLUMN = "do"
 MAX_NUMERIC_VALUES = 20
 MAX_TEXT_VALUES = 200
-MAX_CLAIMS = 1500
+MAX_FACTS = 1500
 _TRUTH = {"true", "yes", "y", "t", "false", "no", "n", "f"}
 
 
@@ -163,14 +162,14 @@ def sample_of(
         name: options for name in dict.fromkeys([*names, *sorted(set().union(*regimes))]) if (options := domains[name])
     }
     cells = {name: _places(table, name, options) for name, options in values.items()}
-    blurred = next((name for name in names if name in real), None)
+    binned = next((name for name in names if name in real), None)
     upper = np.zeros(table.rows)
-    if blurred and not np.isnan(numbers := _numbers(table, blurred)).all():
+    if binned and not np.isnan(numbers := _numbers(table, binned)).all():
         low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-        values[blurred] = points = grid(real[blurred], (low, high if high > low else low + 1))
+        values[binned] = points = grid(real[binned], (low, high if high > low else low + 1))
         below = np.clip(np.searchsorted(points, numbers, side="right") - 1, 0, len(points) - 2)
         upper = (numbers - np.array(points)[below]) / np.diff(points)[below]
-        cells[blurred] = np.where(np.isnan(numbers), -1, below)
+        cells[binned] = np.where(np.isnan(numbers), -1, below)
     weights = np.ones(table.rows) if table.weights is None else table.weights
     complete = weights > 0
     for places in cells.values():
@@ -187,24 +186,24 @@ def sample_of(
         regimes,
         regime[complete],
         weights[complete],
-        blurred if blurred in values else None,
+        binned if binned in values else None,
         upper,
         upper**2,
     )
     return rows.on(values), int(np.count_nonzero(weights)) - len(upper)
 
 
-def as_claims(structure: Structure, sample: Sample) -> list[Claim]:
+def as_facts(structure: Structure, sample: Sample) -> list[NumericFact]:
     """The data as estimates of each variable given its Markov blanket, for every stratum that has rows."""
-    claims: list[Claim] = []
-    for claim in _claims(structure, sample):
-        claims.append(claim)
-        if len(claims) > MAX_CLAIMS:
-            raise Unsuited(f"the data fill more than {MAX_CLAIMS:,} strata")
-    return claims
+    facts: list[NumericFact] = []
+    for fact in _facts(structure, sample):
+        facts.append(fact)
+        if len(facts) > MAX_FACTS:
+            raise Inapplicable(f"the data fill more than {MAX_FACTS:,} strata")
+    return facts
 
 
-def _claims(structure: Structure, sample: Sample) -> Iterator[Claim]:
+def _facts(structure: Structure, sample: Sample) -> Iterator[NumericFact]:
     graph = valued_graph(structure)
     for regime in sample.regimes:
         for variable, given in factorisation(graph, set(sample.values), dict.fromkeys(regime, 0)):
@@ -218,5 +217,5 @@ def _claims(structure: Structure, sample: Sample) -> Iterator[Claim]:
                 total = sum(map(Fraction, counts[tuple(row)].tolist()), Fraction(0))
                 for value, count in zip(sample.values[variable][1:], counts[tuple(row)][1:].tolist(), strict=True):
                     term = probability({variable: value}, {v: at[v] for v in given}, {v: at[v] for v in do})
-                    claim = estimate(term, count, total, f"the data on {variable}")
-                    yield replace(claim, from_data=True, slack=claim.slack * 1e3)
+                    fact = estimate(term, count, total, f"the data on {variable}")
+                    yield replace(fact, from_data=True, slack=fact.slack * 1e3)

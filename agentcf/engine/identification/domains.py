@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference.finite import tables_of
-from agentcf.engine.inference.outcome import Unsuited
-from agentcf.engine.inference.worlds import Network
+from agentcf.engine.twin_network import Network
 from agentcf.engine.values import decode
-from agentcf.language.answer import Value
-from agentcf.language.expression import name
+from agentcf.language.expression import Value, name
 from agentcf.language.structure import Structure
 
 
@@ -33,7 +32,7 @@ class Domains(Mapping[str, tuple[Value, ...] | None]):
                     self.found[variable] = tuple(
                         decode(v, None) for v in tables.domains[tables.axis_of[index]] if v == v
                     )
-            except Unsuited:
+            except Inapplicable:
                 self.found[variable] = None
         return self.found[variable]
 

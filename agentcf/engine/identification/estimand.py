@@ -7,8 +7,8 @@ import sympy
 
 from agentcf.engine.identification.c_factors import Conditional, Formula, Summed
 from agentcf.engine.identification.counterfactual_graph import fixed_values
-from agentcf.engine.identification.identify import Identified, Piece
-from agentcf.engine.inference.worlds import Case
+from agentcf.engine.identification.id_star import Identified, Piece
+from agentcf.engine.twin_network import TwinQuery
 from agentcf.engine.values import decode
 from agentcf.language.answer import Estimand
 from agentcf.language.arithmetic import constant
@@ -86,8 +86,8 @@ class _Writer:
         shown = unparse(literal(decode(value, self.structure.texts.get(variable))))
         return Label(f"{variable}={shown}", f"{_words(variable).latex}{{=}}{_words(shown).latex}")
 
-    def case(self, case: Case, pieces: list[Piece]) -> Any:
-        nodes, fixed = case.network.nodes, fixed_values(case)
+    def twin(self, twin: TwinQuery, pieces: list[Piece]) -> Any:
+        nodes, fixed = twin.network.nodes, fixed_values(twin)
         indices: dict[Any, Label] = {}
         named = {v: self.valued(v, fixed[at]) for piece in pieces for v, at in piece.nodes.items() if at in fixed}
         for at, node in enumerate(nodes):
@@ -105,9 +105,9 @@ class _Writer:
             reads = dict(zip(nodes[at].names, nodes[at].inputs, strict=True))
             return rewrite(nodes[at].expr, lambda part: spelt(reads[part.text]) if part.op == "name" else None)
 
-        factors = [self.symbol(*_words(unparse(spelt(at), floor=10))) for at in case.targets]
+        factors = [self.symbol(*_words(unparse(spelt(at), floor=10))) for at in twin.targets]
         for at, node in enumerate(nodes):
-            if node.kind == "mechanism" and (node.variable or (at in case.observed and node.names)):
+            if node.kind == "mechanism" and (node.variable or (at in twin.observed and node.names)):
                 event = Expr("compare", (written(at), spelt(at)), "==")
                 factors.append(self.symbol(*_words(f"{'P' if node.variable else 'I'}({unparse(event)})")))
         for formula, reads in pieces:
@@ -124,7 +124,7 @@ class _Writer:
     def quantity(self, expr: Expr, terms: Mapping[Expr, Identified]) -> Any:
         if expr.op in TERMS:
             parts, top, bottom = terms[expr]
-            return self.case(parts.top, top) / self.case(parts.bottom, bottom) if parts.top else sympy.S.Zero
+            return self.twin(parts.top, top) / self.twin(parts.bottom, bottom) if parts.top else sympy.S.Zero
         if (number := constant(expr)) is not None:
             return sympy.Integer(plain(number)) if number.is_integer() else self.symbol(repr(number), repr(number))
         args = [self.quantity(arg, terms) for arg in expr.args]

@@ -1,4 +1,4 @@
-"""Finds a model near the claims, by local search over response types."""
+"""Finds a model near the facts, by local search over response types."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,23 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from agentcf.engine.identification.ball import ZERO
-from agentcf.engine.identification.claims import Claim
-from agentcf.engine.identification.deadline import Deadline
+from agentcf.engine.clock import Deadline
+from agentcf.engine.identification.ball_arithmetic import ZERO
+from agentcf.engine.identification.facts import NumericFact
 from agentcf.engine.identification.independences import nested_equalities
 from agentcf.engine.identification.knowledge import Knowledge
-from agentcf.engine.identification.linear import solve_linear
+from agentcf.engine.identification.linear_program import solve_linear
 from agentcf.engine.identification.program import Program, stated
-from agentcf.engine.identification.responses import (
-    ONE,
-    Ratio,
-    atoms_in,
-    degree,
-    expansion_of,
-    floats,
-    substituted,
-)
-from agentcf.engine.identification.space import Space
+from agentcf.engine.identification.response_types import ONE, Ratio, atoms_in, degree, expansion_of, floats, substituted
+from agentcf.engine.identification.type_space import Space
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import Expr
 
@@ -34,26 +26,26 @@ PENALTY = 1e4
 
 class Fit(NamedTuple):
     values: Array
-    """Of the claims' quantities and then of the other terms, in the model found."""
+    """Of the facts' quantities and then of the other terms, in the model found."""
     excess: Array
-    """How far each claim is past its slack."""
+    """How far each fact is past its slack."""
     pull: Array
-    """How hard each claim resists the others."""
+    """How hard each fact resists the others."""
 
 
 class Fitter:
-    """Sequential linear programming, in a trust region, on the distance of each claim from its number."""
+    """Sequential linear programming, in a trust region, on the distance of each fact from its number."""
 
     def __init__(
-        self, knowledge: Knowledge, claims: Sequence[Claim], deadline: Deadline, terms: Sequence[Expr] = ()
+        self, knowledge: Knowledge, facts: Sequence[NumericFact], deadline: Deadline, terms: Sequence[Expr] = ()
     ) -> None:
         self.deadline = deadline
         program = Program(expansion_of(knowledge.structure))
-        ratios = [program.expansion.ratio(each) for each in (*(claim.quantity for claim in claims), *terms)]
+        ratios = [program.expansion.ratio(each) for each in (*(fact.quantity for fact in facts), *terms)]
         implied = nested_equalities(program.expansion, sorted(atoms_in(ratio.top for ratio in ratios)))
-        ratios[len(claims) : len(claims)] = [Ratio(equality, ONE) for equality in implied]
-        self.stated = len(claims)
-        self.claims = claims = [*claims, *[Claim(Expr(""), "=", ZERO, "the graph's independences")] * len(implied)]
+        ratios[len(facts) : len(facts)] = [Ratio(equality, ONE) for equality in implied]
+        self.stated = len(facts)
+        self.facts = facts = [*facts, *[NumericFact(Expr(""), "=", ZERO, "the graph's independences")] * len(implied)]
         polynomials = [each for ratio in ratios for each in (ratio.top, ratio.bottom)]
         stated(program, polynomials)
         polynomials = [substituted(each, program.known) for each in polynomials]
@@ -61,21 +53,21 @@ class Fitter:
         program.zero = program.pins()
         self.space: Space = program.space(polynomials)
         self.pins = self.space.linear([floats(each) for each in program.zero])
-        self.numbers = np.array([claim.number for claim in claims])
-        self.slack = np.array([claim.slack for claim in claims])
-        self.above = np.array([claim.relation != ">=" for claim in claims], dtype=bool)
-        self.below = np.array([claim.relation != "<=" for claim in claims], dtype=bool)
-        self.linear = all(degree(each) <= 1 - at % 2 for at, each in enumerate(polynomials[: 2 * len(claims)]))
+        self.numbers = np.array([fact.number for fact in facts])
+        self.slack = np.array([fact.slack for fact in facts])
+        self.above = np.array([fact.relation != ">=" for fact in facts], dtype=bool)
+        self.below = np.array([fact.relation != "<=" for fact in facts], dtype=bool)
+        self.linear = all(degree(each) <= 1 - at % 2 for at, each in enumerate(polynomials[: 2 * len(facts)]))
 
     def _at(self, point: Array) -> tuple[Array, Array]:
         values, gradients = self.space.tangents(self.polynomials, point)
         bottoms = np.maximum(values[1::2], 1e-100)
         ratios = np.where(values[1::2] > 1e-100, values[::2] / bottoms, np.nan)
         slopes = (gradients[::2] - np.nan_to_num(ratios)[:, None] * gradients[1::2]) / bottoms[:, None]
-        return ratios, slopes[: len(self.claims)]
+        return ratios, slopes[: len(self.facts)]
 
     def _moves(self, values: Array) -> Array:
-        gaps = np.nan_to_num(values[: len(self.claims)] - self.numbers, nan=1e3)
+        gaps = np.nan_to_num(values[: len(self.facts)] - self.numbers, nan=1e3)
         moves: Array = np.maximum(gaps * self.above, -gaps * self.below)
         return moves
 
@@ -93,8 +85,8 @@ class Fitter:
         return float(PENALTY / np.clip(self.slack[self.slack > 0].min(initial=1.0), 1e-3, 1.0))
 
     def _step(self, point: Array, values: Array, slopes: Array, radius: float) -> tuple[Array, Array]:
-        """The unknowns: each type's rise and fall, each claim's share of its slack and excess, the top share."""
-        space, count = self.space, len(self.claims)
+        """The unknowns: each type's rise and fall, each fact's share of its slack and excess, the top share."""
+        space, count = self.space, len(self.facts)
         moving = sparse.csr_array(np.clip(slopes, -1e7, 1e7)) @ space.holds
         gaps = np.nan_to_num(values[:count] - self.numbers)
         give, one = sparse.diags_array(self.slack), sparse.eye_array(count)
@@ -129,9 +121,9 @@ class Fitter:
         return moved / (space.totals.T @ (space.totals @ moved)), np.abs(duals[:count] - duals[count : 2 * count])
 
     def fit(self, rng: np.random.Generator) -> Fit:
-        point, radius, pull = self._start(rng), 1.0, np.zeros(len(self.claims))
+        point, radius, pull = self._start(rng), 1.0, np.zeros(len(self.facts))
         values, slopes = self._at(point)
-        for _ in range(STEPS if self.space.size and self.claims else 0):
+        for _ in range(STEPS if self.space.size and self.facts else 0):
             trial, pull = self._step(point, values, slopes, radius)
             trial_values, trial_slopes = self._at(trial)
             gain, moved = self._cost(values) - self._cost(trial_values), np.abs(trial - point).max()
@@ -145,7 +137,7 @@ class Fitter:
             if settled or moved < 1e-12 or self.linear:
                 break
         return Fit(
-            np.delete(values, slice(self.stated, len(self.claims))),
+            np.delete(values, slice(self.stated, len(self.facts))),
             np.maximum(self._moves(values) - self.slack, 0),
             pull,
         )

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from agentcf.engine.graph import Graph, valued_graph
-from agentcf.engine.identification.ball import UNIT
-from agentcf.engine.identification.claims import factorisation
-from agentcf.engine.identification.responses import Expansion, Polynomial
+from agentcf.engine.identification.ball_arithmetic import UNIT
+from agentcf.engine.identification.facts import factorisation
+from agentcf.engine.identification.response_types import Expansion, Polynomial
 from agentcf.engine.identification.sample import Sample
 
 MAX_EQUALITIES = 512
@@ -51,7 +51,7 @@ def contradicted(graph: Graph, sample: Sample) -> list[str]:
     for variable, given in factorisation(graph, set(sample.values), {}):
         tests += [(variable, other, given) for other in reversed(earlier) if other not in given]
         earlier.append(variable)
-    tests = [test for test in tests if sample.blurred not in (*test[:2], *test[2])][:MAX_TESTS]
+    tests = [test for test in tests if sample.binned not in (*test[:2], *test[2])][:MAX_TESTS]
     warnings = []
     for variable, other, given in tests:
         if math.prod(len(sample.values[each]) for each in (*given, other, variable)) > MAX_TEST_CELLS:

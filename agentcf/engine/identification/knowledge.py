@@ -2,26 +2,27 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import Graph, valued_graph
-from agentcf.engine.identification.ball import UNIT, ZERO, Ball, computed, total
-from agentcf.engine.identification.claims import Claim
+from agentcf.engine.identification.ball_arithmetic import UNIT, ZERO, Ball, computed, total
 from agentcf.engine.identification.domains import Domains
-from agentcf.engine.identification.echelon import Echelon, Row, ratio
-from agentcf.engine.identification.identify import bare, mentioned
-from agentcf.engine.identification.sameness import complement, meaning, wording
+from agentcf.engine.identification.equivalence import complement, semantic_key, syntactic_key
+from agentcf.engine.identification.facts import NumericFact
+from agentcf.engine.identification.id_star import bare
+from agentcf.engine.identification.row_reduction import Echelon, Row, ratio
 from agentcf.engine.identification.sample import Sample
 from agentcf.engine.inference.finite import joint
-from agentcf.engine.inference.outcome import Unsuited
-from agentcf.engine.inference.worlds import lay_out, literals
+from agentcf.engine.twin_network import lay_out, literals
 from agentcf.engine.values import encode
 from agentcf.language.arithmetic import Array, evaluate
-from agentcf.language.expression import TERMS, Expr, all_of, name, names_in
+from agentcf.language.expression import TERMS, Expr, all_of, equals, literal, mentioned, name, names_in
 from agentcf.language.query import rung
 from agentcf.language.structure import Structure
 
@@ -31,12 +32,13 @@ MAX_SYSTEM_CELLS = 4096
 MAX_JOINT_CELLS = 256
 Cells = dict[tuple[int, ...], Ball]
 """Entries of a table, by the places of their values."""
+MAX_WRITTEN_CELLS = 128
 
 
 @dataclass(frozen=True)
 class Knowledge:
     structure: Structure
-    claims: Sequence[Claim] = ()
+    facts: Sequence[NumericFact] = ()
     sample: Sample | None = None
     nested: bool = True
     """Whether the facts exactly meet the subtler equalities that a chain of separate hidden causes implies."""
@@ -50,7 +52,7 @@ class Knowledge:
 
     def codes(self, variable: str) -> tuple[float, ...]:
         if not (values := self.domains[variable]):
-            raise Unsuited(f"`{variable}` has no short list of values")
+            raise Inapplicable(f"`{variable}` has no short list of values")
         return tuple(map(encode, values))
 
     def conditional(self, variable: str, given: tuple[str, ...]) -> Array:
@@ -61,7 +63,7 @@ class Knowledge:
         if (variable, given) not in self._tables:
             shape = [len(self.codes(each)) for each in (*given, variable)]
             if math.prod(shape) > MAX_CELLS:
-                raise Unsuited(f"the table of `{variable}` would pass {MAX_CELLS:,} cells")
+                raise Inapplicable(f"the table of `{variable}` would pass {MAX_CELLS:,} cells")
             table = np.full(shape, np.nan)
             for source in (self._from_lines, self._facts_in_floats, self._from_data):
                 if np.isnan(table).any() and (found := source(variable, given)) is not None:
@@ -82,35 +84,35 @@ class Knowledge:
         value = UNIT - found[0].value if found[1] else found[0].value
         return value if value.is_resolved else None
 
-    def stating(self, term: Expr) -> tuple[Claim, bool] | None:
+    def stating(self, term: Expr) -> tuple[NumericFact, bool] | None:
         """The fact that gives the term, and whether it gives the complement."""
-        by_wording, by_names = self._outright
+        by_syntax, by_names = self._outright
         if not (alike := by_names.get(frozenset(mentioned(term)))):
             return None
         forms = [term, *([complement(self.structure, term)] if term.op == "P" else [])]
         for flipped, form in enumerate(forms):
-            claim = by_wording.get(wording(self.structure, form))
-            if claim is None and (rung(term) > 1 or any(rung(c.quantity) > 1 for c in alike)):
-                wanted = meaning(self.structure, form)
-                claim = next((c for c in alike if meaning(self.structure, c.quantity) == wanted), None)
-            if claim:
-                return claim, bool(flipped)
+            fact = by_syntax.get(syntactic_key(self.structure, form))
+            if fact is None and (rung(term) > 1 or any(rung(c.quantity) > 1 for c in alike)):
+                wanted = semantic_key(self.structure, form)
+                fact = next((c for c in alike if semantic_key(self.structure, c.quantity) == wanted), None)
+            if fact:
+                return fact, bool(flipped)
         return None
 
     @cached_property
-    def _outright(self) -> tuple[dict[Hashable, Claim], dict[frozenset[str], list[Claim]]]:
-        by_wording, by_names = dict[Hashable, Claim](), dict[frozenset[str], list[Claim]]()
-        for claim in self.claims:
-            if claim.relation == "=" and claim.quantity.op in TERMS:
-                if (key := ("wording", claim.quantity)) not in self.structure.cache:
+    def _outright(self) -> tuple[dict[Hashable, NumericFact], dict[frozenset[str], list[NumericFact]]]:
+        by_syntax, by_names = dict[Hashable, NumericFact](), dict[frozenset[str], list[NumericFact]]()
+        for fact in self.facts:
+            if fact.relation == "=" and fact.quantity.op in TERMS:
+                if (key := ("syntactic key", fact.quantity)) not in self.structure.cache:
                     self.structure.cache[key] = (
-                        wording(self.structure, claim.quantity),
-                        frozenset(mentioned(claim.quantity)),
+                        syntactic_key(self.structure, fact.quantity),
+                        frozenset(mentioned(fact.quantity)),
                     )
                 words, names = self.structure.cache[key]
-                by_wording[words] = claim
-                by_names.setdefault(names, []).append(claim)
-        return by_wording, by_names
+                by_syntax[words] = fact
+                by_names.setdefault(names, []).append(fact)
+        return by_syntax, by_names
 
     def _from_lines(self, variable: str, given: tuple[str, ...]) -> Array | None:
         key = ("stated", variable, given)
@@ -127,10 +129,10 @@ class Knowledge:
         if set(graph.parents[variable]) <= set(given):  # Then nothing further upstream matters.
             structure = bare(Graph(dict.fromkeys(given, ()) | {variable: graph.parents[variable]}), self.domains)
             structure.variables[variable] = stated
-        case = lay_out(structure, tuple(map(name, names)), ())
-        if structure is self.structure and case.network.open:
+        twin = lay_out(structure, tuple(map(name, names)), ())
+        if structure is self.structure and twin.network.open:
             return None
-        rows, weights = joint(case, case.targets)
+        rows, weights = joint(twin, twin.targets)
         table = np.zeros([len(self.codes(each)) for each in names])
         defined = ~np.isnan(rows).any(axis=1)
         places = [
@@ -141,21 +143,21 @@ class Knowledge:
         return _normalised(table)
 
     @cached_property
-    def _observational(self) -> list[Claim]:
-        return [c for c in self.claims if c.relation == "=" and c.quantity.op in ("P", "E") and rung(c.quantity) == 1]
+    def _observational(self) -> list[NumericFact]:
+        return [c for c in self.facts if c.relation == "=" and c.quantity.op in ("P", "E") and rung(c.quantity) == 1]
 
     @cached_property
     def _cells(self) -> dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], Ball]]]:
         """Facts of the form P(v=a | u=b, ...), by their variables."""
         cells: dict[tuple[str, frozenset[str]], list[tuple[dict[str, float], Ball]]] = {}
-        for claim in self._observational:
-            head, given = (list(literals(group.args)) for group in claim.quantity.args[:2])
-            if claim.quantity.op == "P" and len(head) == 1 and all(s.op == "name" for s, _ in head + given):
+        for fact in self._observational:
+            head, given = (list(literals(group.args)) for group in fact.quantity.args[:2])
+            if fact.quantity.op == "P" and len(head) == 1 and all(s.op == "name" for s, _ in head + given):
                 values = {s.text: 1.0 if value is None else value for s, value in head + given}
                 binary = all(set(self.domains[s.text] or (2,)) <= {0, 1} for s, value in head + given if value is None)
                 if binary and len(values) == len(given) + 1:
                     key = (head[0].subject.text, frozenset(s.text for s, _ in given))
-                    cells.setdefault(key, []).append((values, claim.value))
+                    cells.setdefault(key, []).append((values, fact.value))
         return cells
 
     def from_facts(self, variable: str, given: tuple[str, ...]) -> Cells:
@@ -165,8 +167,8 @@ class Knowledge:
             cells = _completed(self._matching(variable, codes), len(codes[variable]))
             for scope in self._scopes(variable, given) if len(cells) < math.prod(map(len, codes.values())) else ():
                 if scope not in self._systems:
-                    claims = [claim for claim in self._observational if scope.issuperset(names_in(claim.quantity))]
-                    self._systems[scope] = _System({each: self.codes(each) for each in sorted(scope)}, claims)
+                    facts = [fact for fact in self._observational if scope.issuperset(names_in(fact.quantity))]
+                    self._systems[scope] = _System({each: self.codes(each) for each in sorted(scope)}, facts)
                 cells = _completed(self._systems[scope].conditional(variable, given) | cells, len(codes[variable]))
                 if len(cells) == math.prod(map(len, codes.values())):
                     break
@@ -198,7 +200,7 @@ class Knowledge:
 
     def _scopes(self, variable: str, given: tuple[str, ...]) -> list[frozenset[str]]:
         """Sets of variables in whose joint distribution the facts may fix a conditional, the smallest first."""
-        scopes = [] if self.only_tables else [set(names_in(claim.quantity)) for claim in self._observational]
+        scopes = [] if self.only_tables else [set(names_in(fact.quantity)) for fact in self._observational]
         if not (near := [scope for scope in scopes if variable in scope]):
             return []
         wanted = frozenset((variable, *given))
@@ -216,18 +218,18 @@ class Knowledge:
     def without_the_graph(self, more: set[str]) -> tuple["Knowledge", bool] | None:
         """The observed facts, on a model that allows any joint distribution; and whether that loses nothing."""
         structure, graph = self.structure, valued_graph(self.structure)
-        claims = [claim for claim in self.claims if rung(claim.quantity) == 1]
-        names = graph.ordered(more.union(*(mentioned(claim.quantity) for claim in claims)))
-        if not (claims and 0 < math.prod(len(self.domains[each] or ()) for each in names) <= MAX_JOINT_CELLS):
+        facts = [fact for fact in self.facts if rung(fact.quantity) == 1]
+        names = graph.ordered(more.union(*(mentioned(fact.quantity) for fact in facts)))
+        if not (facts and 0 < math.prod(len(self.domains[each] or ()) for each in names) <= MAX_JOINT_CELLS):
             return None
         if (key := ("joint", names)) not in structure.cache:
             structure.cache[key] = bare(Graph(dict.fromkeys(names, ()), (frozenset(names),)), self.domains)
         is_free = not any(structure.variables[v].mechanism or structure.variables[v].conditional for v in names)
         is_complete = all(set(names[:at]) <= set(graph.parents[each]) for at, each in enumerate(names))
-        return Knowledge(structure.cache[key], claims), is_free and is_complete and len(claims) == len(self.claims)
+        return Knowledge(structure.cache[key], facts), is_free and is_complete and len(facts) == len(self.facts)
 
-    def with_claims(self, claims: Sequence[Claim]) -> "Knowledge":
-        return replace(self, claims=claims)
+    def with_facts(self, facts: Sequence[NumericFact]) -> "Knowledge":
+        return replace(self, facts=facts)
 
 
 def _normalised(table: Array) -> Array:
@@ -262,7 +264,7 @@ class _System:
     The unknowns are the joint's cells, and from -2 down the chance of each condition, which keeps equations short.
     """
 
-    def __init__(self, codes: dict[str, tuple[float, ...]], claims: list[Claim]) -> None:
+    def __init__(self, codes: dict[str, tuple[float, ...]], facts: list[NumericFact]) -> None:
         self.codes = codes
         self.grid = dict(
             zip(codes, (axis.ravel() for axis in np.meshgrid(*codes.values(), indexing="ij")), strict=True)
@@ -270,14 +272,14 @@ class _System:
         self.size = math.prod(map(len, codes.values()))
         conditions: dict[frozenset[int], int] = {frozenset(range(self.size)): -2}
         rows: list[Row] = []
-        for claim in sorted(claims, key=lambda claim: claim.value.size):
-            subjects, given = claim.quantity.args[0].args, claim.quantity.args[1].args
+        for fact in sorted(facts, key=lambda fact: fact.value.size):
+            subjects, given = fact.quantity.args[0].args, fact.quantity.args[1].args
             inside = np.flatnonzero(self._at(all_of(given)) if given else np.ones(self.size)).tolist()
             column = conditions.setdefault(frozenset(inside), -2 - len(conditions))
             values = self._at(all_of(subjects))
-            values = (values != 0).astype(float) if claim.quantity.op == "P" else values
+            values = (values != 0).astype(float) if fact.quantity.op == "P" else values
             if np.isfinite(values[inside]).all():
-                rows.append({at: computed(values[at]) for at in inside if values[at]} | {column: -claim.value})
+                rows.append({at: computed(values[at]) for at in inside if values[at]} | {column: -fact.value})
         rows += [dict.fromkeys(sorted(cells), UNIT) | {column: -UNIT} for cells, column in conditions.items()]
         self.equations = Echelon(sorted(rows, key=len))
         self.conditions = [(cells, self.equations.reduced({column: UNIT})) for cells, column in conditions.items()]
@@ -305,3 +307,30 @@ class _System:
                 chances = {value: ratio(self.equations.reduced(event), bottom) for value, event in events.items()}
                 found |= {(*stratum, value): chance for value, chance in chances.items() if chance is not None}
         return found
+
+
+def with_tables_from_facts(knowledge: Knowledge, names: set[str]) -> Knowledge | None:
+    """None if no unconfounded ancestor of the names has such a table."""
+    structure, graph = knowledge.structure, valued_graph(knowledge.structure)
+
+    def chance(cells: Array, parents: tuple[str, ...]) -> Expr:
+        if not parents:
+            return literal(float(cells))
+        lookup = chance(cells[0], parents[1:])
+        for value, row in zip((knowledge.domains[parents[0]] or ())[1:], cells[1:], strict=True):
+            lookup = Expr("if", (chance(row, parents[1:]), equals(name(parents[0]), literal(value)), lookup))
+        return lookup
+
+    written = {}
+    for each in graph.ancestors(names) - graph.siblings.keys():
+        variable, parents = structure.variables[each], graph.parents[each]
+        if variable.mechanism or variable.conditional:
+            continue
+        with suppress(Inapplicable):
+            table = knowledge.conditional(each, parents)
+            if table.size <= MAX_WRITTEN_CELLS and not np.isnan(table).any():
+                pairs = [(literal(v), chance(table[..., at], parents)) for at, v in enumerate(variable.values or ())]
+                written[each] = replace(variable, conditional=Expr("categorical", sum(pairs, ())))
+    if not written:
+        return None
+    return replace(knowledge, structure=replace(structure, variables=structure.variables | written, cache={}))

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.identification.c_factors import Conditional, Formula, Summed
-from agentcf.engine.identification.identify import Identified, Piece
+from agentcf.engine.identification.id_star import Identified, Piece
 from agentcf.engine.identification.knowledge import MAX_CELLS, Knowledge
 from agentcf.engine.inference.elimination import Plan
+from agentcf.engine.inference.factor import Factor
 from agentcf.engine.inference.finite import observed_indices, tables_of
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.schedule import Factor
-from agentcf.engine.inference.worlds import Case
+from agentcf.engine.twin_network import TwinQuery
 from agentcf.language.arithmetic import Array
 
 UNDERFLOW = 1e-290
@@ -53,7 +53,7 @@ class Evaluator:
     def formula(self, formula: Formula) -> Table:
         names = tuple(sorted(formula.free))
         if math.prod(len(self.knowledge.codes(each)) for each in names) > MAX_CELLS or len(names) > 40:
-            raise Unsuited(f"the estimand needs a table of more than {MAX_CELLS:,} cells")
+            raise Inapplicable(f"the estimand needs a table of more than {MAX_CELLS:,} cells")
         product = np.ones([1] * len(names))
         for factor in formula.top:
             cells = self._factor(factor).along(names)
@@ -71,13 +71,13 @@ class Evaluator:
             cells = np.nansum(cells, axis=spare) / (~np.isnan(cells)).sum(axis=spare)
         return Table(tuple(each for each in names if each in reads), np.asarray(cells))
 
-    def _mass(self, case: Case, pieces: list[Piece]) -> float:
-        tables = tables_of(case.network)
+    def _mass(self, twin: TwinQuery, pieces: list[Piece]) -> float:
+        tables = tables_of(twin.network)
         try:
-            observed = observed_indices(tables, case)
+            observed = observed_indices(tables, twin)
         except Impossible:
             return 0.0
-        keep = [axis for at in case.targets if (axis := tables.axis_of[at]) not in observed]
+        keep = [axis for at in twin.targets if (axis := tables.axis_of[at]) not in observed]
         factors = []
         for formula, reads in pieces:
             names, cells = self.c_factor(formula, tuple(reads))
@@ -96,13 +96,13 @@ class Evaluator:
             filled = [Factor(axes, np.nan_to_num(cells, nan=stand_in)) for axes, cells in factors]
             plan = Plan(known + filled, tables.sizes, observed, keep)
             if plan.cells > 16 * MAX_CELLS:
-                raise Unsuited("the estimand is too wide to evaluate")
+                raise Inapplicable("the estimand is too wide to evaluate")
             weights = plan.run(observed, normalise=False).reshape(-1)
             if weights.sum() < UNDERFLOW:
                 support = [Factor(axes, (cells > 0).astype(float)) for axes, cells in known + filled]
                 if Plan(support, tables.sizes, observed, keep).run(observed, normalise=False).any():
                     return math.nan
-            for at in case.targets:
+            for at in twin.targets:
                 axis = tables.axis_of[at]
                 values = np.array(tables.domains[axis] if keep else [tables.domains[axis][observed[axis]]])
                 weights = np.where(weights > 0, weights * values, 0.0)

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentcf.engine.graph import observed_graph, valued_graph
-from agentcf.engine.identification.ball import COMPUTED, UNIT, ZERO, Ball, computed
+from agentcf.engine.clock import Deadline
+from agentcf.engine.errors import Inapplicable
+from agentcf.engine.graph import connected_components, observed_graph, valued_graph
+from agentcf.engine.identification.ball_arithmetic import COMPUTED, UNIT, ZERO, Ball, computed
 from agentcf.engine.identification.c_factors import Blocked, c_factor
-from agentcf.engine.identification.claims import factorisation, probability, stated_chances
-from agentcf.engine.identification.counterfactual_graph import linked_groups
-from agentcf.engine.identification.deadline import Deadline
-from agentcf.engine.identification.echelon import Echelon
-from agentcf.engine.identification.identify import mentioned
+from agentcf.engine.identification.facts import factorisation, probability, stated_chances
 from agentcf.engine.identification.knowledge import Knowledge
 from agentcf.engine.identification.plug_in import Evaluator, Table
-from agentcf.engine.identification.responses import (
+from agentcf.engine.identification.response_types import (
     Atom,
     Expansion,
     Polynomial,
@@ -27,9 +25,10 @@ from agentcf.engine.identification.responses import (
     expansion_of,
     substituted,
 )
-from agentcf.engine.identification.space import Space, blocks_of, identities
-from agentcf.engine.inference.outcome import Unsuited
+from agentcf.engine.identification.row_reduction import Echelon
+from agentcf.engine.identification.type_space import Space, blocks_of, identities
 from agentcf.engine.values import domain
+from agentcf.language.expression import mentioned
 
 MAX_DERIVED = 2048
 
@@ -73,7 +72,7 @@ class Program:
         """The part of the program that bears on some polynomials."""
         atoms = atoms_in([*self.constraints, *self.positive, *polynomials])
         links = [sorted(atoms_in([each])) for each in self.constraints] + [wanted := sorted(atoms_in(polynomials))]
-        groups = linked_groups(sorted(atoms), [*links, *blocks_of(self.expansion, atoms)])
+        groups = connected_components(sorted(atoms), [*links, *blocks_of(self.expansion, atoms)])
         near = next((set(group) for group in groups if wanted and wanted[0] in group), set())
         zero, at_most_zero, positive = (
             [each for each in kind if (used := atoms_in([each])) and used <= near]
@@ -156,9 +155,9 @@ def build(knowledge: Knowledge, deadline: Deadline, asked: Sequence[Ratio] = ())
     """The program for the facts and some quantities. Raises `Contradictory` if substitution alone shows that."""
     expansion = expansion_of(knowledge.structure)
     program = Program(expansion)
-    for claim in knowledge.claims:
+    for fact in knowledge.facts:
         deadline.check("expanding the facts")
-        program.require(expansion.ratio(claim.quantity), claim.relation, claim.value)
+        program.require(expansion.ratio(fact.quantity), fact.relation, fact.value)
     wanted = [each for ratio in asked for each in (ratio.top, ratio.bottom)]
     conditions = [each for ratio in asked for each in ratio.conditions]
     stated(program, program.constraints + program.positive + wanted + conditions)
@@ -187,11 +186,11 @@ def build(knowledge: Knowledge, deadline: Deadline, asked: Sequence[Ratio] = ())
 def _conditionals(knowledge: Knowledge) -> Iterator[tuple[Ratio, Ball]]:
     """What the facts imply for each variable given its Markov blanket, in causal order. These untangle the products."""
     structure, count = knowledge.structure, 0
-    seen = set().union(*(mentioned(claim.quantity) for claim in knowledge.claims))
+    seen = set().union(*(mentioned(fact.quantity) for fact in knowledge.facts))
     for variable, given in factorisation(valued_graph(structure), seen, {}):
         try:
             table, exact = knowledge.conditional(variable, given), knowledge.from_facts(variable, given)
-        except Unsuited:
+        except Inapplicable:
             continue
         values = [knowledge.domains[each] or () for each in (*given, variable)]
         for cell in np.argwhere(~np.isnan(table)).tolist():
@@ -223,7 +222,7 @@ def _identify_atoms(program: Program, knowledge: Knowledge, atoms: set[int]) -> 
                 chance = float(table.cells[tuple(knowledge.codes(each).index(values[each]) for each in table.names)])
                 if chance == chance:
                     program.known[atom] = computed(chance).widened(8 * chance * (knowledge.error + COMPUTED))
-        except (Blocked, Unsuited):
+        except (Blocked, Inapplicable):
             continue
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentcf.engine.rows import equal_rows
-from agentcf.language.answer import Value
+from agentcf.engine.values import equal_rows
 from agentcf.language.arithmetic import Array
+from agentcf.language.expression import Value
 
 Regime = frozenset[str]
 """The variables that were set by intervention. Observational rows have none."""
@@ -22,8 +22,8 @@ class Sample:
     regimes: list[Regime]
     regime: Array
     weights: Array
-    blurred: str | None = None
-    """A real variable. A row lies between two of its values, and is shared between them so as to keep the mean."""
+    binned: str | None = None
+    """A real variable, by linear binning: a row is shared between the two values around it, so as to keep the mean."""
     upper: Array = field(default_factory=lambda: np.zeros(0))
     """For each cell, the mean of the share that goes to the next value up."""
     upper_square: Array = field(default_factory=lambda: np.zeros(0))
@@ -38,18 +38,18 @@ class Sample:
         merged = Sample(
             values, {name: self.cells[name][first] for name in values}, self.regimes, self.regime[first], weights
         )
-        if self.blurred not in values:
+        if self.binned not in values:
             return merged
         upper, square = (np.bincount(group, self.weights * each) / weights for each in (self.upper, self.upper_square))
-        return replace(merged, blurred=self.blurred, upper=upper, upper_square=square)
+        return replace(merged, binned=self.binned, upper=upper, upper_square=square)
 
     def counts(self, names: tuple[str, ...], regime: Regime = frozenset()) -> Array:
         self.used.update(names)
         shape = [len(self.values[name]) for name in names]
         weights = self.weights * (self.regime == (self.regimes.index(regime) if regime in self.regimes else -1))
         places = np.ravel_multi_index([self.cells[name] for name in names], shape)
-        if self.blurred in names:
-            step = math.prod(shape[names.index(self.blurred or "") + 1 :])
+        if self.binned in names:
+            step = math.prod(shape[names.index(self.binned or "") + 1 :])
             places = np.concatenate([places, places + step])
             weights = np.concatenate([weights * (1 - self.upper), weights * self.upper])
         return np.bincount(places, weights, math.prod(shape)).reshape(shape)
@@ -60,7 +60,7 @@ class Sample:
     def padded(self, limit: int) -> "Sample":
         """With a cell of no weight for each combination that no row has, unless that makes more than `limit` cells."""
         shape = [len(self.regimes), *map(len, self.values.values())]
-        if self.blurred or math.prod(shape) > limit:
+        if self.binned or math.prod(shape) > limit:
             return self
         places = np.ravel_multi_index([self.regime, *(self.cells[name] for name in self.values)], shape)
         regime, *cells = np.indices(shape).reshape(len(shape), -1)
@@ -70,7 +70,7 @@ class Sample:
     def reweighted(self, weights: Array, rng: np.random.Generator) -> "Sample":
         """With other weights for the cells, and a draw of each one's mean of the real variable."""
         drawn = replace(self, weights=weights)
-        if self.blurred is None:
+        if self.binned is None:
             return drawn
         spread = np.sqrt(np.maximum(self.upper_square - self.upper**2, 0) / (self.weights + 1))
         return replace(drawn, upper=np.clip(rng.normal(self.upper, spread), 0, 1))

@@ -5,7 +5,7 @@ import random
 from fractions import Fraction
 from typing import NamedTuple
 
-from agentcf.engine.identification.deadline import Deadline
+from agentcf.engine.clock import Deadline
 
 Row = list[int]
 

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentcf.engine.finding import Settings
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import finite, gaussian, noise, sampling
-from agentcf.engine.inference.factors import NotFinite
-from agentcf.engine.inference.methods import Unsettled, generator, pin_inputs
-from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.backward_pass import Posterior
+from agentcf.engine.inference.marginal import Marginal
+from agentcf.engine.inference.methods import InputsNotPinned, generator, pin_inputs
 from agentcf.engine.inference.particles import Particles
-from agentcf.engine.inference.posterior import Posterior
-from agentcf.engine.inference.worlds import Case, DrawKey, Node, draws_in
+from agentcf.engine.inference.tabulation import NotFinite
+from agentcf.engine.settings import Settings
+from agentcf.engine.twin_network import DrawKey, Node, TwinQuery
 from agentcf.engine.values import decode, encode
-from agentcf.language.answer import Abduction, Explanation, Learned, Value
-from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
+from agentcf.language.answer import Abduction, Explanation, Learned
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, Value, draws_in
 from agentcf.language.printer import unparse
 from agentcf.language.statements import value_of
 
@@ -48,9 +49,9 @@ class Abduced(NamedTuple):
     effective_sample_size: float | None = None
 
 
-def _sources(case: Case) -> list[Source]:
+def _sources(twin: TwinQuery) -> list[Source]:
     found: dict[DrawKey, Source] = {}
-    for node in case.network.nodes:
+    for node in twin.network.nodes:
         for source in _sources_of(node):
             found.setdefault(source.key, source)
     return list(found.values())
@@ -63,15 +64,17 @@ def _sources_of(node: Node) -> Iterator[Source]:
         yield Source(node, draw, f"{text} #{texts[: at + 1].count(text)}" if texts.count(text) > 1 else text)
 
 
-def most_surprising(case: Case, settings: Settings, count: int, known: Posterior | None = None) -> tuple[Learned, ...]:
+def most_surprising(
+    twin: TwinQuery, settings: Settings, count: int, known: Posterior | None = None
+) -> tuple[Learned, ...]:
     """What the evidence changed most, other than the draws that were observed outright."""
-    network, copies = case.network, case.network.copies
+    network, copies = twin.network, twin.network.copies
 
     def is_seen(name: str) -> bool:
-        return any(at in case.observed and network.nodes[at].expr.op in DISTRIBUTIONS for at in copies.get(name, ()))
+        return any(at in twin.observed and network.nodes[at].expr.op in DISTRIBUTIONS for at in copies.get(name, ()))
 
     if known is None:
-        found = abduce(case, settings, explanations=0)
+        found = abduce(twin, settings, explanations=0)
         floor = 1e-9 if found.effective_sample_size is None else 3 / found.effective_sample_size**0.5
         moved = [each for each in found.abduction.posterior if not is_seen(each.variable) and _surprise(each) > floor]
         return tuple(sorted(moved, key=_surprise, reverse=True)[:count])
@@ -90,7 +93,7 @@ def most_surprising(case: Case, settings: Settings, count: int, known: Posterior
     return tuple(learned)
 
 
-def _learned(source: Source, posterior: Outcome) -> Iterator[Learned]:
+def _learned(source: Source, posterior: Marginal) -> Iterator[Learned]:
     draw, fixed = source.draw, noise.fixed_parameters(source.draw) or []
     about: dict[str, Any] = {"variable": source.node.variable, "noise": source.label}
     if draw.op in ("bernoulli", *CHOICES):
@@ -113,24 +116,24 @@ def _explanation(sources: list[Source], values: list[float], probability: float 
     return Explanation(noise=named, probability=probability and min(probability, 1.0))
 
 
-def abduce(case: Case, settings: Settings, explanations: int = EXPLANATIONS) -> Abduced:
-    """For a case whose only open nodes are inputs."""
-    if case.contradictory:
+def abduce(twin: TwinQuery, settings: Settings, explanations: int = EXPLANATIONS) -> Abduced:
+    """For a query whose only open nodes are inputs."""
+    if twin.contradictory:
         raise Impossible
-    unseen = [at for at in case.network.open if at not in case.observed]
-    case = _with_inputs_pinned(case, unseen, settings)
-    sources = _sources(case)
+    unseen = [at for at in twin.network.open if at not in twin.observed]
+    twin = _with_inputs_pinned(twin, unseen, settings)
+    sources = _sources(twin)
     found = None
     try:
-        found = _by_elimination(case, sources, settings, explanations)
-    except Unsuited as why:
-        with suppress(Unsuited):
-            found = _by_conditioning(case, sources, explanations) if isinstance(why, NotFinite) else None
-    found = found or _by_sampling(case, sources, settings)
+        found = _by_elimination(twin, sources, settings, explanations)
+    except Inapplicable as why:
+        with suppress(Inapplicable):
+            found = _by_conditioning(twin, sources, explanations) if isinstance(why, NotFinite) else None
+    found = found or _by_sampling(twin, sources, settings)
     inputs = []
     for at in unseen:
-        variable = case.network.structure.variables[case.network.nodes[at].variable]
-        value = decode(case.observed[at], case.network.structure.texts.get(variable.name))
+        variable = twin.network.structure.variables[twin.network.nodes[at].variable]
+        value = decode(twin.observed[at], twin.network.structure.texts.get(variable.name))
         pinned: dict[str, Any] = (
             {"value": value, "posterior": 1.0} if variable.values else {"posterior": value, "sd": 0.0}
         )
@@ -140,45 +143,45 @@ def abduce(case: Case, settings: Settings, explanations: int = EXPLANATIONS) -> 
     )
 
 
-def _with_inputs_pinned(case: Case, unseen: list[int], settings: Settings) -> Case:
+def _with_inputs_pinned(twin: TwinQuery, unseen: list[int], settings: Settings) -> TwinQuery:
     if not unseen:
-        return case
+        return twin
     try:
         ways = [
-            dict(zip(unseen, row, strict=True)) for row in finite.joint(case, unseen, settings.memory_limit)[0].tolist()
+            dict(zip(unseen, row, strict=True)) for row in finite.joint(twin, unseen, settings.memory_limit)[0].tolist()
         ]
     except NotFinite:
         try:
-            branches = gaussian.branches(case)
+            branches = gaussian.branches(twin)
             moments = {tuple(branch.moments(branch.values[at]) for at in unseen) for branch in branches}
             ways = [{at: mean for at, (mean, _) in zip(unseen, each, strict=True)} for each in moments]
         except gaussian.Unpinned:
-            raise Unsuited(_UNPINNED) from None
-        except Unsuited:
+            raise Inapplicable(_UNPINNED) from None
+        except Inapplicable:
             try:
-                ways = [each.observed for each in pin_inputs(case)]
-            except Unsettled:
-                raise Unsuited(_UNPINNED) from None
+                ways = [each.observed for each in pin_inputs(twin)]
+            except InputsNotPinned:
+                raise Inapplicable(_UNPINNED) from None
     if len(ways) > 1:
-        raise Unsuited(_UNPINNED)
-    return case.seeing(ways[0])
+        raise Inapplicable(_UNPINNED)
+    return twin.seeing(ways[0])
 
 
-def _by_elimination(case: Case, sources: list[Source], settings: Settings, explanations: int) -> Abduced:
-    tables = finite.tables_of(case.network)
+def _by_elimination(twin: TwinQuery, sources: list[Source], settings: Settings, explanations: int) -> Abduced:
+    tables = finite.tables_of(twin.network)
     if any(source.key not in tables.draws for source in sources):
-        raise Unsuited("Gumbel noise is continuous")
-    observed = finite.observed_indices(tables, case)
+        raise Inapplicable("Gumbel noise is continuous")
+    observed = finite.observed_indices(tables, twin)
     plan = finite.plan_for(tables, observed, (), noise=True)
     if plan.total_cells * finite.BYTES_PER_CELL > settings.memory_limit:
-        raise Unsuited("too wide")
+        raise Inapplicable("too wide")
     if not plan.run(observed):
         raise Impossible
     axes, marginals = [tables.draws[source.key] for source in sources], plan.marginals(observed)
     posterior: list[Learned] = []
     for source, axis in zip(sources, axes, strict=True):
         weights = marginals[axis] if axis in marginals else np.eye(tables.sizes[axis])[observed[axis]]
-        posterior += _learned(source, Outcome(np.array(tables.domains[axis]), weights, ""))
+        posterior += _learned(source, Marginal(np.array(tables.domains[axis]), weights, ""))
     likeliest = itertools.islice(plan.most_probable(observed), explanations if not tables.conditionals else 0)
     best = [
         _explanation(sources, [tables.domains[a][(observed | chosen)[a]] for a in axes], p) for chosen, p in likeliest
@@ -186,10 +189,10 @@ def _by_elimination(case: Case, sources: list[Source], settings: Settings, expla
     return Abduced(Abduction(posterior=tuple(posterior), explanations=tuple(best)), finite.METHOD)
 
 
-def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Abduced:
+def _by_conditioning(twin: TwinQuery, sources: list[Source], explanations: int) -> Abduced:
     if any(noise.fixed_parameters(source.draw) is None for source in sources):
-        raise Unsuited("Gumbel noise is not normal")
-    (mixture,) = gaussian.mixtures(gaussian.branches(case))
+        raise Inapplicable("Gumbel noise is not normal")
+    (mixture,) = gaussian.mixtures(gaussian.branches(twin))
 
     def moments(branch: gaussian.Branch, source: Source) -> tuple[float, float]:
         if source.draw.op != "normal":
@@ -206,7 +209,7 @@ def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Ab
     posterior = [
         each
         for at, s in enumerate(sources)
-        for each in _learned(s, Outcome(table[:, at, 0], weights, "", table[:, at, 1]))
+        for each in _learned(s, Marginal(table[:, at, 0], weights, "", table[:, at, 1]))
     ]
     best = [
         _explanation(sources, table[at, :, 0].tolist(), weights[at]) for at in range(min(explanations, len(mixture)))
@@ -214,7 +217,7 @@ def _by_conditioning(case: Case, sources: list[Source], explanations: int) -> Ab
     return Abduced(Abduction(posterior=tuple(posterior), explanations=tuple(best)), gaussian.METHOD)
 
 
-def _by_sampling(case: Case, sources: list[Source], settings: Settings) -> Abduced:
+def _by_sampling(twin: TwinQuery, sources: list[Source], settings: Settings) -> Abduced:
     races = [source for source in sources if noise.fixed_parameters(source.draw) is None]
     plain = [source for source in sources if source not in races]
 
@@ -227,8 +230,8 @@ def _by_sampling(case: Case, sources: list[Source], settings: Settings) -> Abduc
         return [*columns, 0.0]
 
     samples = min(settings.samples, max(settings.memory_limit // (64 * (len(sources) + 1)), sampling.PILOT))
-    rows, weights = sampling.weighted(case, read, samples, generator(settings, "abduce"), settings.memory_limit)
-    columns = (Outcome(column, weights, "") for column in rows.T)
+    rows, weights = sampling.weighted(twin, read, samples, generator(settings, "abduce"), settings.memory_limit)
+    columns = (Marginal(column, weights, "") for column in rows.T)
     posterior = [each for source in plain for each in _learned(source, next(columns))]
     for source in races:
         for value, column in zip(source.draw.args[::2], columns, strict=False):

@@ -8,17 +8,84 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference.factor import Factor, Marks
-from agentcf.engine.inference.ordering import min_fill_order
-from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.inference.schedule import Backward, Run, Schedule
 from agentcf.language.arithmetic import Array
 
+HOPELESS_DEGREE = 48
 KEPT_CELLS = 2**18
 """A run of no more cells is kept for a backward pass."""
 
 
-class Step(NamedTuple):
+def min_fill_order(scopes: Sequence[Sequence[int]], sizes: Sequence[int], keep: Sequence[int]) -> list[int]:
+    neighbours: dict[int, set[int]] = {}
+    for scope in scopes:
+        for axis in scope:
+            if axis in neighbours:
+                neighbours[axis].update(scope)
+            else:
+                neighbours[axis] = set(scope)
+    for axis, around in neighbours.items():
+        around.remove(axis)
+    # The counts are kept up to date link by link, which is several times quicker than counting afresh.
+    fill = {
+        axis: (len(around) * (len(around) - 1) - sum([len(around & neighbours[other]) for other in around])) // 2
+        for axis, around in neighbours.items()
+    }
+    binary = all(sizes[axis] == 2 for axis in neighbours)
+
+    def score(axis: int) -> tuple[float, float, int]:
+        around = neighbours[axis]
+        if binary or len(around) > HOPELESS_DEGREE:
+            return (fill[axis], len(around), axis) if binary else (math.inf, len(around), axis)
+        cells = math.prod([sizes[other] for other in around])
+        return (fill[axis] * cells ** (2 / (len(around) or 1)), cells * sizes[axis], axis)
+
+    scores = {axis: score(axis) for axis in neighbours if axis not in keep}
+    heap = list(scores.values())
+    heapq.heapify(heap)
+    order = []
+    while scores:
+        best = heapq.heappop(heap)
+        if scores.get(axis := best[2]) is not best:
+            continue
+        del scores[axis]
+        order.append(axis)
+        around = neighbours.pop(axis)
+        if len(around) > HOPELESS_DEGREE:  # Far past any memory limit: a better order is not worth the search.
+            return order + list(scores)
+        touched = _join(around, neighbours, fill) - {axis} if fill[axis] else around
+        for other in around:
+            neighbours[other].remove(axis)
+            fill[other] -= len(neighbours[other]) - len(around) + 1
+        for other in touched:
+            if other in scores:
+                scores[other] = entry = score(other)
+                heapq.heappush(heap, entry)
+    return order
+
+
+def _join(around: set[int], neighbours: dict[int, set[int]], fill: dict[int, int]) -> set[int]:
+    """Link every pair of the axes. Gives the axes whose count has changed."""
+    touched = set(around)
+    for one in around:
+        ours = neighbours[one]
+        for other in around - ours:
+            if other != one:
+                theirs = neighbours[other]
+                common = ours & theirs
+                for each in common:
+                    fill[each] -= 1
+                touched |= common
+                fill[one] += len(ours) - len(common)
+                fill[other] += len(theirs) - len(common)
+                ours.add(other)
+                theirs.add(one)
+    return touched
+
+
+class Bucket(NamedTuple):
     """Multiply some tables and sum out the first axis. The result joins the list of tables."""
 
     axes: list[int]
@@ -43,7 +110,7 @@ class Plan:
         for place, scope in enumerate(scopes):
             scope.sort(key=rank.__getitem__)
             (buckets[min(rank[scope[0]], len(order))] if scope else self.scalars).append(place)
-        self.steps: list[Step] = []
+        self.steps: list[Bucket] = []
         self.cells = self.total_cells = math.prod([sizes[axis] for axis in keep])
         for bucket in buckets[:-1]:
             axes = sorted({axis for place in bucket for axis in scopes[place]}, key=rank.__getitem__)
@@ -52,10 +119,10 @@ class Plan:
                 return
             cells = math.prod([sizes[axis] for axis in axes])
             self.cells, self.total_cells = max(self.cells, cells), self.total_cells + cells
-            self.steps.append(Step(axes, bucket))
+            self.steps.append(Bucket(axes, bucket))
             (buckets[min(rank[axes[1]], len(order))] if len(axes) > 1 else self.scalars).append(len(scopes))
             scopes.append(axes[1:])
-        self.steps.append(Step(self.keep, buckets[-1]))
+        self.steps.append(Bucket(self.keep, buckets[-1]))
         self._schedule: Schedule | None = None
         self._backward: dict[int, tuple[Marks, Backward]] = {}
 
@@ -88,7 +155,7 @@ class Plan:
             if id(marks) not in self._backward:
                 self._backward[id(marks)] = (marks, Backward(self._schedule, marks))
             return self._backward[id(marks)][1].means(run, observed)
-        raise Unsuited("the evidence is too rare to follow without logarithms")
+        raise Inapplicable("the evidence is too rare to follow without logarithms")
 
     def _tables(self, observed: Mapping[int, int]) -> Iterator[Array]:
         """Each factor at the observed values, with its axes in elimination order."""

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited, normal_cdf
-from agentcf.engine.inference.worlds import Case, DrawKey, Node, draws_in
+from agentcf.engine.inference.marginal import Marginal, normal_cdf
+from agentcf.engine.twin_network import DrawKey, Node, TwinQuery
 from agentcf.engine.values import encode, same
-from agentcf.language.arithmetic import Array, apply, evaluate
-from agentcf.language.digits import LARGE, SHRINKING, LostDigits
-from agentcf.language.draws import parameters, valid
-from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr
+from agentcf.language.arithmetic import LARGE, SHRINKING, Array, LostDigits, apply, evaluate
+from agentcf.language.distributions import parameters, valid
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, draws_in
 
 METHOD = "Gaussian conditioning"
 MAX_BRANCHES = 1024
@@ -41,23 +41,23 @@ class Event(NamedTuple):
 class Branch:
     """The network under one setting of its discrete noise, conditioned on the evidence node by node."""
 
-    def __init__(self, case: Case, places: dict[Any, int], discrete: dict[DrawKey, float], chance: float) -> None:
-        self.case, self.places, self.discrete = case, places, discrete
+    def __init__(self, twin: TwinQuery, places: dict[Any, int], discrete: dict[DrawKey, float], chance: float) -> None:
+        self.twin, self.places, self.discrete = twin, places, discrete
         self.first_noise = 1 + sum(isinstance(key, int) for key in places)
-        self.residuals = np.zeros((len(case.observed), 1 + len(places)))
+        self.residuals = np.zeros((len(twin.observed), 1 + len(places)))
         """Forms known to be zero, with orthonormal noise parts."""
         self.densities = 0
         self.pins: list[tuple[int, Array]] = []
         self.log_chance = math.log(chance)
         self.values: list[Any] = []
-        for index, node in enumerate(case.network.nodes):
+        for index, node in enumerate(twin.network.nodes):
             if node.kind == "unknown":
-                value = case.observed[index] if index in case.observed else self.unit(index)
+                value = twin.observed[index] if index in twin.observed else self.unit(index)
             else:
                 value = self._evaluate(node.expr, node)
-            if index in case.observed:
-                self._observe(value, case.observed[index])
-                value = case.observed[index]
+            if index in twin.observed:
+                self._observe(value, twin.observed[index])
+                value = twin.observed[index]
             self.values.append(value)
 
     def unit(self, key: Any) -> Array:
@@ -127,7 +127,7 @@ class Branch:
 
     def _number(self, value: Any) -> float:
         if not isinstance(value := self._settled(value), float):
-            raise Unsuited("the model is not linear in its normal noise")
+            raise Inapplicable("the model is not linear in its normal noise")
         return value
 
     def _evaluate(self, expr: Expr, node: Node) -> Any:
@@ -143,7 +143,7 @@ class Branch:
         args = [self._evaluate(arg, node) for arg in expr.args]
         if op == "normal":
             if not (sd := self._number(args[1])) > 0:
-                raise noise.invalid(expr, node.variable, self.case.network.structure.variables[node.variable].line)
+                raise noise.invalid(expr, node.variable, self.twin.network.structure.variables[node.variable].line)
             return self._form(args[0]) + sd * self.unit((node.source, expr.number))
         if op not in ("+", "neg"):
             args = [self._settled(arg) for arg in args]
@@ -154,9 +154,9 @@ class Branch:
                 try:
                     value = float(evaluate(expr, lambda part: self._number(self._evaluate(part, node))))
                 except LostDigits:
-                    raise Unsuited("doubles lose the last digits of its numbers") from None
+                    raise Inapplicable("doubles lose the last digits of its numbers") from None
             if value != value:
-                raise Unsuited("a value is undefined")
+                raise Inapplicable("a value is undefined")
             return value
         return self._combine(expr, args)
 
@@ -165,7 +165,7 @@ class Branch:
         if noise.fixed_parameters(draw) is None:  # Its chance is known only now that its parents are.
             values = [self._number(self._evaluate(parameter, node)) for parameter in parameters(draw)]
             if not valid(draw.op, values):
-                raise Unsuited("a value is undefined")
+                raise Inapplicable("a value is undefined")
             if not (chance := noise.probability(draw, values, value)):
                 raise Impossible
             self.log_chance += math.log(chance)
@@ -189,7 +189,7 @@ class Branch:
             return self._all([self._compare(sign, left, right) for sign, left, right in links])
         if expr.op == "and" and len(events) + len(numbers) == len(args):
             return self._all(args)
-        raise Unsuited("the model is not linear in its normal noise")
+        raise Inapplicable("the model is not linear in its normal noise")
 
     def _compare(self, sign: str, left: Any, right: Any) -> Any:
         gap = self._settled(self._form(left) - self._form(right))
@@ -207,16 +207,16 @@ class Branch:
         if len(events) < 2:
             return events[0] if events else 1.0
         if any(event.negated or not np.array_equal(event.form, events[0].form) for event in events):
-            raise Unsuited("the event joins several continuous quantities")
+            raise Inapplicable("the event joins several continuous quantities")
         low = max(event.low for event in events)
         return Event(events[0].form, low, max(low, min(event.high for event in events)))
 
 
-def branches(case: Case) -> list[Branch]:
+def branches(twin: TwinQuery) -> list[Branch]:
     """The settings of the discrete noise under which the evidence is possible."""
-    nodes = case.network.nodes
+    nodes = twin.network.nodes
     keys: dict[Any, None] = {
-        at: None for at, node in enumerate(nodes) if node.kind == "unknown" and at not in case.observed
+        at: None for at, node in enumerate(nodes) if node.kind == "unknown" and at not in twin.observed
     }
     options: dict[DrawKey, list[tuple[float, float]]] = {}
     for index, node in enumerate(nodes):
@@ -224,8 +224,8 @@ def branches(case: Case) -> list[Branch]:
             if draw.op == "normal":
                 keys[node.source, draw.number] = None
             elif (node.source, draw.number) not in options:
-                seen = case.observed.get(index) if draw is node.expr else None
-                alone = draw is node.expr and len(case.network.copies[node.source]) == 1
+                seen = twin.observed.get(index) if draw is node.expr else None
+                alone = draw is node.expr and len(twin.network.copies[node.source]) == 1
                 options[node.source, draw.number] = list(_options(draw, seen, alone))
     count = math.prod(len(each) for each in options.values())
     if (
@@ -233,13 +233,13 @@ def branches(case: Case) -> list[Branch]:
         or count * len(nodes) > MAX_NODE_VISITS
         or count * len(nodes) * len(keys) > MAX_COEFFICIENTS
     ):
-        raise Unsuited("the model is too large for exact Gaussian conditioning")
+        raise Inapplicable("the model is too large for exact Gaussian conditioning")
     places = {key: 1 + at for at, key in enumerate(keys)}
     found = []
     for setting in itertools.product(*options.values()):
         discrete = {key: value for key, (value, _) in zip(options, setting, strict=True)}
         try:
-            found.append(Branch(case, places, discrete, math.prod(chance for _, chance in setting) or 5e-324))
+            found.append(Branch(twin, places, discrete, math.prod(chance for _, chance in setting) or 5e-324))
         except Impossible:
             continue
     if not found:
@@ -251,7 +251,7 @@ def _options(draw: Expr, seen: float | None, alone: bool) -> Iterator[tuple[floa
     fixed = noise.fixed_parameters(draw)
     listed = fixed is not None or (alone and draw.op in ("bernoulli", *CHOICES))
     if not listed or (support := noise.support(draw, fixed or ())) is None:
-        raise Unsuited("the model has continuous noise that is not normal")
+        raise Inapplicable("the model has continuous noise that is not normal")
     chances = noise.probability(draw, fixed, support) if fixed else np.ones(len(support))
     for value, chance in zip(support.tolist(), chances.tolist(), strict=True):
         if chance > 0 and seen in (None, value):
@@ -270,17 +270,17 @@ def mixtures(found: list[Branch]) -> list[list[tuple[Branch, float]]]:
     return [list(zip(found, (weights / weights.sum()).tolist(), strict=True))]
 
 
-def outcomes(case: Case) -> list[Outcome]:
+def marginals(twin: TwinQuery) -> list[Marginal]:
     found = []
-    for mixture in mixtures(branches(case)):
+    for mixture in mixtures(branches(twin)):
         parts: list[tuple[float, float, float]] = []
         for branch, weight in mixture:
-            value = branch.values[case.targets[0]]
+            value = branch.values[twin.targets[0]]
             if isinstance(value, Event):
                 holds, fails = branch.chances(value)
                 parts += [(1.0, 0.0, weight * holds), (0.0, 0.0, weight * fails)]
             else:
                 parts.append((*branch.moments(value), weight))
         values, sds, weights = np.array(parts).T
-        found.append(Outcome(values, weights, METHOD, sds))
+        found.append(Marginal(values, weights, METHOD, sds))
     return found

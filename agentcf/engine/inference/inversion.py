@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.inference.particles import Particles
-from agentcf.engine.inference.worlds import DrawKey, Node
+from agentcf.engine.twin_network import DrawKey, Node
 from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
 from agentcf.language.expression import CONTINUOUS, DISTRIBUTIONS, Expr
@@ -52,7 +52,7 @@ class Inverter:
     def reads(self, expr: Expr, node: Node, smoothly: bool = False) -> Found:
         """The draws behind an expression, up to the observed nodes; or only those that move it continuously."""
         found: Found = {}
-        seen = set(self.particles.case.observed)
+        seen = set(self.particles.twin.observed)
         stack = [(expr, node)]
         while stack:
             part, owner = stack.pop()
@@ -84,7 +84,7 @@ class Inverter:
             if len(unknown := behind.keys() - self.pinned) == 1:
                 self.pinned |= unknown
         elif missed.any() and self.reads(node.expr, node, smoothly=True).keys() - self.pinned and missed.all():
-            raise Unsuited(f"{_label(node)} is observed, but other observations have used up all its noise")
+            raise Inapplicable(f"{_label(node)} is observed, but other observations have used up all its noise")
         # Undoing and redoing the operators loses a few digits.
         particles.require(np.abs(particles.compute(node.expr, node) - seen) <= 1e-7 * abs(seen) + 1e-9)
         self.spent |= behind.keys()
@@ -110,7 +110,7 @@ class Inverter:
             return []
         if not self._movable(expr, node, held):
             if self.reads(expr, node, smoothly=True).keys() - self.pinned:
-                raise Unsuited(f"one branch of {_label(node)} has no noise of its own to explain what was observed")
+                raise Inapplicable(f"one branch of {_label(node)} has no noise of its own to explain what was observed")
             self._weigh(active, -np.inf)
             return []
         if op == "name":
@@ -206,7 +206,7 @@ class Inverter:
         for key, where in movable.items():
             if np.all((self._shifted(expr, node, {key: where}, 1e-6) != value) | np.isnan(value)):
                 return self._solve_by_search(goal, key, where, solved)
-        raise Unsuited(
+        raise Inapplicable(
             f"{_label(node)} cannot be solved for any one draw. Give it noise of its own, or observe a range"
         )
 

@@ -10,17 +10,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agentcf.engine.clock import attempt
-from agentcf.engine.finding import POINT, Finding, Settings
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import finite, gaussian, noise, sampling, sums
-from agentcf.engine.inference.cells import Cells
-from agentcf.engine.inference.factors import NotFinite
-from agentcf.engine.inference.outcome import Impossible, Outcome, Unsuited
+from agentcf.engine.inference.cell_decomposition import Cells
+from agentcf.engine.inference.marginal import Marginal
 from agentcf.engine.inference.particles import Particles
-from agentcf.engine.inference.worlds import Case, draws_in
-from agentcf.engine.ranges import ANY, UNIT, Span, hull, target_span
+from agentcf.engine.inference.tabulation import NotFinite
+from agentcf.engine.interval_arithmetic import ANY, UNIT, Span, hull, target_span
+from agentcf.engine.settings import Settings
+from agentcf.engine.solution import POINT, Solution
+from agentcf.engine.twin_network import TwinQuery
 from agentcf.engine.values import domain
 from agentcf.errors import AgentCFError, ImpossibleEvidence, QueryError
-from agentcf.language.expression import Expr
+from agentcf.language.expression import Expr, draws_in
 from agentcf.language.printer import unparse
 from agentcf.language.tokens import quote
 from agentcf.stats import normal_quantile, wilson_interval
@@ -31,46 +33,46 @@ MANY_WORLDS = 4
 Z95 = normal_quantile(0.95)
 
 
-class Unsettled(Exception):
-    """Real inputs are not pinned, so only a range for the target is known, beside the outcomes `found` elsewhere."""
+class InputsNotPinned(Exception):
+    """Real inputs are not pinned, so only a range for the target is known, beside the marginals `found` elsewhere."""
 
-    def __init__(self, span: Span, found: Sequence[Outcome] = ()) -> None:
+    def __init__(self, span: Span, found: Sequence[Marginal] = ()) -> None:
         self.span, self.found = span, found
 
 
-def outcomes(case: Case, term: Expr, settings: Settings) -> list[Outcome]:
+def marginals(twin: TwinQuery, term: Expr, settings: Settings) -> list[Marginal]:
     """The target's distribution under each setting of the open nodes that the evidence allows.
 
-    For a mean, an outcome may hold no more than that.
+    For a mean, a marginal may hold no more than that.
     """
-    if case.contradictory:
+    if twin.contradictory:
         raise Impossible
-    if term.op == "E" and case.network.worlds > MANY_WORLDS and case.observed.keys() >= set(case.network.open):
-        with suppress(Unsuited):
-            return [sums.outcome(case, settings.memory_limit)]
+    if term.op == "E" and twin.network.worlds > MANY_WORLDS and twin.observed.keys() >= set(twin.network.open):
+        with suppress(Inapplicable):
+            return [sums.marginal(twin, settings.memory_limit)]
     try:
-        found = finite.outcomes(case, settings.memory_limit)
-    except Unsuited as why:
+        found = finite.marginals(twin, settings.memory_limit)
+    except Inapplicable as why:
         # Each term has a stream of its own, since the interval of a difference takes their errors as independent.
         methods = _Methods(term, settings, generator(settings, unparse(term)), why)
-        found = _each(_input_settings(case), methods.attempt)
-    if any(np.isnan(outcome.values[outcome.weights > 0]).any() for outcome in found):
-        raise undefined(case, settings)
+        found = _each(_input_settings(twin), methods.attempt)
+    if any(np.isnan(marginal.values[marginal.weights > 0]).any() for marginal in found):
+        raise undefined(twin, settings)
     return found
 
 
-def _each(cases: Iterable[Case], method: Callable[[Case], list[Outcome]]) -> list[Outcome]:
+def _each(twins: Iterable[TwinQuery], method: Callable[[TwinQuery], list[Marginal]]) -> list[Marginal]:
     found, spans = [], []
-    for case in cases:
+    for twin in twins:
         try:
-            found += method(case)
+            found += method(twin)
         except Impossible:
             continue
-        except Unsettled as unsettled:
+        except InputsNotPinned as unsettled:
             found += unsettled.found
             spans.append(unsettled.span)
     if spans:
-        raise Unsettled(hull(*spans), found)
+        raise InputsNotPinned(hull(*spans), found)
     if not found:
         raise Impossible
     return found
@@ -80,112 +82,112 @@ def generator(settings: Settings, label: str) -> np.random.Generator:
     return np.random.default_rng([settings.seed, zlib.crc32(label.encode())])
 
 
-def _input_settings(case: Case) -> Iterator[Case]:
-    network = case.network
+def _input_settings(twin: TwinQuery) -> Iterator[TwinQuery]:
+    network = twin.network
     values = {at: domain(network.structure.variables[network.nodes[at].variable]) for at in network.open}
-    if any(values[at] and seen not in values[at] for at, seen in case.observed.items() if at in values):
+    if any(values[at] and seen not in values[at] for at, seen in twin.observed.items() if at in values):
         return
-    unseen = {at: options for at, options in values.items() if options and at not in case.observed}
+    unseen = {at: options for at, options in values.items() if options and at not in twin.observed}
     if math.prod(map(len, unseen.values())) > MAX_INPUT_SETTINGS:
-        raise Unsettled(target_span(case))
+        raise InputsNotPinned(target_span(twin))
     for setting in itertools.product(*unseen.values()):
-        yield case.seeing(dict(zip(unseen, setting, strict=True)))
+        yield twin.seeing(dict(zip(unseen, setting, strict=True)))
 
 
 @dataclass(frozen=True)
 class _Methods:
-    """What is left when elimination declines, for a case whose finite inputs are all set."""
+    """What is left when elimination declines, for a query whose finite inputs are all set."""
 
     term: Expr
     settings: Settings
     rng: np.random.Generator
-    not_exact: Unsuited
+    not_exact: Inapplicable
 
-    def attempt(self, case: Case) -> list[Outcome]:
+    def attempt(self, twin: TwinQuery) -> list[Marginal]:
         linear = False
         try:
             if isinstance(self.not_exact, NotFinite):
-                return gaussian.outcomes(case)
+                return gaussian.marginals(twin)
         except gaussian.Unpinned:
             linear = True
-        except Unsuited:
+        except Inapplicable:
             pass
-        if case.observed.keys() >= set(case.network.open):
-            return self._pinned(case)
+        if twin.observed.keys() >= set(twin.network.open):
+            return self._pinned(twin)
         cells = None
-        with suppress(Unsuited):
-            if not (cells := Cells(case)).relaxed:
+        with suppress(Inapplicable):
+            if not (cells := Cells(twin)).relaxed:
                 return self._by_cell(cells)
         if linear:
-            raise Unsettled(target_span(case))
+            raise InputsNotPinned(target_span(twin))
         try:
-            return _each(pin_inputs(case), self._pinned)
-        except Unsettled:
-            with suppress(Unsuited):
+            return _each(pin_inputs(twin), self._pinned)
+        except InputsNotPinned:
+            with suppress(Inapplicable):
                 if cells and cells.relaxed and _agree(found := self._by_cell(cells), self.term):
                     return found
-            from agentcf.engine.inference.invariants import downstream, fixed_values
+            from agentcf.engine.inference.algebra import downstream, fixed_values
 
-            if (rest := downstream(case, attempt(lambda: fixed_values(case), {}))) is None:
+            if (rest := downstream(twin, attempt(lambda: fixed_values(twin), {}))) is None:
                 raise
         return [replace(each, method=f"algebra, then {each.method}") for each in self._whole(rest)]
 
-    def _whole(self, case: Case) -> list[Outcome]:
-        return outcomes(case, self.term, self.settings)
+    def _whole(self, twin: TwinQuery) -> list[Marginal]:
+        return marginals(twin, self.term, self.settings)
 
-    def _by_cell(self, cells: Cells) -> list[Outcome]:
-        found = _each(cells.cases(), self._whole)
+    def _by_cell(self, cells: Cells) -> list[Marginal]:
+        found = _each(cells.twins(), self._whole)
         return list({(each.values.tobytes(), each.weights.tobytes(), each.sd): each for each in found}.values())
 
-    def _pinned(self, case: Case) -> list[Outcome]:
-        if exact := sampling.by_inversion(case, self.rng):
+    def _pinned(self, twin: TwinQuery) -> list[Marginal]:
+        if exact := sampling.by_inversion(twin, self.rng):
             return [exact]
-        with suppress(Unsuited):
+        with suppress(Inapplicable):
             if self.term.op == "E":
-                return [sums.outcome(case, self.settings.memory_limit)]
-        found = sampling.outcome(case, self.settings.samples, self.rng, self.settings.memory_limit)
+                return [sums.marginal(twin, self.settings.memory_limit)]
+        found = sampling.marginal(twin, self.settings.samples, self.rng, self.settings.memory_limit)
         if isinstance(self.not_exact, NotFinite):
             return [found]
         return [replace(found, method=f"{found.method}, since {self.not_exact}")]
 
 
-def _agree(found: list[Outcome], term: Expr) -> bool:
-    """Whether it cannot matter that some of the outcomes may be of cases that never occur."""
+def _agree(found: list[Marginal], term: Expr) -> bool:
+    """Whether it cannot matter that some of the marginals may be of cases that never occur."""
     if term.op not in ("P", "E"):
         return len(found) == 1
     return all(math.isclose(each.mean, found[0].mean, rel_tol=1e-12) for each in found)
 
 
-def pin_inputs(case: Case) -> list[Case]:
-    """The case once for each solution for its real inputs."""
-    unseen = [index for index in case.network.open if index not in case.observed]
+def pin_inputs(twin: TwinQuery) -> list[TwinQuery]:
+    """The query once for each solution for its real inputs."""
+    unseen = [index for index in twin.network.open if index not in twin.observed]
     if not unseen:
-        return [case]
-    from agentcf.engine.inference.inputs import solve
+        return [twin]
+    from agentcf.engine.inference.algebra import solve
 
-    ways: list[dict[int, Span]] = attempt(lambda: solve(case), [{}])
+    ways: list[dict[int, Span]] = attempt(lambda: solve(twin), [{}])
     if any(spans.get(index, ANY)[0] != spans.get(index, ANY)[1] for spans in ways for index in unseen):
-        raise Unsettled(hull(*(target_span(case, spans) for spans in ways)))
-    return [case.seeing({index: spans[index][0] for index in unseen}) for spans in ways]
+        raise InputsNotPinned(hull(*(target_span(twin, spans) for spans in ways)))
+    return [twin.seeing({index: spans[index][0] for index in unseen}) for spans in ways]
 
 
-def infer(case: Case, term: Expr, settings: Settings) -> Finding:
+def infer(twin: TwinQuery, term: Expr, settings: Settings) -> Solution:
     try:
-        found = [_summary(outcome, term) for outcome in outcomes(case, term, settings)]
-    except Unsettled as unsettled:
+        found = [_summary(marginal, term) for marginal in marginals(twin, term, settings)]
+    except InputsNotPinned as unsettled:
         reason = "the evidence does not pin the inputs that have no prior"
-        known = [_summary(outcome, term) for outcome in unsettled.found]
+        known = [_summary(marginal, term) for marginal in unsettled.found]
         span = hull(unsettled.span, *(each.interval or (each.low, each.high) for each in known))
-        return Finding(*span, "interval arithmetic", sharp=False, reason=reason)
+        return Solution(*span, "interval arithmetic", sharp=False, reason=reason)
     if len(found) == 1:
         return found[0]
     sampled = [each for each in found if each.interval]
     errors = [each.rounding for each in found if each.rounding is not None]
-    whole = Finding(
+    whole = Solution(
         min(each.low for each in found),
         max(each.high for each in found),
         f"{(sampled or found)[0].method} over the inputs",
-        sharp=found[0].method != gaussian.METHOD or not _has_real_input(case),
+        sharp=found[0].method != gaussian.METHOD or not _has_real_input(twin),
         interval=hull(*(each.interval or (each.low, each.high) for each in found)) if sampled else None,
         effective_sample_size=min((each.effective_sample_size or 0.0 for each in sampled), default=None),
         rounding=max(errors) if len(errors) == len(found) else None,
@@ -195,50 +197,50 @@ def infer(case: Case, term: Expr, settings: Settings) -> Finding:
     return replace(whole, settled=apart and whole.is_point)
 
 
-def _has_real_input(case: Case) -> bool:
-    network = case.network
-    unseen = (network.nodes[at].variable for at in network.open if at not in case.observed)
+def _has_real_input(twin: TwinQuery) -> bool:
+    network = twin.network
+    unseen = (network.nodes[at].variable for at in network.open if at not in twin.observed)
     return any(not network.structure.variables[name].values for name in unseen)
 
 
-def _summary(outcome: Outcome, term: Expr) -> Finding:
-    value = outcome.quantile(term.number) if term.op == "quantile" else outcome.mean
+def _summary(marginal: Marginal, term: Expr) -> Solution:
+    value = marginal.quantile(term.number) if term.op == "quantile" else marginal.mean
     value = min(max(value, 0.0), 1.0) if term.op == "P" else value
-    if not outcome.sampled:
+    if not marginal.sampled:
         rounding = None
-        if term.op != "quantile" and outcome.method == finite.METHOD:
-            rounding = 2e-13 * float(outcome.weights @ np.abs(outcome.values))
+        if term.op != "quantile" and marginal.method == finite.METHOD:
+            rounding = 2e-13 * float(marginal.weights @ np.abs(marginal.values))
         elif term.op == "P":
             rounding = 1e-9 * min(value, 1 - value) + 1e-15 * value
-        return Finding(value, value, outcome.method, rounding=rounding)
-    error, size = outcome.standard_error, outcome.effective_sample_size
+        return Solution(value, value, marginal.method, rounding=rounding)
+    error, size = marginal.standard_error, marginal.effective_sample_size
     warning = None
     if term.op == "quantile":
-        below = replace(outcome, values=(outcome.values <= value).astype(float))
-        margin = Z95 * max(below.standard_error, math.sqrt(term.number * (1 - term.number) / len(outcome.values)))
-        interval = (outcome.quantile(term.number - margin), outcome.quantile(term.number + margin))
-    elif np.isin(outcome.values, UNIT).all():
+        below = replace(marginal, values=(marginal.values <= value).astype(float))
+        margin = Z95 * max(below.standard_error, math.sqrt(term.number * (1 - term.number) / len(marginal.values)))
+        interval = (marginal.quantile(term.number - margin), marginal.quantile(term.number + margin))
+    elif np.isin(marginal.values, UNIT).all():
         trials = value * (1 - value) / error**2 if 1e-12 < value < 1 - 1e-12 else size
         interval = hull(wilson_interval(min(value, 1.0) * trials, trials), (value, value))
     else:
         interval = (value - Z95 * error, value + Z95 * error)
-        if np.abs(outcome.weights * (outcome.values - value)).max() > 0.5 * error > 1e-9 * abs(value):
+        if np.abs(marginal.weights * (marginal.values - value)).max() > 0.5 * error > 1e-9 * abs(value):
             warning = "A few samples dominate this mean. It may not exist, and its interval may be too narrow."
-    return Finding(value, value, outcome.method, interval=interval, effective_sample_size=size, warning=warning)
+    return Solution(value, value, marginal.method, interval=interval, effective_sample_size=size, warning=warning)
 
 
-def undefined(case: Case, settings: Settings) -> AgentCFError:
+def undefined(twin: TwinQuery, settings: Settings) -> AgentCFError:
     """The error for a target with no value, placed at the first variable upstream that has none."""
-    network = case.network
+    network = twin.network
     try:
         domains = finite.tables_of(network)
         broken = [any(v != v for v in domains.domains[axis]) for axis in domains.axis_of]
-    except Unsuited:
+    except Inapplicable:
         particles = Particles(
-            case.seeing(dict.fromkeys(network.open, 0.0) | case.observed), generator(settings, ""), 20_000
+            twin.seeing(dict.fromkeys(network.open, 0.0) | twin.observed), generator(settings, ""), 20_000
         )
         broken = [bool(np.isnan(particles.value(index)).any()) for index in range(len(network.nodes))]
-    index = case.targets[0]
+    index = twin.targets[0]
     while earlier := [at for at in network.nodes[index].inputs if broken[at]]:
         index = earlier[0]
     node = network.nodes[index]

@@ -9,7 +9,7 @@ import numpy as np
 from agentcf.engine.values import encode
 from agentcf.errors import ModelError
 from agentcf.language.arithmetic import Array, constant
-from agentcf.language.draws import RULES, parameters, valid
+from agentcf.language.distributions import RULES, parameters, valid
 from agentcf.language.expression import CHOICES, CONTINUOUS, Expr
 from agentcf.language.printer import unparse
 from agentcf.language.statements import value_of

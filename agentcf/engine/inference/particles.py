@@ -7,22 +7,22 @@ import numpy as np
 
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.proposal import Proposal
-from agentcf.engine.inference.worlds import Case, DrawKey, Node
+from agentcf.engine.twin_network import DrawKey, Node, TwinQuery
 from agentcf.engine.values import encode
 from agentcf.language.arithmetic import Array, evaluate
-from agentcf.language.draws import parameters
+from agentcf.language.distributions import parameters
 from agentcf.language.expression import CONTINUOUS, Expr
 
 
 class Particles:
     """Observed nodes hold their observed values. The others are computed when first read."""
 
-    def __init__(self, case: Case, rng: np.random.Generator, size: int) -> None:
-        self.case, self.nodes, self.rng, self.size = case, case.network.nodes, rng, size
+    def __init__(self, twin: TwinQuery, rng: np.random.Generator, size: int) -> None:
+        self.twin, self.nodes, self.rng, self.size = twin, twin.network.nodes, rng, size
         self.draws: dict[DrawKey, Array] = {}
         self.clocks: dict[DrawKey, Array] = {}
         """The noise of each `gumbel_max`, from which every world makes its own choice."""
-        self.values: dict[int, Any] = dict(case.observed)
+        self.values: dict[int, Any] = dict(twin.observed)
         self.log_weights = np.zeros(size)
         self.proposal: Proposal | None = None
         """Where draws come from, if not from their priors. Its weights come on top."""
@@ -54,7 +54,7 @@ class Particles:
 
         def is_real(part: Expr) -> bool:
             if part.op == "name":
-                return node.inputs[node.names.index(part.text)] in self.case.network.continuous
+                return node.inputs[node.names.index(part.text)] in self.twin.network.continuous
             return part.op in CONTINUOUS
 
         return evaluate(expr, leaf, is_real)
@@ -86,9 +86,9 @@ class Particles:
         self.draws.update(changed)
         sources = {source for source, _ in changed}
         stale: set[int] = set()
-        for index in range(min(self.case.network.copies[source][0] for source in sources), len(self.nodes)):
+        for index in range(min(self.twin.network.copies[source][0] for source in sources), len(self.nodes)):
             node = self.nodes[index]
-            if index in self.values and index not in self.case.observed:
+            if index in self.values and index not in self.twin.observed:
                 moved = not stale.isdisjoint(node.inputs)
                 if moved or node.source in sources:
                     stale.add(index)

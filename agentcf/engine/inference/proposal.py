@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.worlds import DrawKey, Network
+from agentcf.engine.twin_network import DrawKey, Network
 from agentcf.language.arithmetic import Array
-from agentcf.language.draws import valid
+from agentcf.language.distributions import valid
 from agentcf.language.expression import CHOICES, CONTINUOUS, DISTRIBUTIONS, Expr
 
 RARE = 0.05

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentcf.engine.inference.factor import Factor as Factor
-from agentcf.engine.inference.factor import Marks, product, weighted_by
+from agentcf.engine.inference.factor import Factor, Marks, product, weighted_by
 from agentcf.language.arithmetic import Array
 
 RESCALE_AFTER = 32

@@ -9,15 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import noise
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.worlds import Case, draws_in
-from agentcf.engine.rows import equal_rows
-from agentcf.engine.values import domain, encode, same
-from agentcf.language.arithmetic import Array, as_doubles, evaluate, evaluate_exactly
-from agentcf.language.digits import LARGE, LostDigits, exact, is_large
-from agentcf.language.draws import parameters, valid
-from agentcf.language.expression import Expr
+from agentcf.engine.twin_network import TwinQuery
+from agentcf.engine.values import domain, encode, equal_rows, same
+from agentcf.language.arithmetic import (
+    LARGE,
+    Array,
+    LostDigits,
+    as_doubles,
+    evaluate,
+    evaluate_exactly,
+    exact,
+    is_large,
+)
+from agentcf.language.distributions import parameters, valid
+from agentcf.language.expression import Expr, draws_in
 
 MAX_ROWS = 2**21
 Column = int | tuple[str, float]
@@ -37,7 +44,7 @@ class _Rows:
     def branch(self, key: Column, values: Array, chances: Any) -> None:
         count = len(self.weights) * len(values)
         if count > MAX_ROWS or count * (len(self.columns) + 2) * 32 > self.memory:
-            raise Unsuited("the model has too many possible cases for exact inference within the memory limit")
+            raise Inapplicable("the model has too many possible cases for exact inference within the memory limit")
         table = np.broadcast_to(chances(), (len(self.weights), len(values)))
         rows, options = table.nonzero()
         self.take(rows)
@@ -53,19 +60,19 @@ class _Rows:
         self.weights = weights
 
 
-def sweep(case: Case, keep: Sequence[Column], memory: int, normalise: bool = True) -> tuple[Array, Array]:
+def sweep(twin: TwinQuery, keep: Sequence[Column], memory: int, normalise: bool = True) -> tuple[Array, Array]:
     """The possible joint values of the kept nodes and draws, and their weights with the evidence."""
-    network, rows = case.network, _Rows(memory)
-    order = _step_by_step(case)
+    network, rows = twin.network, _Rows(memory)
+    order = _step_by_step(twin)
     last_read: dict[Column, int] = {}
     for index in order:
         node = network.nodes[index]
         last_read |= dict.fromkeys((index, *node.inputs), index)
         last_read |= {(node.source, draw.number): index for draw in draws_in(node.expr)}
     for index in order:
-        _extend(case, index, rows)
-        if index in case.observed:
-            rows.take(np.flatnonzero(_matches(rows.columns[index], case.observed[index])))
+        _extend(twin, index, rows)
+        if index in twin.observed:
+            rows.take(np.flatnonzero(_matches(rows.columns[index], twin.observed[index])))
             if not len(rows.weights):
                 raise Impossible
             rows.weights = rows.weights / (rows.weights.max() if normalise else 1.0)
@@ -76,24 +83,24 @@ def sweep(case: Case, keep: Sequence[Column], memory: int, normalise: bool = Tru
     ).T, rows.weights
 
 
-def _step_by_step(case: Case) -> list[int]:
+def _step_by_step(twin: TwinQuery) -> list[int]:
     """An order that keeps a variable's copies together, so that its noise can be forgotten soon."""
-    position = {name: at for at, name in enumerate(case.network.structure.variables)}
+    position = {name: at for at, name in enumerate(twin.network.structure.variables)}
     ready: list[int] = []
-    for node in case.network.nodes:
+    for node in twin.network.nodes:
         ready.append(max([position.get(node.variable, -1), *(ready[at] for at in node.inputs)]))
     return sorted(range(len(ready)), key=ready.__getitem__)
 
 
-def _extend(case: Case, index: int, rows: _Rows) -> None:
-    network = case.network
+def _extend(twin: TwinQuery, index: int, rows: _Rows) -> None:
+    network = twin.network
     node = network.nodes[index]
     if index in network.open:
         values = (
-            [case.observed[index]] if index in case.observed else domain(network.structure.variables[node.variable])
+            [twin.observed[index]] if index in twin.observed else domain(network.structure.variables[node.variable])
         )
         if not values:
-            raise Unsuited(f"`{node.variable}` takes any number")
+            raise Inapplicable(f"`{node.variable}` takes any number")
         rows.branch(index, np.array(values), lambda: 1.0)
         return
 
@@ -106,7 +113,7 @@ def _extend(case: Case, index: int, rows: _Rows) -> None:
     for draw in draws_in(node.expr):
         fixed = noise.fixed_parameters(draw)
         if fixed is None and len(network.copies[node.source]) > 1:
-            raise Unsuited(f"the worlds share the Gumbel noise of `{node.variable}`")
+            raise Inapplicable(f"the worlds share the Gumbel noise of `{node.variable}`")
         if (node.source, draw.number) not in rows.columns:
             _branch_on(
                 draw, [as_doubles(_computed(p, leaf)).reshape(-1, 1) for p in parameters(draw)], node.source, rows
@@ -139,7 +146,7 @@ def _matches(column: Array, seen: float) -> Any:
 def _branch_on(draw: Expr, values: list[Array], source: str, rows: _Rows) -> None:
     support = noise.support(draw, values)
     if support is None:
-        raise Unsuited(f"`{source}` has noise with no short list of values")
+        raise Inapplicable(f"`{source}` has noise with no short list of values")
 
     def chances() -> Array:
         fine = valid(draw.op, values)

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentcf.engine.finding import Settings
+from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import finite
-from agentcf.engine.inference.causes import Circuit
 from agentcf.engine.inference.elimination import Plan
 from agentcf.engine.inference.factor import Factor
-from agentcf.engine.inference.factors import NotFinite, Tables
+from agentcf.engine.inference.halpern_pearl import Circuit
 from agentcf.engine.inference.methods import generator
-from agentcf.engine.inference.outcome import Impossible, Unsuited
-from agentcf.engine.inference.worlds import lay_out
+from agentcf.engine.inference.tabulation import NotFinite, Tables
+from agentcf.engine.settings import Settings
+from agentcf.engine.twin_network import lay_out
 from agentcf.engine.values import decode
-from agentcf.language.answer import Cause, CauseRole, Causes, Interval, Value
-from agentcf.language.expression import Expr, all_of, literal, names_in
+from agentcf.language.answer import Cause, CauseRole, Causes, Interval
+from agentcf.language.expression import Expr, Value, all_of, literal, names_in
 from agentcf.language.structure import Structure
 from agentcf.stats import wilson_interval
 
@@ -39,22 +39,22 @@ class Search:
     ) -> None:
         self.settings, self.structure = settings, structure
         holds = Expr("compare", (all_of(effect), literal(0)), "!=")
-        self.case = case = lay_out(structure, (holds,), (*effect, *given))
-        nodes = case.network.nodes
-        case.network.require_mechanisms("finding actual causes")
+        self.twin = twin = lay_out(structure, (holds,), (*effect, *given))
+        nodes = twin.network.nodes
+        twin.network.require_mechanisms("finding actual causes")
         try:
-            self.tables = tables = Tables(case.network, distinct=True)
+            self.tables = tables = Tables(twin.network, distinct=True)
         except NotFinite as why:
-            raise Unsuited(
+            raise Inapplicable(
                 f"actual causes need variables with a list of values, and {why}. Model the bands that matter"
             ) from None
         if tables.conditionals:
-            raise Unsuited("actual causes need finite noise, and `gumbel_max` has continuous noise")
+            raise Inapplicable("actual causes need finite noise, and `gumbel_max` has continuous noise")
         named = set(names_in(holds))
         self.names = {
             tables.axis_of[at]: n.variable for at, n in enumerate(nodes) if n.variable and n.variable not in named
         }
-        self.circuit = Circuit(tables, tables.axis_of[case.targets[0]], self.names)
+        self.circuit = Circuit(tables, tables.axis_of[twin.targets[0]], self.names)
         self.sources = sorted(self.circuit.feeding - self.circuit.rules.keys())
         given_a_prior = {*tables.priors, *tables.constants, *self.circuit.rules}
         self.inputs = [axis for axis in range(len(tables.sizes)) if axis not in given_a_prior]
@@ -67,13 +67,15 @@ class Search:
     def _plan(self, observed: dict[int, int], keep: list[int]) -> Plan:
         plan = Plan(self.factors, self.tables.sizes, observed, keep)
         if plan.total_cells * finite.BYTES_PER_CELL > self.settings.memory_limit:
-            raise Unsuited("the model is too wide to find the cases that the evidence allows within the memory limit")
+            raise Inapplicable(
+                "the model is too wide to find the cases that the evidence allows within the memory limit"
+            )
         return plan
 
     def _cases(self) -> Iterator[tuple[dict[int, int], float]]:
-        if self.case.contradictory:
+        if self.twin.contradictory:
             raise Impossible
-        observed = finite.observed_indices(self.tables, self.case)
+        observed = finite.observed_indices(self.tables, self.twin)
         plan = self._plan(observed, [])
         if not plan.run(observed):
             raise Impossible
@@ -102,7 +104,7 @@ class Search:
             unknown.update([axis] * (not unknown.isdisjoint(inputs)))
         try:
             marginals = self._plan(self.tables.constants, []).marginals(self.tables.constants)
-        except Unsuited:
+        except Inapplicable:
             return {}
         return {axis: chances for axis, chances in marginals.items() if axis not in unknown}
 

@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from agentcf.engine.graph import full_graph
-from agentcf.language.answer import Impact, Knockout, Value
-from agentcf.language.expression import Expr, equals, literal, name, setting, term
+from agentcf.language.answer import Impact, Knockout
+from agentcf.language.expression import Expr, Value, equals, literal, name, setting, term
 from agentcf.language.structure import Structure
 
 MAX_EVALUATED = 200

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agentcf.engine.finding import Finding
+from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.domains import Domains
-from agentcf.engine.inference.outcome import Unsuited
 from agentcf.engine.problem import Problem
-from agentcf.language.answer import Option, Ranking, Status, Value
-from agentcf.language.expression import Expr, difference, had, literal, name, names_in, setting, term
+from agentcf.engine.solution import Solution
+from agentcf.language.answer import Option, Ranking, Status
+from agentcf.language.expression import Expr, Value, difference, had, literal, name, names_in, setting, term
 
 MAX_OPTIONS = 400
 MAX_VALUES = 12
@@ -17,7 +17,7 @@ LEVELS = (0.1, 0.9)
 """A variable with many values is tried at these quantiles."""
 
 
-def rank_interventions(problem: Problem, expr: Expr, status_of: Callable[[Expr, Finding], Status]) -> dict[str, Any]:
+def rank_interventions(problem: Problem, expr: Expr, status_of: Callable[[Expr, Solution], Status]) -> dict[str, Any]:
     structure, costs = problem.structure, problem.settings.costs
     (outcome,), given = expr.args[0].args, expr.args[1].args
     graph = valued_graph(structure)
@@ -26,7 +26,7 @@ def rank_interventions(problem: Problem, expr: Expr, status_of: Callable[[Expr, 
         v for v in upstream if not structure.variables[v].latent and costs.get(f"do({v})", costs.get(v)) != float("inf")
     ]
     if len(candidates) > MAX_OPTIONS / 2:
-        raise Unsuited(f"the outcome has {len(candidates)} causes, and at most {MAX_OPTIONS // 2} can be ranked")
+        raise Inapplicable(f"the outcome has {len(candidates)} causes, and at most {MAX_OPTIONS // 2} can be ranked")
     options, exact, untried = [], True, []
     for variable in candidates:
         values = list(_values(problem, variable))

@@ -5,9 +5,9 @@ import math
 import re
 from dataclasses import dataclass
 
-from agentcf.compiler.sentences import split_sentences
+from agentcf.compiler.text import split_sentences
 from agentcf.evals.items import Form, Item, Response
-from agentcf.language.answer import Value
+from agentcf.language.expression import Value
 from agentcf.llm.exchange import Chat, Dialogue, Message
 
 ROUNDING = 0.005

@@ -9,7 +9,7 @@ from agentcf.evals.evolve.arms import CONTROLS
 from agentcf.evolve.adoption import ALWAYS, MOST_HARMED, Rule, Trial, choose_rule, revision_offsets
 from agentcf.evolve.cases import Labelled
 from agentcf.evolve.memory import Roles, Snapshot
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.stats import auroc, mcnemar, paired_interval, wilson_interval
 
 LEVEL = 0.05

@@ -11,7 +11,7 @@ from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Pair
 from agentcf.evals.results import Finding
 from agentcf.evals.suites import Run
-from agentcf.language.answer import Part
+from agentcf.language.record import Part
 from agentcf.ledger.forecast import LEVEL, REACH
 from agentcf.report.figures import aligned, figure, printable
 from agentcf.stats import interval_score, normal_crps

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from agentcf.errors import ModelError
-from agentcf.language.answer import Value
+from agentcf.language.expression import Value
 from agentcf.language.functions.program import program_of, read_program
 from agentcf.language.functions.ranges import listed
 from agentcf.language.functions.translation import translate

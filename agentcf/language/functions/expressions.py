@@ -10,8 +10,8 @@ from agentcf.language.arithmetic import constant
 from agentcf.language.expression import Expr, literal
 from agentcf.language.functions import operators
 from agentcf.language.functions.library import CONSTANTS, FUNCTIONS
-from agentcf.language.functions.lines import FALSE, TRUE, Lines, Path, Term, Unusable
 from agentcf.language.functions.program import Program
+from agentcf.language.functions.ssa import FALSE, TRUE, Lines, Path, Term, Unusable
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.tokens import Fault, did_you_mean, quote
 

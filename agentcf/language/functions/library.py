@@ -8,9 +8,9 @@ from functools import partial, reduce
 
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import Expr, literal
-from agentcf.language.functions.lines import FALSE, TRUE, Lines, Term
 from agentcf.language.functions.operators import binary, divide, entry, members, number, power, truth
 from agentcf.language.functions.ranges import MAX_VALUES
+from agentcf.language.functions.ssa import FALSE, TRUE, Lines, Term
 from agentcf.language.tokens import Fault
 
 CONSTANTS = {"math.pi": math.pi, "math.e": math.e, "math.tau": math.tau}

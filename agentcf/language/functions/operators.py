@@ -6,7 +6,7 @@ from functools import reduce
 
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import Expr, literal
-from agentcf.language.functions.lines import FALSE, TRUE, Lines, Term, Unusable
+from agentcf.language.functions.ssa import FALSE, TRUE, Lines, Term, Unusable
 from agentcf.language.tokens import Fault
 
 MAX_DIVIDEND = 10**14
@@ -99,11 +99,11 @@ def divide(lines: Lines, left: Expr, sign: str, right: Expr) -> Expr:
     if sign != "/":
         large = lines.compare(lines.make("abs", left), ">", literal(MAX_DIVIDEND))
         reached = lines.both(lines.path.whole, large)
-        if 1 in (lines.cases.values(reached) or ()):
+        if 1 in (lines.value_sets.values(reached) or ()):
             raise Fault(
                 f"`{sign}` meets a number past {MAX_DIVIDEND:.0e}, where it would not be exact. Use smaller numbers."
             )
-        if 1 in (lines.large_cases.values(large) or ()):
+        if 1 in (lines.large_value_sets.values(large) or ()):
             lines.exceed(large)
     return FALSE if right == FALSE else lines.make(sign, left, right)
 

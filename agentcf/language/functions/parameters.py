@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from agentcf.language.answer import Value
+from agentcf.language.expression import Value
 from agentcf.language.functions.expressions import Scope
 from agentcf.language.functions.operators import members, single
 from agentcf.language.functions.program import Program, defaults_of

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 
-from agentcf.language.answer import Value
-from agentcf.language.expression import plain
+from agentcf.language.expression import Value, plain
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.tokens import Fault
 

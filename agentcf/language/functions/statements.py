@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from agentcf.language.expression import Expr
 from agentcf.language.functions.expressions import Names, Scope, unread
-from agentcf.language.functions.lines import FALSE, TRUE, Lines, Path, Term
 from agentcf.language.functions.operators import binary
 from agentcf.language.functions.program import Program, defaults_of, names_used
+from agentcf.language.functions.ssa import FALSE, TRUE, Lines, Path, Term
 from agentcf.language.tokens import Fault
 
 _WAYS_OUT: dict[type[ast.stmt], str] = {

@@ -8,11 +8,11 @@ from agentcf.errors import ModelError
 from agentcf.language.expression import DISTRIBUTIONS, Expr, literal, name, names_in, rewrite, walk
 from agentcf.language.formats.translation import assemble, identifier
 from agentcf.language.functions.expressions import Names
-from agentcf.language.functions.lines import FALSE, LINE_SIZE, TRUE, Lines, Path, Term, Unusable
 from agentcf.language.functions.operators import single
 from agentcf.language.functions.parameters import range_of
 from agentcf.language.functions.program import Program, defaults_of
 from agentcf.language.functions.ranges import Range
+from agentcf.language.functions.ssa import FALSE, LINE_SIZE, TRUE, Lines, Path, Term, Unusable
 from agentcf.language.functions.statements import Calls, signature, tests_for
 from agentcf.language.model import Model
 from agentcf.language.printer import unparse

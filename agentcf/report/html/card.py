@@ -2,10 +2,10 @@
 
 from markupsafe import Markup
 
-from agentcf.engine.finding import Settings
+from agentcf.engine.cache import structure_for
 from agentcf.engine.graph import full_graph
 from agentcf.engine.problem import Problem
-from agentcf.engine.renewal import structure_for
+from agentcf.engine.settings import Settings
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer
 from agentcf.language.expression import Expr
@@ -48,8 +48,8 @@ def answer_card(answer: Answer, question: str | None = None) -> Markup:
 
 def _asked(answer: Answer) -> tuple[Problem, Expr] | None:
     """A fresh answer remembers its problem, data included. A saved one may hold its model and query as text."""
-    if answer.working.asked:
-        problem, expr = answer.working.asked
+    if answer.details.asked:
+        problem, expr = answer.details.asked
         return problem, expr
     if not (answer.model and answer.query):
         return None

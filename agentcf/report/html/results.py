@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from agentcf.errors import DataError
-from agentcf.language.answer import Bounds, Value
+from agentcf.language.answer import Bounds
+from agentcf.language.expression import Value
 
 Ends = tuple[FiniteFloat, FiniteFloat]
 

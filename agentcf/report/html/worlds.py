@@ -10,9 +10,9 @@ from agentcf.engine.graph import Graph, full_graph
 from agentcf.engine.identification.domains import Domains
 from agentcf.engine.problem import Problem
 from agentcf.errors import AgentCFError
-from agentcf.language.answer import Answer, Distribution, Value
+from agentcf.language.answer import Answer, Distribution
 from agentcf.language.arithmetic import constant
-from agentcf.language.expression import VERBS, Expr, had, name, names_in, term, terms_in
+from agentcf.language.expression import VERBS, Expr, Value, had, name, names_in, term, terms_in
 from agentcf.language.printer import unparse
 from agentcf.report.figures import figure, span, value
 from agentcf.stats import Ends
