@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from agentcf import notebook
 from agentcf.errors import AgentCFError, DataError, ImpossibleEvidence, ModelError, QueryError
 
 if TYPE_CHECKING:
@@ -171,3 +172,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _as_html(answer: "Answer") -> str:
+    from agentcf.report.html.notebook import as_html
+
+    return as_html(answer)
+
+
+notebook.renderer = _as_html

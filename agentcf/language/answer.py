@@ -15,6 +15,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from agentcf.language.expression import Value
 from agentcf.language.record import Part
+from agentcf.notebook import ShownAsHtml
 
 Status = Literal["identified", "bounded", "not_identified", "abstained"]
 Verdict = Literal["yes", "no", "unknown"]
@@ -259,7 +260,7 @@ class _Shown(Part):
     paths: tuple[tuple[str, ...], ...] = ()
 
 
-class Answer(Part):
+class Answer(Part, ShownAsHtml):
     """A point, an estimate, bounds or an abstention, with its method and assumptions."""
 
     version: Literal[1] = 1
@@ -314,12 +315,6 @@ class Answer(Part):
         if isinstance(given, dict) and not _Shown.model_fields.keys().isdisjoint(given):
             return {**given, "details": Details(**dict(_Shown.model_validate(given)))}
         return given
-
-    def _repr_html_(self) -> str:
-        """For notebooks: the result, its range, and the worlds as graphs."""
-        from agentcf.report.html.notebook import as_html
-
-        return as_html(self)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
