@@ -1,35 +1,23 @@
 """`agentcf beliefs`"""
 
 import json
-import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.cli.store import Limit, StoreOption, open_existing
+import agentcf
+from agentcf.cli.options import JsonFlag, Limit, LLMOption, Rule, RuleOption, StoreOption, open_existing
+from agentcf.cli.output import say, show, working
 from agentcf.errors import AgentCFError
-from agentcf.quoting import printable
-
-if TYPE_CHECKING:
-    from agentcf.agent.influence import Beliefs
 
 T = TypeVar("T")
 
 
-class Rule(StrEnum):
-    focused = "focused"
-    calibrated = "calibrated"
-
-
-RuleOption = Annotated[Rule, typer.Option(help="Which strengths to show: steps of the rate, or counted evidence.")]
 BeliefId = Annotated[str, typer.Argument(help="A belief's id.")]
 DecisionId = Annotated[str, typer.Argument(help="A decision's id.")]
 PartOption = Annotated[str | None, typer.Option(help="One part of a compound action.")]
@@ -42,23 +30,16 @@ app = typer.Typer(
 )
 
 
-def _beliefs(location: str | None, rule: Rule = Rule.focused, *, create: bool = False, **options: Any) -> "Beliefs":
-    from agentcf.agent.influence import Beliefs
-    from agentcf.store import Store
-
-    return Beliefs(Store(location) if create else open_existing(location), rule=rule.value, **options)
+def _beliefs(
+    location: str | None, rule: Rule = Rule.focused, *, create: bool = False, **options: Any
+) -> "agentcf.Beliefs":
+    return agentcf.Beliefs(agentcf.Store(location) if create else open_existing(location), rule=rule.value, **options)
 
 
 def _print(result: T, as_json: bool, describe: Callable[[T], str] | None = None) -> None:
-    from pydantic_core import to_jsonable_python
-
     from agentcf.report import beliefs
 
-    print(
-        json.dumps(to_jsonable_python(result), indent=2)
-        if as_json
-        else printable((describe or beliefs.describe)(result))
-    )
+    show(result, as_json, describe or beliefs.describe)
 
 
 def _weights(written: list[str]) -> dict[str, float]:
@@ -104,7 +85,7 @@ def import_table(
     with working("Importing"), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         found = _beliefs(store, create=True).import_table(file)
     for warning in caught or ():
-        print(warning.message, file=sys.stderr)
+        say(str(warning.message))
     _print(found, as_json, lambda _: f"The table's beliefs are stored: {len(found):,}. See `agentcf beliefs list`.")
 
 
@@ -245,8 +226,8 @@ def decisions(limit: Limit = 50, store: StoreOption = None, as_json: JsonFlag = 
     _print(_beliefs(store).bundles(limit), as_json, describe_decisions)
 
 
-@app.command()
-def show(decision: DecisionId, store: StoreOption = None, as_json: JsonFlag = False) -> None:
+@app.command("show")
+def show_decision(decision: DecisionId, store: StoreOption = None, as_json: JsonFlag = False) -> None:
     """Show a decision's bundle, with every attribution and outcome.
 
     Example: agentcf beliefs show invoice-17

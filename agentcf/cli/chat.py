@@ -5,16 +5,11 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import DeterministicFlag, LLMOption, TraceOption
-from agentcf.cli.conventions import todays_trace
-from agentcf.cli.store import StoreOption
+import agentcf
+from agentcf.cli.options import DeterministicFlag, LLMOption, StoreOption, TraceOption, todays_trace
 from agentcf.errors import AgentCFError
-from agentcf.language import load
-
-app = typer.Typer()
 
 
-@app.command()
 def chat(
     llm: LLMOption = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this causal model.")] = None,
@@ -31,17 +26,15 @@ def chat(
     Example: agentcf chat --model rain.causal
     """
     from agentcf.agent.chat import Conversation
-    from agentcf.agent.router import Router
     from agentcf.cli.chat_terminal import Terminal, saved_chat
     from agentcf.llm.settings import read_settings
-    from agentcf.store import Store
 
     if model and resume:
         raise AgentCFError("A saved chat has its own model. Give --model or --resume, not both.")
     home = read_settings().home
-    given = load(model) if model else None
-    with Store(store) as opened:
-        router = Router(opened, llm=llm, trace=trace or todays_trace())
+    given = agentcf.load(model) if model else None
+    with agentcf.Store(store) as opened:
+        router = agentcf.Router(opened, llm=llm, trace=trace or todays_trace())
         if llm or trace:
             router.connect()  # A mistyped option should not wait for the first English turn to be noticed.
         source = saved_chat(resume, home / "chats") if resume else None

@@ -13,13 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from agentcf.agent.chat import Conversation, Turn
+from agentcf.cli.output import say
 from agentcf.compiler.context import model_text
 from agentcf.compiler.typed import is_notation
 from agentcf.errors import AgentCFError, DataError, ModelError
 from agentcf.language.files import read_text
 from agentcf.language.limits import MAX_CHARACTERS
+from agentcf.quoting import printable
 from agentcf.report.chat import context_as_json, describe_context, describe_turn, turn_as_json
-from agentcf.report.figures import columns, printable
+from agentcf.report.figures import columns
 
 COMMANDS = {
     "/show": ("", "The model, the case and the last question."),
@@ -178,7 +180,7 @@ class Terminal:
             self._copy.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._conversation.save(self._copy)
         except (OSError, DataError) as error:
-            print(printable(f"No copy of this chat could be kept, so use /save. {error}"), file=sys.stderr)
+            say(f"No copy of this chat could be kept, so use /save. {error}")
 
     def _show(self) -> None:
         context = self._conversation.context
@@ -191,7 +193,7 @@ class Terminal:
         if self._as_json:
             print(json.dumps({"error": str(error)}), flush=True)
         else:
-            print(printable(f"{error}\nNothing changed.\n"), file=sys.stderr)
+            say(f"{error}\nNothing changed.\n")
 
     def _print(self, text: str, fields: dict[str, Any]) -> None:
         print(json.dumps(fields) if self._as_json else printable(text) + "\n", flush=True)

@@ -1,6 +1,5 @@
 """`agentcf claims`"""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
-from agentcf.cli.store import Limit, StoreOption, open_existing
+import agentcf
+from agentcf.cli.options import JsonFlag, Limit, StoreOption, open_existing
+from agentcf.cli.output import show
 from agentcf.errors import AgentCFError
-from agentcf.report.claims import describe_audit, describe_calibration, describe_claim, list_claims
 
 if TYPE_CHECKING:
-    from agentcf.ledger import Claim, Ledger
+    from agentcf.ledger import Claim
 
 
 class RouteName(StrEnum):
@@ -38,11 +37,9 @@ app = typer.Typer(help="List, resolve and score the claims in the ledger.", no_a
 
 
 @contextmanager
-def _ledger(location: str | None) -> Iterator["Ledger"]:
-    from agentcf.ledger import Ledger
-
+def _ledger(location: str | None) -> Iterator["agentcf.Ledger"]:
     with open_existing(location) as store:
-        yield Ledger(store)
+        yield agentcf.Ledger(store)
 
 
 def _period(since: datetime | None, before: datetime | None) -> tuple[datetime | None, datetime | None]:
@@ -50,7 +47,9 @@ def _period(since: datetime | None, before: datetime | None) -> tuple[datetime |
 
 
 def _show(claim: "Claim", as_json: bool) -> None:
-    print(claim.model_dump_json(indent=2) if as_json else describe_claim(claim))
+    from agentcf.report.claims import describe_claim
+
+    show(claim, as_json, describe_claim)
 
 
 def _observed(text: str) -> float:
@@ -63,7 +62,7 @@ def _observed(text: str) -> float:
 
 
 @app.command("list")
-def list_(
+def list_newest(
     route: Annotated[RouteName | None, typer.Option(help="Only those of this route.")] = None,
     trigger: Annotated[str | None, typer.Option(help="Only this trigger's.")] = None,
     pipeline: Pipeline = None,
@@ -78,6 +77,8 @@ def list_(
 
     Example: agentcf claims list --open --route model
     """
+    from agentcf.report.claims import list_claims
+
     since, before = _period(since, before)
     with _ledger(store) as ledger:
         found = ledger.claims(
@@ -89,11 +90,11 @@ def list_(
             before=before,
             limit=limit,
         )
-    print(json.dumps([each.model_dump(mode="json") for each in found], indent=2) if as_json else list_claims(found))
+    show(found, as_json, list_claims)
 
 
-@app.command()
-def show(id: Id, store: StoreOption = None, as_json: JsonFlag = False) -> None:
+@app.command("show")
+def show_claim(id: Id, store: StoreOption = None, as_json: JsonFlag = False) -> None:
     """Show one claim, and its score.
 
     Example: agentcf claims show 20ba8bcc
@@ -136,11 +137,8 @@ def predict(
 
     Example: agentcf claims predict rerank 0.7 --interval 0.6 0.8
     """
-    from agentcf.ledger import Ledger
-    from agentcf.store import Store
-
-    with Store(store) as opened:
-        claim = Ledger(opened).predict(
+    with agentcf.Store(store) as opened:
+        claim = agentcf.Ledger(opened).predict(
             experiment, estimate, interval, of="effect" if effect else "b", route=route.value
         )
     _show(claim, as_json)
@@ -158,10 +156,12 @@ def calibration(
 
     Example: agentcf claims calibration --since 2026-01-01
     """
+    from agentcf.report.claims import describe_calibration
+
     since, before = _period(since, before)
     with _ledger(store) as ledger:
         report = ledger.calibration(pipeline=pipeline, since=since, before=before)
-    print(report.model_dump_json(indent=2) if as_json else describe_calibration(report))
+    show(report, as_json, describe_calibration)
 
 
 @app.command()
@@ -179,8 +179,9 @@ def audit(
     Example: agentcf claims audit --events incidents.csv
     """
     from agentcf.experiments.events import listed_events
+    from agentcf.report.claims import describe_audit
 
     since, before = _period(since, before)
     with _ledger(store) as ledger:
         report = ledger.audit(listed_events(events) if events else None, since=since, before=before)
-    print(report.model_dump_json(indent=2) if as_json else describe_audit(report))
+    show(report, as_json, describe_audit)

@@ -1,6 +1,7 @@
 """The tree of commands."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -26,6 +27,41 @@ from agentcf.cli import (
     train,
 )
 
+JOBS: dict[str, dict[str, Callable[..., Any] | typer.Typer]] = {
+    "Start here": {
+        "ask": ask.ask,
+        "chat": chat.chat,
+        "mcp": serve.mcp,
+        "report": report.report,
+        "doctor": doctor.doctor,
+    },
+    "Find why a run failed, and test a change": {"episodes": episodes.app},
+    "Ask a causal model": {
+        "query": questions.query,
+        "causes": questions.causes,
+        "identify": questions.identify,
+        "abduce": questions.abduce,
+        "knockout": questions.knockout,
+        "rank-interventions": questions.rank_interventions,
+        "export": export.export,
+    },
+    "Ask logs and experiments": {
+        "compare": experiments.compare,
+        "threshold": experiments.threshold,
+        "off-policy": experiments.off_policy,
+        "self-model": self_model.self_model,
+    },
+    "Learn from outcomes": {
+        "claims": claims.app,
+        "beliefs": beliefs.app,
+        "evolve": evolve.evolve,
+        "solve": evolve.solve,
+        "memory": memory.app,
+        "train": train.app,
+    },
+    "Measure, and keep data": {"eval": evaluate.evaluate, "store": store.app},
+}
+"""The commands, as `--help` lists them. Their modules import nothing heavy until a command runs."""
 _EXAMPLE = "\n\nExample: "
 
 
@@ -33,6 +69,12 @@ class _Root(TyperGroup):
     def __init__(self, **parts: Any) -> None:
         super().__init__(**parts)
         _lay_out_help(self)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), self.commands[name].short_help) for name in names])
 
 
 def _lay_out_help(command: Any) -> None:
@@ -69,30 +111,15 @@ app = typer.Typer(
 def _root(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
-    """Computed answers to what-if questions. If something does not work, run `agentcf doctor`.
+    """Find out what would have happened, and why a run failed. If something does not work, run `agentcf doctor`.
 
-    Example: agentcf query examples/rain.causal "P(slippery[wet=0] | rain, wet, slippery)"
+    Example: agentcf chat
     """
 
 
-app.command()(ask.ask)
-app.command()(questions.query)
-app.command()(questions.identify)
-app.command()(questions.causes)
-app.command()(questions.abduce)
-app.command()(questions.knockout)
-app.command()(questions.rank_interventions)
-app.command()(export.export)
-app.command("eval")(evaluate.evaluate)
-app.command()(experiments.threshold)
-app.command()(experiments.compare)
-app.command()(experiments.off_policy)
-app.command()(report.report)
-app.command()(doctor.doctor)
-for commands in (chat, serve, self_model, evolve, train):
-    app.add_typer(commands.app)
-app.add_typer(claims.app, name="claims")
-app.add_typer(beliefs.app, name="beliefs")
-app.add_typer(memory.app, name="memory")
-app.add_typer(episodes.app, name="episodes")
-app.add_typer(store.app, name="store")
+for _commands in JOBS.values():
+    for _name, _command in _commands.items():
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name)
+        else:
+            app.command(_name)(_command)

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.cli.store import StoreOption
+from agentcf.cli.options import JsonFlag, LLMOption, StoreOption
+from agentcf.cli.output import working
 from agentcf.quoting import printable
 
 

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, working
+from agentcf.cli.options import JsonFlag
+from agentcf.cli.output import working
 from agentcf.errors import DataError, QueryError
 from agentcf.quoting import printable
 

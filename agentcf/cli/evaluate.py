@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import LLMOption
 from agentcf.cli.cluster import CLUSTER_CALLS, SchedulerOption, open_provider
-from agentcf.cli.conventions import JsonFlag
+from agentcf.cli.options import JsonFlag, LLMOption, ReusedTraceOption
 from agentcf.errors import AgentCFError
 
 HOSTED_WORKERS = 4
@@ -38,9 +37,7 @@ def evaluate(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A setting of the suite, or an arm's size, as llm_only=60."),
     ] = None,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
-    ] = None,
+    trace: ReusedTraceOption = None,
     budget: Annotated[
         int | None, typer.Option(min=1, metavar="TOKENS", help="Stop before the whole run uses more than this.")
     ] = None,

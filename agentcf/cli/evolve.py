@@ -1,19 +1,17 @@
 """`agentcf evolve` and `agentcf solve`"""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from agentcf.budget import MemoryBudget
-from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag, todays_trace
 from agentcf.cli.memory import BankOption, SnapshotOption, open_bank
-from agentcf.cli.store import StoreOption
+from agentcf.cli.options import JsonFlag, LLMOption, ReusedTraceOption, StoreOption, todays_trace
+from agentcf.cli.output import say
 from agentcf.errors import DataError
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 ProposerOption = Annotated[
     str | None, typer.Option(metavar="PROVIDER:MODEL", help="The Proposer's model, if it is not the Solver's.")
@@ -34,14 +32,8 @@ QuestionOption = Annotated[
     typer.Option(help="The question. With a table it is asked of every row, and {column} stands for a cell."),
 ]
 OptionOption = Annotated[list[str] | None, typer.Option(help="One possible answer. Give it once for each.")]
-TraceOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Keep and reuse replies here, instead of under AGENTCF_HOME.")
-]
-
-app = typer.Typer()
 
 
-@app.command()
 def evolve(
     table: Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")],
     bank: BankOption = "default",
@@ -66,7 +58,7 @@ def evolve(
     column: ColumnOption = None,
     question: QuestionOption = None,
     option: OptionOption = None,
-    trace: TraceOption = None,
+    trace: ReusedTraceOption = None,
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -103,7 +95,6 @@ def evolve(
         print("\n".join(map(describe_snapshot, snapshots)))
 
 
-@app.command()
 def solve(
     table: Annotated[Path | None, typer.Argument(help="Cases to solve. For one, give --evidence instead.")] = None,
     evidence: Annotated[str | None, typer.Option(help="The evidence of one case.")] = None,
@@ -117,7 +108,7 @@ def solve(
     policy: PolicyOption = "veto",
     documents: DocumentsOption = None,
     column: ColumnOption = None,
-    trace: TraceOption = None,
+    trace: ReusedTraceOption = None,
     store: StoreOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -164,7 +155,3 @@ def layout_of(columns: list[str] | None, question: str | None, options: list[str
 
 def tokens_up_to(budget: int | None) -> MemoryBudget:
     return MemoryBudget(budget, "tokens", "Run again to resume, or raise --budget.")
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.cli.store import StoreOption
+import agentcf
+from agentcf.cli.options import JsonFlag, StoreOption
+from agentcf.cli.output import show, working
 from agentcf.errors import DataError, QueryError
 
 if TYPE_CHECKING:
@@ -101,15 +102,13 @@ def compare(
         ]
         first, second = _choose(read[0], a, b) if arm else (only for arms in read for only in arms.values())
         if save:
-            from agentcf.store import Store
-
-            with Store(store) as opened:
+            with agentcf.Store(store) as opened:
                 result = experiments.compare(
                     first, second, level=level, store=opened, name=save, pipeline=pipeline, metric=metric
                 )
         else:
             result = experiments.compare(first, second, level=level)
-    print(result.model_dump_json(indent=2) if as_json else describe_comparison(result))
+    show(result, as_json, describe_comparison)
 
 
 def _choose(arms: dict[str, "Arm"], a: str | None, b: str | None) -> tuple["Arm", "Arm"]:
@@ -176,7 +175,7 @@ def off_policy(
             reward_range=reward_range,
             level=level,
         )
-    print(result.model_dump_json(indent=2) if as_json else describe_policy(result))
+    show(result, as_json, describe_policy)
 
 
 def _chance(option: str) -> tuple[str, float]:

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.cli.questions import File
-from agentcf.language.files import load, to_causal, to_dot, to_json, to_mermaid
+from agentcf.cli.options import JsonFlag, ModelFile
+from agentcf.cli.output import working
 
 
 class Format(StrEnum):
@@ -18,11 +17,8 @@ class Format(StrEnum):
     JSON = "json"
 
 
-_WRITERS = {Format.DOT: to_dot, Format.MERMAID: to_mermaid, Format.CAUSAL: to_causal, Format.JSON: to_json}
-
-
 def export(
-    file: File,
+    file: ModelFile,
     to: Annotated[Format, typer.Option(case_sensitive=False, help="dot and mermaid keep only the graph.")],
     as_json: JsonFlag = False,
 ) -> None:
@@ -30,8 +26,11 @@ def export(
 
     Example: agentcf export rain.causal --to mermaid
     """
+    from agentcf.language.files import load, to_causal, to_dot, to_json, to_mermaid
+
+    writers = {Format.DOT: to_dot, Format.MERMAID: to_mermaid, Format.CAUSAL: to_causal, Format.JSON: to_json}
     with working("Converting"):
-        text = _WRITERS[to](load(file))
+        text = writers[to](load(file))
     if as_json:
         text = json.dumps({"format": to.value, "text": text}, indent=2, ensure_ascii=False) + "\n"
     # Bytes, so that the output is a UTF-8 file whatever the terminal's encoding.

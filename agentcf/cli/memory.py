@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag
-from agentcf.cli.store import Limit, StoreOption, open_existing
+from agentcf.cli.options import JsonFlag, Limit, StoreOption, open_existing
+from agentcf.cli.output import show
 from agentcf.errors import AgentCFError
-from agentcf.report.figures import columns, printable
+from agentcf.quoting import printable
 
 if TYPE_CHECKING:
     from agentcf.evolve import Bank
@@ -52,15 +52,12 @@ def list_memories(
 
     with open_bank(store, bank) as opened:
         found = opened.memories(snapshot=snapshot, retired=retired, limit=limit + 1)
-    memories, more = found[:limit], found[limit:]
-    if as_json:
-        print(json.dumps([each.model_dump(mode="json") for each in memories], indent=2))
-    else:
-        print(describe_memories(memories) + "\nThere are more: raise --limit." * bool(more))
+    more = "\nThere are more: raise --limit." if len(found) > limit else ""
+    show(found[:limit], as_json, lambda memories: describe_memories(memories) + more)
 
 
-@app.command()
-def show(
+@app.command("show")
+def show_memory(
     id: Annotated[str, typer.Argument(help="A memory's id, or its start.")],
     bank: BankOption = "default",
     store: StoreOption = None,
@@ -74,7 +71,7 @@ def show(
 
     with open_bank(store, bank) as opened:
         memory = opened.memory(id)
-    print(memory.model_dump_json(indent=2) if as_json else describe_memory(memory))
+    show(memory, as_json, describe_memory)
 
 
 @app.command()
@@ -125,8 +122,7 @@ def snapshots(bank: BankOption = "default", store: StoreOption = None, as_json: 
 
     with open_bank(store, bank) as opened:
         found = opened.snapshots() or [opened.snapshot()]
-    as_objects = [each.model_dump(mode="json") for each in found]
-    print(json.dumps(as_objects, indent=2) if as_json else "\n".join(map(describe_snapshot, found)))
+    show(found, as_json, lambda each: "\n".join(map(describe_snapshot, each)))
 
 
 @app.command()
@@ -137,6 +133,7 @@ def banks(store: StoreOption = None, as_json: JsonFlag = False) -> None:
     """
     from agentcf.evolve import Bank
     from agentcf.evolve.archive import bank_names
+    from agentcf.report.figures import columns
     from agentcf.store.store import database_of
 
     with open_existing(store) as opened:
@@ -146,7 +143,7 @@ def banks(store: StoreOption = None, as_json: JsonFlag = False) -> None:
         for name, each in latest.items()
     ]
     cells = [[*rows[0]], *([str(cell) for cell in row.values()] for row in rows)] if rows else []
-    print(json.dumps(rows, indent=2) if as_json else printable("\n".join(columns(cells)) or "No banks."))
+    show(rows, as_json, lambda _: "\n".join(columns(cells)) or "No banks.")
 
 
 @app.command()
@@ -170,4 +167,4 @@ def drop(
 def _print_snapshot(snapshot: "Snapshot", as_json: bool) -> None:
     from agentcf.report.memory import describe_snapshot
 
-    print(snapshot.model_dump_json(indent=2) if as_json else describe_snapshot(snapshot))
+    show(snapshot, as_json, describe_snapshot)

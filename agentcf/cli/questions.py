@@ -7,29 +7,20 @@ from typing import Annotated
 
 import typer
 
-from agentcf import engine
-from agentcf.cli.conventions import JsonFlag, working, written
-from agentcf.engine.settings import Settings
+import agentcf
+from agentcf.cli.options import JsonFlag, ModelFile, Unweighted, WeightsColumn, weighting
+from agentcf.cli.output import render, show, working
 from agentcf.errors import QueryError
-from agentcf.language import Answer, load
-from agentcf.language.expression import term
-from agentcf.language.printer import unparse
-from agentcf.language.query import read_events
-from agentcf.language.tokens import quote
-from agentcf.report.terminal import describe_identification
+from agentcf.quoting import quote
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A model: .causal, .json, .bif, .dot, .gv, .dagitty or .py.")
-]
+SAMPLES, TIME_LIMIT = 200_000, 10.0
+"""The engine's defaults. Importing them would load NumPy for `--help`."""
+
 Question = Annotated[str, typer.Argument(metavar="QUERY", help="A query, such as 'P(y | do(x=1))'.")]
 Given = Annotated[str, typer.Option(help="What was observed in this case, such as 'rain, wet=0'.")]
 Data = Annotated[
     Path | None, typer.Option(metavar="TABLE", help="Rows to estimate from: CSV, TSV, Parquet or JSON Lines.")
 ]
-WeightsColumn = Annotated[
-    str | None, typer.Option("--weights", metavar="COL", help="How many cases each row of --data stands for.")
-]
-Unweighted = Annotated[bool, typer.Option("--unweighted", help="Each row is one case, though it looks aggregated.")]
 Costs = Annotated[
     list[str] | None, typer.Option("--cost", help="Such as x=2 or 'do(x)=50'; inf if it cannot be done. Repeatable.")
 ]
@@ -48,20 +39,16 @@ def _costs(options: list[str] | None) -> dict[str, float]:
     return costs
 
 
-def weighting(column: str | None, unweighted: bool) -> str | bool | None:
-    if column and unweighted:
-        raise QueryError("--weights and --unweighted contradict each other. Give one.")
-    return False if unweighted else column
+def _answer(find: Callable[[], "agentcf.Answer"], as_json: bool, question: str | None = None) -> None:
+    from agentcf.report.terminal import describe
 
-
-def _answer(find: Callable[[], Answer], as_json: bool, question: str | None = None) -> None:
-    with working("Answering"):
-        text = written(find(), as_json, question)
+    with working("Answering"):  # Rendering counts too, since an answer's working is found when it is first read.
+        text = render(find(), as_json, lambda answer: describe(answer, question))
     print(text)
 
 
 def query(
-    file: File,
+    file: ModelFile,
     question: Question,
     data: Data = None,
     weights: WeightsColumn = None,
@@ -71,8 +58,8 @@ def query(
     ] = None,
     cost: Costs = None,
     seed: Seed = 0,
-    samples: Annotated[int, typer.Option(help="How many, if the answer must be sampled.")] = Settings.samples,
-    time_limit: TimeLimit = Settings.time_limit,
+    samples: Annotated[int, typer.Option(help="How many, if the answer must be sampled.")] = SAMPLES,
+    time_limit: TimeLimit = TIME_LIMIT,
     memory_limit: Annotated[float, typer.Option(help="GiB for exact inference.", min=1e-6, max=1e6)] = 1.0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -81,8 +68,8 @@ def query(
     Example: agentcf query rain.causal "P(slippery[wet=0] | rain, wet, slippery)"
     """
     _answer(
-        lambda: engine.query(
-            load(file),
+        lambda: agentcf.query(
+            agentcf.load(file),
             question,
             data=data,
             weights=weighting(weights, unweighted),
@@ -98,34 +85,40 @@ def query(
     )
 
 
-def identify(file: File, question: Question, as_json: JsonFlag = False) -> None:
+def identify(file: ModelFile, question: Question, as_json: JsonFlag = False) -> None:
     """Say whether the graph alone identifies a query, and by what formula.
 
     Example: agentcf identify smoking.causal "P(cancer | do(smokes=1))"
     """
+    from agentcf.report.terminal import describe_identification
+
     with working("Identifying"):
-        found = engine.identify(load(file), question)
-    print(found.model_dump_json(indent=2) if as_json else describe_identification(found))
+        found = agentcf.identify(agentcf.load(file), question)
+    show(found, as_json, describe_identification)
 
 
 def causes(
-    file: File,
+    file: ModelFile,
     effect: Annotated[str, typer.Argument(help="What happened, such as 'outage=1'.")],
     given: Given = "",
     seed: Seed = 0,
-    time_limit: TimeLimit = Settings.time_limit,
+    time_limit: TimeLimit = TIME_LIMIT,
     as_json: JsonFlag = False,
 ) -> None:
     """List the actual causes of an effect, the abnormal ones first.
 
     Example: agentcf causes bottle.causal shatters=1 --given "suzy=1, billy=1"
     """
+    from agentcf.language.expression import term
+    from agentcf.language.printer import unparse
+    from agentcf.language.query import read_events
+
     question = unparse(term("causes", read_events(effect), read_events(given)))
-    _answer(lambda: engine.query(load(file), question, seed=seed, time_limit=time_limit), as_json)
+    _answer(lambda: agentcf.query(agentcf.load(file), question, seed=seed, time_limit=time_limit), as_json)
 
 
 def abduce(
-    file: File,
+    file: ModelFile,
     given: Annotated[str, typer.Argument(metavar="EVIDENCE", help="What was observed, such as 'wet, not rain'.")],
     seed: Seed = 0,
     as_json: JsonFlag = False,
@@ -134,11 +127,11 @@ def abduce(
 
     Example: agentcf abduce rain.causal "rain, slippery"
     """
-    _answer(lambda: engine.abduce(load(file), given, seed=seed), as_json)
+    _answer(lambda: agentcf.abduce(agentcf.load(file), given, seed=seed), as_json)
 
 
 def knockout(
-    file: File,
+    file: ModelFile,
     variable: Annotated[str, typer.Argument(help="A name, or name=value for what its effects then read.")],
     seed: Seed = 0,
     as_json: JsonFlag = False,
@@ -147,11 +140,11 @@ def knockout(
 
     Example: agentcf knockout rain.causal rain
     """
-    _answer(lambda: engine.knockout(load(file), variable, seed=seed), as_json)
+    _answer(lambda: agentcf.knockout(agentcf.load(file), variable, seed=seed), as_json)
 
 
 def rank_interventions(
-    file: File,
+    file: ModelFile,
     outcome: Annotated[str, typer.Argument(help="What to raise, such as 'passed', 'not outage' or '(-latency)'.")],
     given: Given = "",
     data: Data = None,
@@ -166,8 +159,14 @@ def rank_interventions(
     Example: agentcf rank-interventions rain.causal "not slippery" --cost rain=inf
     """
     _answer(
-        lambda: engine.rank_interventions(
-            load(file), outcome, given, costs=_costs(cost), data=data, weights=weighting(weights, unweighted), seed=seed
+        lambda: agentcf.rank_interventions(
+            agentcf.load(file),
+            outcome,
+            given,
+            costs=_costs(cost),
+            data=data,
+            weights=weighting(weights, unweighted),
+            seed=seed,
         ),
         as_json,
     )

@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentcf.cli.beliefs import Rule, RuleOption
-from agentcf.cli.conventions import JsonFlag, working
+import agentcf
 from agentcf.cli.episodes import PassingOption, TaskOption
-from agentcf.cli.questions import Unweighted, WeightsColumn, weighting
-from agentcf.cli.store import StoreOption, open_existing
+from agentcf.cli.options import (
+    JsonFlag,
+    Rule,
+    RuleOption,
+    StoreOption,
+    Unweighted,
+    WeightsColumn,
+    open_existing,
+    weighting,
+)
+from agentcf.cli.output import working
 from agentcf.errors import DataError, QueryError
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 if TYPE_CHECKING:
     from markupsafe import Markup
-
-    from agentcf.language import Answer
-    from agentcf.store import Store
 
 
 def report(
@@ -104,7 +109,7 @@ def report(
     print(json.dumps(written) if as_json else printable(f"Wrote {out} ({size / 1000:,.0f} kB). Open it in a browser."))
 
 
-def _opened(location: str | None) -> "AbstractContextManager[Store | None]":
+def _opened(location: str | None) -> "AbstractContextManager[agentcf.Store | None]":
     """Looking at a store that does not exist yet must not create it."""
     from agentcf.store.location import is_absent, locate
 
@@ -113,9 +118,7 @@ def _opened(location: str | None) -> "AbstractContextManager[Store | None]":
 
 def _answers(
     files: list[Path], model: Path | None, queries: list[str], data: Path | None, weights: str | bool | None
-) -> list["Answer"]:
-    from agentcf.engine import query
-    from agentcf.language import load
+) -> list["agentcf.Answer"]:
     from agentcf.report.answers import read_answer
 
     if bool(model) != bool(queries) or (data and not model):
@@ -123,8 +126,8 @@ def _answers(
     saved = [read_answer(each) for each in files]
     if model is None:
         return saved
-    loaded = load(model)
-    return saved + [query(loaded, each, data=data, weights=weights) for each in queries]
+    loaded = agentcf.load(model)
+    return saved + [agentcf.query(loaded, each, data=data, weights=weights) for each in queries]
 
 
 def _evals(paths: list[Path], failures: int) -> "Markup":

@@ -1,21 +1,16 @@
 """`agentcf self-model`"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import check_new
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.cli.store import StoreOption
+import agentcf
+from agentcf.cli.options import JsonFlag, StoreOption, check_new
+from agentcf.cli.output import show, working
 from agentcf.errors import QueryError
-from agentcf.language import save
-
-app = typer.Typer()
 
 
-@app.command("self-model")
 def self_model(
     pipeline: Annotated[str | None, typer.Argument(help="Needed only if the store has several.")] = None,
     context: Annotated[
@@ -31,14 +26,12 @@ def self_model(
 
     Example: agentcf self-model support --context language --save support.causal
     """
-    from agentcf.agent.self_model import SelfModel
     from agentcf.report.self_model import describe_self_model
-    from agentcf.store import Store
 
     if save_to:
         check_new(save_to)
-    with Store(store) as opened, working("Fitting"):
-        fitted = SelfModel(opened, pipeline, context=context or ())
+    with agentcf.Store(store) as opened, working("Fitting"):
+        fitted = agentcf.SelfModel(opened, pipeline, context=context or ())
     if not fitted._has_data:
         raise QueryError(
             f"The store has no episode or experiment{f' of `{pipeline}`' if pipeline else ''} to learn from. "
@@ -47,10 +40,10 @@ def self_model(
     shown = {
         "version": 1,
         "pipeline": fitted.pipeline,
-        "edges": [each.model_dump(mode="json") for each in fitted.edges],
+        "edges": fitted.edges,
         "model": str(fitted.model),
-        "next_experiment": fitted.next_experiment().model_dump(mode="json"),
+        "next_experiment": fitted.next_experiment(),
     }
-    print(json.dumps(shown, indent=2) if as_json else describe_self_model(fitted))
+    show(shown, as_json, lambda _: describe_self_model(fitted))
     if save_to:
-        save(fitted.model, save_to)
+        agentcf.save(fitted.model, save_to)

@@ -11,21 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import agentcf
-from agentcf.cli.ask import LLMOption
-from agentcf.cli.store import StoreOption
+from agentcf.cli.options import LLMOption, StoreOption
 from agentcf.errors import AgentCFError
-from agentcf.language import Model, load
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import quote
 
 if TYPE_CHECKING:
     from agentcf.evolve.bank import Bank
-    from agentcf.store import Store
-    from agentcf.tools import Toolset
-
-app = typer.Typer()
 
 
-@app.command()
 def mcp(
     model: Annotated[
         list[str] | None,
@@ -48,9 +41,6 @@ def mcp(
 
     Example: agentcf mcp --model rain.causal
     """
-    from agentcf.store import Store
-    from agentcf.tools import Toolset
-
     if toolset and (model or store or no_store or llm or beliefs or bank or only):
         raise AgentCFError("--toolset takes no other option. Set them where the Toolset is made.")
     if no_store and (store or beliefs or bank):
@@ -59,8 +49,8 @@ def mcp(
         tools = _imported(toolset)
     else:
         models = _models(model or [])
-        kept = None if no_store else Store(store)
-        tools = Toolset(
+        kept = None if no_store else agentcf.Store(store)
+        tools = agentcf.Toolset(
             kept,
             llm=llm,
             models=models,
@@ -72,7 +62,7 @@ def mcp(
     tools.serve()
 
 
-def _models(options: list[str]) -> dict[str, Model]:
+def _models(options: list[str]) -> dict[str, "agentcf.Model"]:
     models = {}
     for option in options:
         name, _, file = option.partition("=")
@@ -80,11 +70,11 @@ def _models(options: list[str]) -> dict[str, Model]:
             name, file = Path(option).stem, option
         if name in models:
             raise AgentCFError(f"Two models are named {quote(name)}. Name one yourself: --model other={file}")
-        models[name] = load(file)
+        models[name] = agentcf.load(file)
     return models
 
 
-def _bank(store: "Store | None", name: str) -> "Bank":
+def _bank(store: "agentcf.Store | None", name: str) -> "Bank":
     from agentcf.evolve.bank import Bank
 
     bank = Bank(store, name)
@@ -92,7 +82,8 @@ def _bank(store: "Store | None", name: str) -> "Bank":
     return bank
 
 
-def _imported(option: str) -> "Toolset":
+def _imported(option: str) -> "agentcf.Toolset":
+    from agentcf.language.tokens import did_you_mean
     from agentcf.tools import Toolset
 
     place, _, name = option.rpartition(":")

@@ -3,39 +3,22 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from agentcf.cli.conventions import JsonFlag, working
-from agentcf.report.figures import columns, printable
-
-if TYPE_CHECKING:
-    from agentcf.store import Store
-
-StoreOption = Annotated[
-    str | None,
-    typer.Option(metavar="PATH|URL", help="A SQLite file or a PostgreSQL URL. By default AGENTCF_STORE, if set."),
-]
-Limit = Annotated[int, typer.Option(min=1, max=10**9, help="List this many of the newest.")]
+import agentcf
+from agentcf.cli.options import JsonFlag, Limit, StoreOption, open_existing
+from agentcf.cli.output import show, working
 
 app = typer.Typer(help="List, export and import what the store holds.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def open_existing(location: str | None) -> "Store":
-    """A store to read. A mistyped path must not pass for an empty one."""
-    from agentcf.store import Store, StoreError
-    from agentcf.store.location import is_absent, locate
-
-    if location is not None and is_absent(url := locate(location)):
-        raise StoreError(f"There is no store at {url.database}. Check the path.")
-    return Store(location)
-
-
 def _list(rows: list[dict[str, Any]], shown: Sequence[str], as_json: bool) -> None:
+    from agentcf.report.figures import columns
+
     cells = [["" if row[name] is None else str(row[name]).replace("\n", " ") for name in shown] for row in rows]
-    text = "\n".join(columns([shown, *cells])) if rows else "None are stored."
-    print(json.dumps(rows, indent=2) if as_json else printable(text))
+    show(rows, as_json, lambda _: "\n".join(columns([shown, *cells])) if rows else "None are stored.")
 
 
 def _count(verb: str, counts: dict[str, int], as_json: bool) -> None:
@@ -107,8 +90,6 @@ def import_store(
 
     Example: agentcf store import backup.jsonl --store copy.db
     """
-    from agentcf.store import Store
-
-    with Store(store) as opened, working("Importing"):
+    with agentcf.Store(store) as opened, working("Importing"):
         counts = opened.import_from(file)
     _count("Imported", counts, as_json)

@@ -7,8 +7,6 @@ from typing import Annotated
 
 import typer
 
-from agentcf.cli.ask import LLMOption
-from agentcf.cli.conventions import JsonFlag
 from agentcf.cli.evolve import (
     BudgetOption,
     ColumnOption,
@@ -16,15 +14,15 @@ from agentcf.cli.evolve import (
     OptionOption,
     PolicyOption,
     QuestionOption,
-    TraceOption,
     VerifierOption,
     layout_of,
-    say,
     tokens_up_to,
 )
+from agentcf.cli.options import JsonFlag, LLMOption, ReusedTraceOption
+from agentcf.cli.output import say
 from agentcf.errors import DataError
 from agentcf.llm.training_defaults import GRPO, MAX_TOKENS, TUNING
-from agentcf.report.figures import printable
+from agentcf.quoting import printable
 
 Cases = Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")]
 Adapter = Annotated[Path, typer.Argument(help="The folder that `tune` or `grpo` wrote.")]
@@ -33,16 +31,14 @@ LearningRate = Annotated[float, typer.Option(help="The peak, reached after 3% of
 MaxTokens = Annotated[int, typer.Option(min=1, help="The longest proposal that the model may write.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds all that is drawn at random.")]
 
-app = typer.Typer()
-train = typer.Typer(
+app = typer.Typer(
     help="Train a Proposer: export examples, tune, reinforce by GRPO, and merge.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-app.add_typer(train, name="train")
 
 
-@train.command()
+@app.command()
 def export(
     table: Cases,
     output: Annotated[Path, typer.Argument(help="The file of examples to write, as JSON Lines.")],
@@ -58,7 +54,7 @@ def export(
     column: ColumnOption = None,
     question: QuestionOption = None,
     option: OptionOption = None,
-    trace: TraceOption = None,
+    trace: ReusedTraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write model-labelled examples for tuning. Run it again to resume.
@@ -86,7 +82,7 @@ def export(
     print(json.dumps(summary, indent=2) if as_json else describe_export(roles, collected.left_out))
 
 
-@train.command()
+@app.command()
 def tune(
     output: Folder,
     examples: Annotated[
@@ -140,7 +136,7 @@ def tune(
     print(report.model_dump_json(indent=2) if as_json else describe_tuning(report))
 
 
-@train.command()
+@app.command()
 def grpo(
     adapter: Adapter,
     table: Cases,
@@ -159,7 +155,7 @@ def grpo(
     column: ColumnOption = None,
     question: QuestionOption = None,
     option: OptionOption = None,
-    trace: TraceOption = None,
+    trace: ReusedTraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Reinforce a tuned adapter against the frozen Solver. Needs the `train` extra.
@@ -189,7 +185,7 @@ def grpo(
     print(report.model_dump_json(indent=2) if as_json else describe_grpo(report))
 
 
-@train.command()
+@app.command()
 def merge(
     adapter: Adapter,
     output: Annotated[

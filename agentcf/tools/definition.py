@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import from_json
 
 from agentcf.errors import AgentCFError
-from agentcf.language.tokens import quote
 from agentcf.llm.schemas import flattened
+from agentcf.quoting import quote
 from agentcf.tools.results import Json, as_json, as_text
 
 log = logging.getLogger("agentcf")

@@ -16,8 +16,8 @@ from agentcf.tools.claims import ClaimTools
 from agentcf.tools.definition import Tool, ToolError
 from agentcf.tools.episodes import EpisodeTools
 from agentcf.tools.modelling import ModelTools
-from agentcf.tools.protocols import Call, calls_in, messages_for
 from agentcf.tools.results import Json
+from agentcf.tools.tool_calls import ToolCall, calls_in, messages_for
 
 if TYPE_CHECKING:
     from agentcf.agent.influence import Beliefs
@@ -117,7 +117,7 @@ class Toolset:
 
         serve(self._tools.values(), self.call)
 
-    def _run(self, call: Call) -> Json:
+    def _run(self, call: ToolCall) -> Json:
         if call.unfinished:
             return {"error": f"This call was not run, since its reply was unfinished ({call.unfinished}). Call again."}
         return self.call(call.name, call.arguments)

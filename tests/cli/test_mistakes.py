@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from agentcf.cli import questions
-
 RAIN = Path(__file__).parents[2] / "examples" / "rain.causal"
 READERS = {
     "query FILE P(wet)": ".causal",
@@ -61,7 +59,7 @@ def test_no_failure_prints_a_traceback_and_a_bug_leaves_one_in_a_file(
     def fail(path):
         raise error
 
-    monkeypatch.setattr(questions, "load", fail)
+    monkeypatch.setattr("agentcf.load", fail)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     code, _, err = command("query", RAIN, "P(wet)")
     assert code == status and err.startswith(said) and "Traceback" not in err

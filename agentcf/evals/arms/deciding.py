@@ -13,8 +13,8 @@ from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
 from agentcf.tools import Toolset
-from agentcf.tools.protocols import calls_in, messages_for
 from agentcf.tools.results import Json
+from agentcf.tools.tool_calls import calls_in, messages_for
 
 MOST_TURNS = 8
 _CALL = " what_if(question)"

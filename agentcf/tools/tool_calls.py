@@ -7,7 +7,7 @@ from agentcf.tools.definition import ToolError
 from agentcf.tools.results import Json, as_text
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     protocol: Literal["chat", "responses", "anthropic"]
     id: str
     name: str
@@ -25,7 +25,7 @@ _UNFINISHED = (
 """Of Anthropic's Messages, Chat Completions and Responses."""
 
 
-def calls_in(reply: object) -> list[Call]:
+def calls_in(reply: object) -> list[ToolCall]:
     """The calls in a reply, a message, a single call or a list of them: the SDK's objects, or their JSON."""
     if isinstance(reply, list | tuple):
         return [call for each in reply for call in calls_in(each)]
@@ -34,15 +34,15 @@ def calls_in(reply: object) -> list[Call]:
     return [call._replace(unfinished=stop or call.unfinished) for call in _calls(part, type(reply).__name__)]
 
 
-def _calls(part: Mapping[str, Any], kind: str) -> list[Call]:
+def _calls(part: Mapping[str, Any], kind: str) -> list[ToolCall]:
     match part:
         case {"type": "tool_use", "id": id, "name": name, "input": arguments}:
-            return [Call("anthropic", id, name, arguments)]
+            return [ToolCall("anthropic", id, name, arguments)]
         case {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}:
-            return [Call("responses", id, name, arguments)]
+            return [ToolCall("responses", id, name, arguments)]
         case {"id": id, "function": function} if function:
             named = function if isinstance(function, Mapping) else vars(function)
-            return [Call("chat", id, named.get("name") or "", named.get("arguments"))]
+            return [ToolCall("chat", id, named.get("name") or "", named.get("arguments"))]
         case {"object": "chat.completion.chunk"}:
             pass
         case {"choices": [first, *_]}:
@@ -59,7 +59,7 @@ def _calls(part: Mapping[str, Any], kind: str) -> list[Call]:
     )
 
 
-def messages_for(calls: Sequence[Call], results: Sequence[Json]) -> list[Any]:
+def messages_for(calls: Sequence[ToolCall], results: Sequence[Json]) -> list[Any]:
     """What to append to the conversation. Anthropic wants all of one turn's results in one message."""
     messages: list[Json] = []
     blocks = []
