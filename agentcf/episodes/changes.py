@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.matching import fits
 from agentcf.episodes.values import encode
 
 
@@ -14,7 +15,7 @@ from agentcf.episodes.values import encode
 class Change:
     """One intervention. Build it with a class method. `cost` is what a postmortem minimises."""
 
-    kind: Literal["setting", "model", "prompt", "result", "refresh", "action"]
+    kind: Literal["setting", "model", "prompt", "result", "refresh", "action", "request"]
     target: str | None
     value: Any = None
     call: int | None = None
@@ -91,6 +92,8 @@ class Change:
                 return f"model {self.target or 'of every request'}"
             case "prompt":
                 return f"prompt text {json.dumps(self.target, ensure_ascii=False)}"
+            case "request":
+                return f"the request's {self.target or 'fields'}"
             case "action":
                 return f"reply {self.call}"
         return f"{self.target}({where})" + (f" call {self.call}" if self.call is not None else "")
@@ -126,6 +129,8 @@ def rewritten(request: dict[str, Any], change: Change, everywhere: bool) -> dict
     if change.kind == "model":
         applies = "model" in request and change.target in (None, request["model"])
         return {**request, "model": change.value} if applies else None
+    if change.kind == "request":
+        return _swapped(request, change.target, *change.value)
     found = False
 
     def replace(part: Any) -> Any:
@@ -140,3 +145,16 @@ def rewritten(request: dict[str, Any], change: Change, everywhere: bool) -> dict
 
     edited = request | replace({key: each for key, each in request.items() if everywhere or key in _PROMPT_FIELDS})
     return edited if found else None
+
+
+def _swapped(request: dict[str, Any], field: str | None, old: Any, new: Any) -> dict[str, Any] | None:
+    """With `new` in place of `old`: some of the request's fields, or a stretch of the list in one `field`."""
+    if field is None:
+        held = {name: request[name] for name in old | new if name in request}
+        rest = {name: each for name, each in request.items() if name not in old}
+        return rest | new if fits(old, held, True, False) else None
+    items = request.get(field)
+    for at in range(len(items)) if isinstance(items, list) else ():
+        if fits(old, request[field][at : at + len(old)], True, False):
+            return request | {field: [*request[field][:at], *new, *request[field][at + len(old) :]]}
+    return None

@@ -10,11 +10,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agentcf.budget import Budget
+from agentcf.budget import Budget, BudgetSpent
 from agentcf.episodes.changes import Change, brief, rewritten
 from agentcf.episodes.clock import GLANCE
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
+from agentcf.episodes.host import on_host
 from agentcf.episodes.identity import MOST_LEAVES, breaks, leaves_of
 from agentcf.episodes.matching import differences, fits
 from agentcf.episodes.protocols import complaint, offered_tools
@@ -53,6 +54,11 @@ class Rules:
     pinned: frozenset[int] | None = None
     """The recorded model replies that come before the fork. None: all that match until the first that does not."""
     budget: Budget | None = None
+    """Of tokens."""
+    calls: Budget | None = None
+    """What each live model request is charged to."""
+    one_reply: bool = False
+    """Whether the run ends at its second live model request."""
 
 
 @dataclass
@@ -108,7 +114,7 @@ class Tape:
         """The changes that applied to some call, by position."""
         self.pinned: set[int] = set()
         self.doubts: set[str] = set()
-        self.forked = self.reaches_out = self.strayed = False
+        self.forked = self.reaches_out = self.strayed = self._has_asked = False
         self.progress = 0
         self._edited, self._tools = edited, tools
         self._unanswered: dict[str, str] = {}
@@ -126,7 +132,7 @@ class Tape:
 
     def rewrite(self, request: dict[str, Any], replies: bool = True, everywhere: bool = False) -> dict[str, Any]:
         for position, change in enumerate(self.changes):
-            applies = change.kind == "prompt" or (change.kind == "model" and (replies or change.target))
+            applies = change.kind in ("prompt", "request") or (change.kind == "model" and (replies or change.target))
             if applies and (edited := rewritten(request, change, everywhere)) is not None:
                 self.used.add(position)
                 request = edited
@@ -189,6 +195,8 @@ class Tape:
     def permit(self, session: Session, call: Pending, effect: str | None) -> None:
         """Halt unless the call may be made. `effect` names it if it can do more than sample a reply."""
         if self.rules.sample if effect is None else effect in self.rules.live:
+            if effect is None and call.kind == "llm":
+                self._pay(session)
             return
         session.store(call, None, "not run", "refused")
         shown = f"Step {call.step} of the replay calls {call.name}({brief(call.input)})"
@@ -288,6 +296,16 @@ class Tape:
             return True
         self._objections[call.step] = objection
         return False
+
+    def _pay(self, session: Session) -> None:
+        if self.rules.one_reply and self._has_asked:
+            session.halt(ReplayError("Only one reply was wanted."))
+        self._has_asked = True
+        if self.rules.calls:
+            try:
+                on_host(self.rules.calls.spend, 1)
+            except BudgetSpent as error:
+                session.halt(error)
 
     def _made_anew(self, call: Pending) -> None:
         self.strayed = True
