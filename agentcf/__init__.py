@@ -8,8 +8,8 @@ from agentcf.errors import AgentCFError, DataError, ImpossibleEvidence, ModelErr
 
 if TYPE_CHECKING:
     from agentcf.agent.ask import ask, ask_async
-    from agentcf.agent.influence import Beliefs
-    from agentcf.agent.learner import Learner
+    from agentcf.agent.learning.beliefs import Beliefs
+    from agentcf.agent.learning.learner import Learner
     from agentcf.agent.router import Replayable, Router, WhatIf
     from agentcf.agent.self_model import SelfModel
     from agentcf.agent.triggers import GuardError, Triggers
@@ -84,11 +84,11 @@ _HOMES = {
     "agentcf.agent.router": ("Replayable", "Router", "WhatIf"),
     "agentcf.agent.self_model": ("SelfModel",),
     "agentcf.agent.triggers": ("GuardError", "Triggers"),
-    "agentcf.agent.learner": ("Learner",),
+    "agentcf.agent.learning.learner": ("Learner",),
     "agentcf.language.files": ("parse_function",),
     "agentcf.ledger": ("Ledger",),
     "agentcf.tools": ("Toolset",),
-    "agentcf.agent.influence": ("Beliefs",),
+    "agentcf.agent.learning.beliefs": ("Beliefs",),
 }
 __all__ = [
     "AgentCFError",

@@ -1,10 +1,13 @@
 """Ask a question in English."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentcf.agent.router import Router
-from agentcf.agent.router.entry import connect
+from agentcf.agent.router.claims import Claims
+from agentcf.agent.router.entry import answer, answer_async, connect
+from agentcf.agent.router.routing import Routing, routing_for
 from agentcf.language import Answer, Model
 from agentcf.llm.client import LLM
 
@@ -12,12 +15,6 @@ if TYPE_CHECKING:
     from agentcf.store import Store
 
 __all__ = ["ask", "ask_async", "ask_with", "connect"]
-
-
-class _Plain(Router):
-    """Here the question's own sentences are the model, so only a line that none of them gives is an assumption."""
-
-    _tags_written_models = False
 
 
 def ask(
@@ -41,7 +38,7 @@ def ask(
         trace: A file to append the exchanges with the language model to.
         store: Its experiments are tried first, and the answer is logged there as a claim. Without one nothing is kept.
     """
-    return _Plain(store, llm=llm, trace=trace).ask(question, model=model, deterministic=deterministic)
+    return answer(question, *_parts(Router(store, llm=llm, trace=trace), model), deterministic)
 
 
 async def ask_async(
@@ -54,10 +51,15 @@ async def ask_async(
     store: "Store | None" = None,
 ) -> Answer:
     """`ask`, without blocking the event loop."""
-    return await _Plain(store, llm=llm, trace=trace).ask_async(question, model=model, deterministic=deterministic)
+    return await answer_async(question, *_parts(Router(store, llm=llm, trace=trace), model), deterministic)
 
 
 def ask_with(
     client: LLM, question: str, model: Model | None = None, deterministic: bool = False, store: "Store | None" = None
 ) -> Answer:
-    return _Plain(store, llm=client).ask(question, model=model, deterministic=deterministic)
+    return answer(question, *_parts(Router(store, llm=client), model), deterministic)
+
+
+def _parts(router: Router, model: Model | None) -> tuple[Routing, Claims, Callable[[], LLM]]:
+    """Here the question's own sentences are the model, so only a line that none of them gives is an assumption."""
+    return routing_for(router._registry, model), Claims(router.ledger, tags_written_models=False), router.connect

@@ -4,7 +4,6 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from numbers import Real
 from typing import Any
 
@@ -17,10 +16,9 @@ from agentcf.beliefs.values import Belief
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.retrieval import Index
-from agentcf.store import Store
 from agentcf.store.belief_tables import BeliefEntry, beliefs
+from agentcf.store.database import Database
 from agentcf.store.records import checked
-from agentcf.store.store import database_of
 from agentcf.tables import read_table
 from agentcf.tables.names import shown, tidy
 
@@ -31,30 +29,32 @@ _CHUNK = 5000
 
 
 class Catalogue:
-    def __init__(self, store: Store | None, rule: Rule) -> None:
+    """A store's beliefs, with their strengths under one rule, and an index to search them by."""
+
+    def __init__(self, database: Database, rule: Rule) -> None:
         if rule not in RULES:
             raise BeliefError(f"There is no rule {shown(str(rule))}. The rules are: {', '.join(RULES)}.")
-        self.rule = rule
-        self._database = database_of(Store() if store is None else store)
+        self._database, self._rule = database, rule
         self._searchable: tuple[object, dict[str | None, tuple[list[str], Index]]] = (None, {})
 
-    def add(
-        self,
-        statement: str,
-        strength: float = STRENGTH,
-        *,
-        tags: Iterable[str] = (),
-        id: str | None = None,
-        negation: str | None = None,
-    ) -> Belief:
-        """Store a belief. One that is there already keeps what it has learnt. The default id comes from its words."""
-        return self._add([new_entry("The belief", statement, strength, tags, id, negation)])[0]
+    def add(self, entries: Sequence[BeliefEntry]) -> list[Belief]:
+        with exclusively(self._database) as connection:
+            held, edition = _held(connection, [entry.id for entry in entries]), _next_edition(connection)
+            new: list[dict[str, Any]] = []
+            for entry in entries:
+                if entry.id not in held:
+                    held[entry.id] = dict(entry) | {"edition": edition + len(new)}
+                    new.append(held[entry.id])
+                elif held[entry.id]["statement"] != entry.statement:
+                    raise BeliefError(
+                        f"The id {shown(entry.id)} is that of {shown(held[entry.id]['statement'])}, and not "
+                        f"of {shown(entry.statement)}. Give another id, or revise the belief; nothing was stored."
+                    )
+            if new:
+                connection.execute(insert(beliefs), new)
+        return [self._belief(held[id]) for id in dict.fromkeys(entry.id for entry in entries)]
 
     def import_table(self, source: object) -> list[Belief]:
-        """Add a table's rows, all or none. It has `statement`, and may have `strength`, `tags`, `id` and `negation`.
-
-        A known belief stays as it is, and a warning names each cell that differs from it.
-        """
         table = read_table(source, ["statement", "strength", "tags", "id", "negation"])
         table.column("statement")
         cells = {name: column.texts() for name, column in table.columns.items()}
@@ -75,7 +75,7 @@ class Catalogue:
                     row.get("negation") or None,
                 )
             )
-        found = self._add(entries)
+        found = self.add(entries)
         with self._database.reading() as connection:
             held = _rows(connection, [entry.id for entry in entries])
         ignored = [
@@ -91,48 +91,40 @@ class Catalogue:
                 f"{', '.join(ignored[:MOST_NAMED])}{more}. Change tags or a negation with `revise`. Only outcomes move "
                 "a strength: to start afresh, retire the belief and add it under a new id.",
                 IgnoredEdits,
-                stacklevel=2,
+                stacklevel=4,
             )
         return found
 
-    def revise(
-        self,
-        belief: Belief | str,
-        *,
-        statement: str | None = None,
-        tags: Iterable[str] | None = None,
-        negation: str | None = None,
-        retired: bool | None = None,
-    ) -> Belief:
-        """Reword, retag or retire a belief. It keeps its strength, and bundles keep the words that they saw."""
-        asked = {"statement": statement, "negation": negation, "retired": retired}
-        changes = {name: value for name, value in asked.items() if value is not None}
-        with self._writing() as connection:
+    def revise(self, belief: Belief | str, tags: Iterable[str] | None, **fields: str | bool | None) -> Belief:
+        changes = {name: value for name, value in fields.items() if value is not None}
+        with exclusively(self._database) as connection:
             row = {**_rows(connection, [id_of(belief)])[0], **changes, "edition": _next_edition(connection)}
             row = dict(checked(BeliefEntry, row if tags is None else row | {"tags": _tags(tags)}, "The belief"))
             connection.execute(update(beliefs).where(beliefs.c.id == row["id"]).values(row))
         return self._belief(row)
 
-    def get(self, belief: Belief | str) -> Belief:
+    def get(self, ids: Sequence[str]) -> list[Belief]:
         with self._database.reading() as connection:
-            return self._get(connection, [id_of(belief)])[0]
+            return self.read(connection, ids)
 
-    def all(self, tag: str | None = None, *, retired: bool = False) -> list[Belief]:
-        """The beliefs in use, or else the retired ones, in the order in which they were added or revised."""
+    def read(self, connection: Connection, ids: Sequence[str]) -> list[Belief]:
+        """`get`, within the caller's transaction."""
+        return [self._belief(row) for row in _rows(connection, ids)]
+
+    def all(self, tag: str | None, retired: bool) -> list[Belief]:
         with self._database.reading() as connection:
             query = select(beliefs).where(beliefs.c.retired == retired).order_by(beliefs.c.edition)
             rows = connection.execute(query).mappings()
             return [self._belief(dict(row)) for row in rows if tag is None or tag in row["tags"]]
 
-    def consult(self, situation: str, k: int = 12, *, tag: str | None = None) -> list[Belief]:
-        """At most `k` beliefs whose statements and tags share words with the situation, the most relevant first."""
+    def search(self, situation: str, k: int, tag: str | None) -> list[Belief]:
         if not isinstance(situation, str):
             raise BeliefError(f"The situation is a {type(situation).__name__}. Describe it in text.")
         if not (isinstance(k, int) and 1 <= k <= MOST_CONSULTED):
             raise BeliefError(f"k is how many beliefs to consult, from 1 to {MOST_CONSULTED}. It is {k!r}.")
         with self._database.reading() as connection:
             ids, index = self._index(connection, tag)
-            return self._get(connection, [ids[at] for at, _ in index.search(situation, k)])
+            return self.read(connection, [ids[at] for at, _ in index.search(situation, k)])
 
     def _differences(self, entry: BeliefEntry, row: Mapping[str, Any]) -> list[str]:
         """A table may give the strength with which a belief began, or the one that it has now."""
@@ -144,32 +136,9 @@ class Catalogue:
         }
         return [field for field, alike in same.items() if not alike]
 
-    def _writing(self) -> AbstractContextManager[Connection]:
-        return exclusively(self._database)
-
-    def _get(self, connection: Connection, ids: Sequence[str]) -> list[Belief]:
-        return [self._belief(row) for row in _rows(connection, ids)]
-
     def _belief(self, row: Mapping[str, Any]) -> Belief:
-        strength = Standing(*(row[name] for name in Standing._fields)).strength(self.rule)
+        strength = Standing(*(row[name] for name in Standing._fields)).strength(self._rule)
         return Belief(strength=strength, **{name: row[name] for name in Belief.model_fields if name in row})
-
-    def _add(self, entries: Sequence[BeliefEntry]) -> list[Belief]:
-        with self._writing() as connection:
-            held, edition = _held(connection, [entry.id for entry in entries]), _next_edition(connection)
-            new: list[dict[str, Any]] = []
-            for entry in entries:
-                if entry.id not in held:
-                    held[entry.id] = dict(entry) | {"edition": edition + len(new)}
-                    new.append(held[entry.id])
-                elif held[entry.id]["statement"] != entry.statement:
-                    raise BeliefError(
-                        f"The id {shown(entry.id)} is that of {shown(held[entry.id]['statement'])}, and not "
-                        f"of {shown(entry.statement)}. Give another id, or revise the belief; nothing was stored."
-                    )
-            if new:
-                connection.execute(insert(beliefs), new)
-        return [self._belief(held[id]) for id in dict.fromkeys(entry.id for entry in entries)]
 
     def _index(self, connection: Connection, tag: str | None) -> tuple[list[str], Index]:
         # The count too, since importing an export can add beliefs of earlier editions.

@@ -1,7 +1,7 @@
 """What the log says about how an agent learns."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from agentcf.beliefs import log
 from agentcf.beliefs.agreement import Agreement, Pair, agreement
 from agentcf.beliefs.rules import SIGNALS, Rule, Standing
-from agentcf.beliefs.values import Belief, Bundle, History, Step
+from agentcf.beliefs.values import Belief, History, PastMove
 from agentcf.language.record import Part
 from agentcf.store.belief_tables import Evidence, decisions, evidence
 
@@ -77,10 +77,10 @@ def insight(connection: Connection, rule: Rule, since: datetime | None) -> Insig
     )
 
 
-def audit(bundles: Sequence[Bundle]) -> Agreement:
+def audit(connection: Connection) -> Agreement:
     """The newest reported or given weights of each whole action, against its newest measured ones."""
     pairs: list[Pair] = []
-    for bundle in bundles:
+    for bundle in log.read_bundles(connection, select(decisions).order_by(decisions.c.time)):
         newest = {each.source: each.weights for each in bundle.attributions if each.part is None}
         if (told := newest.get("reported") or newest.get("given")) and (measured := newest.get("measured")):
             pairs.append(([told[id] for id in bundle.ids], [measured[id] for id in bundle.ids]))
@@ -96,7 +96,7 @@ def history(connection: Connection, belief: Belief, rule: Rule) -> History:
     for each in log.read_evidence(connection, [belief.id]):
         before, standing = standing, standing.after(each.weight, SIGNALS[each.status], each.rate)
         steps.append(
-            Step(
+            PastMove(
                 **each.model_dump(include={"belief", "decision", "time", "weight", "source"}),
                 action=actions[each.decision],
                 part=each.part or None,

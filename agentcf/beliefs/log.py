@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from sqlalchemy import Connection, Result, Select, bindparam, delete, func, insert, select, update
@@ -31,6 +32,8 @@ def _with_appendices(chosen: Select[Any]) -> list[Select[Any]]:
     ]
 
 
+rerunning = ContextVar("agentcf_rerunning", default=False)
+"""Set while a function is rerun to weigh beliefs."""
 _ADVISORY_LOCK = int.from_bytes(b"beliefs")
 # Building a statement costs more than running it, so those of an update are built once.
 _ONE_BUNDLE = _with_appendices(select(decisions).where(decisions.c.id == bindparam("id")))
@@ -43,6 +46,11 @@ _LAST_POSITION = select(func.max(outcomes.c.position))
 @contextmanager
 def exclusively(database: Database) -> Iterator[Connection]:
     """Writers take turns, as SQLite's do anyway: with clipping, the order of updates matters."""
+    if rerunning.get():
+        raise BeliefError(
+            "The function to rerun writes a decision or its feedback, and would do so at every rerun. Pass only "
+            "the part that decides, or record the whole pipeline and use `measure_episode`."
+        )
     with database.writing() as connection:
         if not database.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))

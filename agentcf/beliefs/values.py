@@ -105,7 +105,9 @@ class Update(Part):
         return {move.belief: move.change for move in self.moves}
 
 
-class Step(Move):
+class PastMove(Move):
+    """A move in a belief's history, with the decision that made it."""
+
     decision: str
     time: datetime
     action: JsonValue
@@ -116,5 +118,5 @@ class Step(Move):
 class History(Part):
     belief: Belief
     prior: float
-    moves: tuple[Step, ...]
+    moves: tuple[PastMove, ...]
     """In the order of learning, as they stand after corrections."""

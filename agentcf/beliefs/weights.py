@@ -1,17 +1,37 @@
-"""Check weights that a caller or a language model gave."""
+"""Weights as attributions, and the check of those that a caller or a language model gave."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from numbers import Real
+from typing import Any, Literal
 
-from agentcf.beliefs.errors import BadWeights
+from agentcf.beliefs.errors import BadWeights, BeliefError
+from agentcf.store.belief_tables import Attribution
+from agentcf.store.records import checked
 from agentcf.tables.names import listed, shown
+
+Weights = Mapping[str, float] | Sequence[float]
+Teller = Literal["given", "reported"]
 
 TOLERANCE = 0.01
 NEAR_MISS = 0.15
 """A sum this close to 1 is a slip of arithmetic, and the proportions still stand."""
 _ROUNDING = 1e-9
+
+
+def attribution_of(decision: str, **fields: Any) -> Attribution:
+    return checked(Attribution, {"decision": decision, "time": datetime.now(UTC), **fields}, "The attribution")
+
+
+def told(decision: str, ids: Sequence[str], weights: Weights, source: Teller, part: str | None) -> Attribution:
+    if source not in ("given", "reported"):
+        raise BeliefError(f'Weights that are passed in are "given", or "reported" by a model. They are not {source!r}.')
+    if not isinstance(weights, Mapping) and not (isinstance(weights, Collection) and len(weights) == len(ids)):
+        raise BadWeights(f"Give the weights as a dict by id, or as a list of {len(ids)} in the order consulted.")
+    valid, warning = validate(weights.items() if isinstance(weights, Mapping) else zip(ids, weights, strict=True), ids)
+    return attribution_of(decision, source=source, part=part, weights=valid, warning=warning)
 
 
 def validate(given: Iterable[tuple[str, object]], consulted: Sequence[str]) -> tuple[dict[str, float], str]:

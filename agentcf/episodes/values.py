@@ -67,6 +67,9 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "http": http_values.rebuilt,
 }
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
+_STORED_AS = {"agentcf.beliefs.values:PastMove": "agentcf.beliefs.values:Step"}
+"""A class that was renamed is stored under its first name, so that old and new episodes agree."""
+_RENAMED = {stored: name for name, stored in _STORED_AS.items()}
 _seen_classes: WeakValueDictionary[str, type] = WeakValueDictionary()
 
 
@@ -347,11 +350,11 @@ def _restored(record: Any, state: dict[str, Any], wary: bool) -> Any:
 def class_name(kind: type) -> str:
     name = f"{kind.__module__}:{kind.__qualname__}"
     _seen_classes[name] = kind
-    return name
+    return _STORED_AS.get(name, name)
 
 
 def loaded_class(name: str) -> type:
-    module, _, path = name.partition(":")
+    module, _, path = _RENAMED.get(name, name).partition(":")
     found: Any = sys.modules.get(module)
     for part in path.split("."):
         found = getattr(found, "__dict__", {}).get(part)

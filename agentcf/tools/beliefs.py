@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from agentcf.agent.influence import Beliefs
+from agentcf.agent.learning.beliefs import Beliefs
 from agentcf.tools.definition import CHECKED, ToolError
 from agentcf.tools.results import Json
 

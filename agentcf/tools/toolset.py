@@ -20,7 +20,7 @@ from agentcf.tools.results import Json
 from agentcf.tools.tool_calls import ToolCall, calls_in, messages_for
 
 if TYPE_CHECKING:
-    from agentcf.agent.influence import Beliefs
+    from agentcf.agent.learning.beliefs import Beliefs
     from agentcf.evolve.bank import Bank
     from agentcf.store import Store
 
@@ -159,7 +159,7 @@ def _offered(
     if names := [*router.models, *router.pipelines]:
         tools.append(Tool(runs.browse, f"Registered: {quote(', '.join(names), 500)}."))
     if beliefs is not None:
-        from agentcf.agent.influence import Beliefs
+        from agentcf.agent.learning.beliefs import Beliefs
         from agentcf.tools.beliefs import BeliefTools
 
         _require("beliefs", beliefs, Beliefs)

@@ -119,3 +119,12 @@ def test_a_model_is_asked_afresh_in_every_run_after_the_beliefs_are_read_and_not
     assert found.weights == {"code": 1, "tax": 0}
     assert len(hosted.requests) == 2 + 4 * 2
     assert beliefs.bundles()[0].context == {"situation": "office supplies"}
+
+
+def test_a_history_is_stored_under_the_class_names_that_released_episodes_use(beliefs):
+    beliefs.feedback(beliefs.decide("ask", ["vp"], weights=[1]), "failure")
+    explain = agentcf.record(lambda: beliefs.why("vp").moves)
+    moves = explain()
+    path = agentcf.last_episode().path
+    assert '"agentcf.beliefs.values:Step"' in path.read_text("utf-8")
+    assert agentcf.load_episode(path).outcome == moves and agentcf.replay(path, explain).reproduced

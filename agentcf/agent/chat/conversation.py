@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from agentcf.agent.chat.file import Step, read_chat, write_chat
+from agentcf.agent.chat.file import Checkpoint, read_chat, write_chat
 from agentcf.agent.router import Router
 from agentcf.compiler.answering import abstention, answer_to
 from agentcf.compiler.context import Context, Interpretation, Story, reading_of
@@ -44,7 +44,7 @@ class Conversation:
         self.router = router
         self.deterministic = deterministic
         lines = tuple(map(reading_of, model.statements)) if model else ()
-        self.steps: tuple[Step, ...] = (Step(said="", context=Story(lines=lines)),)
+        self.steps: tuple[Checkpoint, ...] = (Checkpoint(said="", context=Story(lines=lines)),)
         """The state at the start, and after each turn that changed it."""
         self._unsure: tuple[str, Interpretation, str] | None = None
         """What was just said, a reading of it that was not trusted, and by whom."""
@@ -74,13 +74,13 @@ class Conversation:
         client, self._unsure = self.router.connect(), None
         context = Context(story=self.context, deterministic=self.deterministic)
         try:
-            read = client.run(compile_text(text, context, client.is_tuned, _checked))
+            read, answer = client.run(compile_text(text, context, client.is_tuned, _checked))
         except Unsure as why:
             if why.best is None:
                 raise
             self._unsure = (text, why.best, client.provider.name)
             return Turn(self.context, self.context, abstention(str(why), why.best), is_unsure=True)
-        return self._take(text, read, client.provider.name)
+        return self._take(text, read, client.provider.name, answer)
 
     def accept(self) -> Turn:
         """Take the reading of the last turn after all."""
@@ -129,16 +129,21 @@ class Conversation:
         else:
             raise DataError("There is no model to save yet.")
 
-    def _take(self, said: str, understood: Interpretation, llm: str | None = None) -> Turn:
+    def _take(
+        self, said: str, understood: Interpretation, llm: str | None = None, answer: Answer | None = None
+    ) -> Turn:
+        """`answer` is that to `understood`, if it has been computed."""
         before, after = self.context, understood.story
         if after.lines != before.lines:
-            after = _without_lost_events(after.having(written_by=llm or after.written_by))
+            after = _without_lost_events(after)
+            answer = answer if after == understood.story else None
+            after = after.having(written_by=llm or after.written_by)
         is_revised = (after.lines, after.observed) != (before.lines, before.observed)
         if not (is_revised or understood.questions or understood.is_new_story):
             raise CannotCompile(" ".join(["That changes nothing, and asks nothing.", *understood.warnings]))
         after.check()
         try:
-            answer = answer_to(replace(understood, story=after))
+            answer = answer or answer_to(replace(understood, story=after))
         except QueryError as error:
             # A change to the model stands even if the earlier question no longer fits it.
             if understood.questions or after.lines == before.lines:
@@ -158,16 +163,14 @@ class Conversation:
     def _commit(self, said: str, context: Story) -> None:
         self._unsure = None
         if context != self.context:
-            self.steps = (*self.steps[-MOST_STEPS:], Step(said=said, context=context))
+            self.steps = (*self.steps[-MOST_STEPS:], Checkpoint(said=said, context=context))
 
 
-def _checked(draft: Draft, read: Interpretation | None) -> Interpretation:
+def _checked(draft: Draft, read: Interpretation | None) -> tuple[Interpretation, Answer | None]:
     """What the engine rejects goes back to be mended."""
     assert read is not None
     read.story.check()
-    if read.questions:
-        answer_to(read)
-    return read
+    return read, answer_to(read) if read.questions else None
 
 
 def _without_lost_events(context: Story) -> Story:

@@ -17,7 +17,7 @@ VERSION = 1
 MAX_CHARACTERS = 50_000_000
 
 
-class Step(Part):
+class Checkpoint(Part):
     said: str
     context: Story
 
@@ -29,10 +29,10 @@ class _Header(Part):
 
 class Saved(_Header):
     deterministic: bool = False
-    steps: tuple[Step, ...] = Field(min_length=1)
+    steps: tuple[Checkpoint, ...] = Field(min_length=1)
 
 
-def write_chat(path: Path, steps: Sequence[Step], deterministic: bool) -> None:
+def write_chat(path: Path, steps: Sequence[Checkpoint], deterministic: bool) -> None:
     """The oldest steps are left out if the file would be too large to open."""
     saved = Saved(format="agentcf-chat", version=VERSION, deterministic=deterministic, steps=tuple(steps))
     text = to_json(Redactor().throughout(saved.model_dump(mode="json")), indent=1).decode() + "\n"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from agentcf.agent.router.question import SUCCESS, Found, Pass, Question, changes_of, metric_named, shifted
+from agentcf.agent.router.question import SUCCESS, Found, Question, RouteFailed, changes_of, metric_named, shifted
 from agentcf.agent.router.registry import Registry
 from agentcf.errors import AgentCFError, DataError
 from agentcf.estimates import mean_of
@@ -24,11 +24,11 @@ MOST_REASONS = 2
 def by_experiment(question: Question, registry: Registry) -> Found:
     """The newest experiment that fits gives the answer, since providers and code drift."""
     if registry.store is None:
-        raise Pass("There is no store of experiments.")
+        raise RouteFailed("There is no store of experiments.")
     try:
         entries = registry.experiments(question.experiment)
     except AgentCFError as error:
-        raise Pass(str(error)) from None
+        raise RouteFailed(str(error)) from None
     code = registry.replayable(question.pipeline)
     settings = code.defaults if code else question.episode.config if question.episode else None
     near_misses = []
@@ -38,9 +38,11 @@ def by_experiment(question: Question, registry: Registry) -> Found:
         try:
             if arms := _oriented(entry, question):
                 return _answer(entry, *arms, question)
-        except (Pass, DataError) as why:
+        except (RouteFailed, DataError) as why:
             near_misses.append(f"`{entry.name}`: {why}")
-    raise Pass(" ".join(near_misses[:MOST_REASONS]) or f"No logged experiment has an arm with {question.change}.")
+    raise RouteFailed(
+        " ".join(near_misses[:MOST_REASONS]) or f"No logged experiment has an arm with {question.change}."
+    )
 
 
 def _oriented(entry: "ExperimentEntry", question: Question) -> tuple[Arm, Arm] | None:
@@ -51,7 +53,7 @@ def _oriented(entry: "ExperimentEntry", question: Question) -> tuple[Arm, Arm] |
             try:
                 return Arm.model_validate(control), Arm.model_validate(changed)
             except ValidationError:
-                raise Pass("its arms are not as `compare` stores them.") from None
+                raise RouteFailed("its arms are not as `compare` stores them.") from None
     return None
 
 
@@ -114,34 +116,34 @@ def compared_metric(entry: "ExperimentEntry") -> str:
 
 def _check(entry: "ExperimentEntry", control: Arm, changed: Arm, differing: list[str], question: Question) -> None:
     if entry.tier == "bronze":
-        raise Pass("its arms ran on different items, so they are not paired.")
+        raise RouteFailed("its arms ran on different items, so they are not paired.")
     if (metric := compared_metric(entry)) != question.metric:
-        raise Pass(f"it measured {metric}, not {question.metric}.")
+        raise RouteFailed(f"it measured {metric}, not {question.metric}.")
     if question.changes:
         asked = flattened(question.settings)
         if asked.keys().isdisjoint(differing):
-            raise Pass("both arms have these settings.")
+            raise RouteFailed("both arms have these settings.")
         if others := [name for name in differing if name not in asked]:
-            raise Pass(f"its arms also differ in {', '.join(others)}, so the effect is not this change's alone.")
+            raise RouteFailed(f"its arms also differ in {', '.join(others)}, so the effect is not this change's alone.")
     if not _holds(control.config, question.instead_of):
-        raise Pass(f"its other arm has {_shown(control.config, differing)}.")
+        raise RouteFailed(f"its other arm has {_shown(control.config, differing)}.")
     if not all(_holds(arm.config, question.context) for arm in (control, changed)):
-        raise Pass("its arms were not confined to this context.")
+        raise RouteFailed("its arms were not confined to this context.")
     if question.episode:
         own, tried = flattened(question.episode.config), flattened(control.config)
         if apart := [name for name in tried if name in own and own[name] != tried[name]]:
-            raise Pass(f"its other arm has {_shown(control.config, apart)}, which the episode did not.")
+            raise RouteFailed(f"its other arm has {_shown(control.config, apart)}, which the episode did not.")
 
 
 def _for_a_case(control: Arm, changed: Arm, score: float | None, effect: bool) -> Answer:
     """The chance of success among the pairs whose control ended as this episode did. An average would ignore that."""
     if score not in (0, 1):
-        raise Pass("it gives an average, which says too little about one episode unless scores are 0 or 1.")
+        raise RouteFailed("it gives an average, which says too little about one episode unless scores are 0 or 1.")
     assert score is not None
     # The chance that the outcome turns is the probability of necessity, with the arms swapped.
     turns = compare(*((changed, control) if score else (_inverted(changed), _inverted(control)))).necessity
     if turns is None:
-        raise Pass("none of its unchanged trials ended as this episode did.")
+        raise RouteFailed("none of its unchanged trials ended as this episode did.")
     answer = shifted(turns, 0 if effect else score, -1 if score else 1)
     return answer.model_copy(update={"baseline": 0.0 if effect else score})
 

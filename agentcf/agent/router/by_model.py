@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Found, Pass, Question
+from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Found, Question, RouteFailed
 from agentcf.engine import query
 from agentcf.engine.interval_arithmetic import trivial_range
 from agentcf.episodes.episode import Episode
@@ -35,9 +35,9 @@ def by_model(question: Question, model: Model) -> Found:
     """Each setting, and the metric, must be a variable of the model."""
     metric = "score" if question.metric == SUCCESS and SUCCESS not in model.variables else question.metric
     if absent := [each for each in (*question.settings, *question.context) if each not in model.variables]:
-        raise Pass(f"it has no variable `{absent[0]}`.")
+        raise RouteFailed(f"it has no variable `{absent[0]}`.")
     if metric not in model.variables or not question.changes:
-        raise Pass(f"it has no variable `{question.metric}`." if question.changes else "no change is named.")
+        raise RouteFailed(f"it has no variable `{question.metric}`." if question.changes else "no change is named.")
     seen = {key: value for key, value in observed(question.episode).items() if key in model.variables}
     given = tuple(equals(name(key), _literal(value)) for key, value in {**seen, **question.context}.items())
 
@@ -50,7 +50,7 @@ def by_model(question: Question, model: Model) -> Found:
     try:
         answer = query(model, text)
     except QueryError as error:
-        raise Pass(str(error)) from None
+        raise RouteFailed(str(error)) from None
     chance = not question.effect and trivial_range(structure_of(model), read_query(text)) == (0, 1)
     baseline = 0.0 if question.effect else _point(model, before)
     return Found(
@@ -73,7 +73,7 @@ def observed(episode: Episode | None) -> dict[str, Any]:
 def _literal(value: Any) -> Expr:
     if isinstance(value, str) or (isinstance(value, int | float) and math.isfinite(value)):
         return literal(value)
-    raise Pass(f"its values are numbers and text, and cannot be {value!r:.60}.")
+    raise RouteFailed(f"its values are numbers and text, and cannot be {value!r:.60}.")
 
 
 def no_effect(answer: Answer, model: Model) -> float | None:

@@ -6,7 +6,7 @@ from itertools import islice
 from statistics import fmean, stdev
 
 from agentcf.agent.router.pipelines import Replayable
-from agentcf.agent.router.question import COST, SUCCESS, Found, Pass, Question, changes_of
+from agentcf.agent.router.question import COST, SUCCESS, Found, Question, RouteFailed, changes_of
 from agentcf.agent.router.registry import MOST_SCANNED, Registry
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, load_episode
@@ -24,24 +24,26 @@ MOST_NOTES = 5
 
 def by_replay(question: Question, registry: Registry) -> Found:
     if question.experiment:
-        raise Pass("The question is about a logged experiment.")
+        raise RouteFailed("The question is about a logged experiment.")
     pipeline = registry.replayable(question.pipeline)
     if question.pipeline is None:
-        raise Pass("No registered pipeline has these settings.")
+        raise RouteFailed("No registered pipeline has these settings.")
     if question.metric not in (SUCCESS, COST):
-        raise Pass(f"A replay measures success and cost, but not {question.metric}.")
+        raise RouteFailed(f"A replay measures success and cost, but not {question.metric}.")
     if pipeline is None:
         advice = _advice(f"Register the code of `{question.pipeline}` with Router(pipelines=...), and ask again.")
         recorded = question.episode or registry.runs(question.pipeline, 1)
-        raise Pass(f"The code of `{question.pipeline}` is not registered.", advice if recorded else None)
+        raise RouteFailed(f"The code of `{question.pipeline}` is not registered.", advice if recorded else None)
     episodes = [question.episode] if question.episode else list(islice(_latest(question, registry), pipeline.episodes))
     if not question.episode:
         if len(episodes) < 2:
-            raise Pass(f"The store has {len(episodes)} such episodes of `{question.pipeline}`, too few for an average.")
+            raise RouteFailed(
+                f"The store has {len(episodes)} such episodes of `{question.pipeline}`, too few for an average."
+            )
         pipeline = replace(pipeline, k=pipeline.k or RUNS_EACH)
     trials = [_Trial(episode, question, pipeline) for episode in episodes]
     if len({trial.scored for trial in trials}) > 1:
-        raise Pass("Only some of the episodes have a score.")
+        raise RouteFailed("Only some of the episodes have a score.")
     found = _one(trials[0], question) if question.episode else _average(trials, question)
     replays = [each for trial in trials for each in trial.replays]
     assumptions = [text for each in replays for text in each.answer.assumptions]
@@ -96,14 +98,14 @@ class _Trial:
         except UnrecordedCall as error:
             # Leaving out the episodes that take a new path would hide the very ones that the change affects.
             advice = _advice("Give that tool to Replayable(simulate=...) or Replayable(live=...), and ask again.")
-            raise Pass(str(error), advice) from None
+            raise RouteFailed(str(error), advice) from None
         except ReplayError as error:
-            raise Pass(str(error), _advice(f"First mend this: {error}")) from None
+            raise RouteFailed(str(error), _advice(f"First mend this: {error}")) from None
         except AgentCFError as error:
-            raise Pass(str(error)) from None
+            raise RouteFailed(str(error)) from None
         first = self.replays[0]
         if not first.reproduced:
-            raise Pass(str(first.answer.reason), _advice(f"First mend this: {first.answer.reason}"))
+            raise RouteFailed(str(first.answer.reason), _advice(f"First mend this: {first.answer.reason}"))
         control = self.replays[1].runs if question.instead_of else first.control
         self.scored = question.metric == COST or first._scored
         if question.metric == COST:
@@ -127,7 +129,7 @@ def _one(trial: _Trial, question: Question) -> Found:
     if not trial.single:
         answer = difference_of(new, old, binary) if question.effect else mean_of(new, binary)
     elif new[0] is None or (question.effect and not known):
-        raise Pass("The replay gave no score, or none to compare it with.")
+        raise RouteFailed("The replay gave no score, or none to compare it with.")
     else:
         exact = all(each.answer.exact for each in trial.replays)
         answer = Answer(status="identified", value=new[0] - known[0] if question.effect else new[0], exact=exact)
@@ -141,7 +143,7 @@ def _average(trials: list[_Trial], question: Question) -> Found:
 
     every = {each for trial in trials for each in (*trial.new, *trial.old)}
     if None in every:
-        raise Pass("Some replays could not finish or gave no score, and the rest would give a biased average.")
+        raise RouteFailed("Some replays could not finish or gave no score, and the rest would give a biased average.")
     binary = question.metric == SUCCESS and every <= {0, 1}
     old, new = (
         Arm(name="", trials=tuple(Trial(item=str(at), outcome=each) for at, some in enumerate(arm) for each in some))

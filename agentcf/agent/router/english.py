@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agentcf.agent.router.question import Pass, WhatIf
+from agentcf.agent.router.question import RouteFailed, WhatIf
 from agentcf.agent.router.registry import LAST, Registry
 from agentcf.agent.router.subjects import Subject, subjects_of, word_for
 from agentcf.compiler.context import Context
@@ -24,10 +24,10 @@ _TARGET = re.compile(r"(E|P|change)\((\w+)\)")
 
 
 def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | str]:
-    """A typed question, or the name of the causal model to ask. It raises `Pass` for a question about anything else."""
+    """A typed question, or the name of the causal model to ask. A question about anything else fails the route."""
     subjects = subjects_of(registry, text)
     if not subjects:
-        raise Pass("Nothing is registered or logged.")
+        raise RouteFailed("Nothing is registered or logged.")
     if tuned:  # Each costs it a second to read.
         subjects = sorted(subjects, key=lambda each: -each.likeness(text))[:MOST_SUBJECTS_TUNED]
     details: dict[str, object] = {each.word: each.details() for each in subjects if each.details()}
@@ -35,9 +35,9 @@ def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | s
     try:
         read = yield from compile_text(text, context, tuned, lambda draft, _: _placed(draft, subjects, text))
     except Unsure as why:
-        raise Pass(f"The question could not be placed. {why}") from None
+        raise RouteFailed(f"The question could not be placed. {why}") from None
     if read is None:
-        raise Pass("The question is about nothing that is registered or logged.")
+        raise RouteFailed("The question is about nothing that is registered or logged.")
     return read
 
 
@@ -60,7 +60,7 @@ def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | st
         raise Rejected("Give one question, whose target is `E(METRIC)` or `change(METRIC)`.")
     metrics = {word_for(each): each for each in subject.metrics}
     if target[2] not in metrics:
-        raise Pass(f"The {subject.label} does not measure {target[2]}.")
+        raise RouteFailed(f"The {subject.label} does not measure {target[2]}.")
     supposed = [change for each in draft.questions[0].supposed for change in read_settings(each.text)]
     seen = {change.text: change for each in draft.observed for change in read_settings(each.text)}
     run = None if RUN in subject.settings else seen.pop(RUN, None)
@@ -78,7 +78,7 @@ def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | st
 def _episode(subject: Subject, said: str) -> str:
     found = subject.failures if said == FAILED else [each for each in subject.episodes if each.startswith(said)]
     if not found or len(said) < len(LAST):
-        raise Pass(f"The question is about one episode, which is not among those of the {subject.label}.")
+        raise RouteFailed(f"The question is about one episode, which is not among those of the {subject.label}.")
     return found[0]
 
 
@@ -96,7 +96,7 @@ def _change(subject: Subject, change: Expr, text: str) -> Change:
 def _setting(subject: Subject, change: Expr, text: str) -> tuple[str, Any]:
     name = next((each for each in subject.settings if word_for(each) == change.text), None)
     if name is None:
-        raise Pass(f"The {subject.label} has no setting `{change.text}`.")
+        raise RouteFailed(f"The {subject.label} has no setting `{change.text}`.")
     value = _written(change)
     known = [each for each in subject.settings[name] if each == value]
     if subject.settings[name] and all(isinstance(each, bool) for each in subject.settings[name]) and value in (0, 1):
@@ -125,5 +125,5 @@ def _stated(value: Any, text: str, name: str) -> Any:
         for each in value.values() if isinstance(value, dict) else value:
             _stated(str(each) if type(each) in (int, float) and each not in (0, 1) else each, text, name)
     elif isinstance(value, str) and not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE):
-        raise Pass(f"The question does not give {brief(value)} for `{name}`.")
+        raise RouteFailed(f"The question does not give {brief(value)} for `{name}`.")
     return value

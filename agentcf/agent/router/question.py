@@ -108,7 +108,7 @@ class Found:
     edges: tuple[tuple[str, str], ...] = ()
 
 
-class Pass(Exception):
+class RouteFailed(Exception):
     """A route cannot answer. `advice` is what would let it."""
 
     def __init__(self, reason: str, advice: NextExperiment | None = None) -> None:

@@ -8,16 +8,17 @@ from agentcf.agent.router.by_experiment import by_experiment
 from agentcf.agent.router.by_model import by_model
 from agentcf.agent.router.by_replay import by_replay
 from agentcf.agent.router.english import formulate, unused_rates
-from agentcf.agent.router.question import Found, Pass, Question, WhatIf
+from agentcf.agent.router.question import Found, Question, RouteFailed, WhatIf
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.compiler.code_blocks import has_function
 from agentcf.compiler.context import Context
 from agentcf.compiler.repair_loop import answer_about_function, answer_question, check_question
 from agentcf.engine import query
-from agentcf.errors import AgentCFError, QueryError
+from agentcf.errors import AgentCFError, ModelError, QueryError
 from agentcf.language import Answer, Model, Query
 from agentcf.language.answer import Details, NextExperiment, PassedOver, Reading, Route
 from agentcf.language.expression import outcomes_in, set_in
+from agentcf.language.tokens import did_you_mean, quote
 from agentcf.llm.exchange import Dialogue
 
 ITEMS = 100
@@ -62,7 +63,7 @@ class Routing:
             except QueryError as error:
                 if len(self.models) == 1:
                     raise
-                raise Pass(str(error)) from None
+                raise RouteFailed(str(error)) from None
             return _about(source, answer, asked)
 
         return self._by_models(ask) or self.abstention(str(asked))
@@ -77,7 +78,7 @@ class Routing:
                 found = self._computed(self.registry.settle(about, from_english=True))
             else:
                 found = yield from self._on_a_model(text, about, tuned)
-        except (Pass, AgentCFError) as why:
+        except (RouteFailed, AgentCFError) as why:
             if self.pinned:
                 raise
             self._skip(str(why), "replay", "experiment", "model")
@@ -167,7 +168,7 @@ class Routing:
         self.tried = route
         try:
             found = way()
-        except Pass as why:
+        except RouteFailed as why:
             self.reasons[route], self.advice = str(why), self.advice or why.advice
             return None
         answer = found.answer
@@ -182,6 +183,24 @@ class Routing:
 
     def _skip(self, reason: str, *routes: Route) -> None:
         self.reasons |= {route: reason for route in routes if route not in self.reasons}
+
+
+def routing_for(registry: Registry, model: Model | str | None) -> Routing:
+    """With a model, or the name of a registered one, no other route is tried."""
+    models = registry.models
+    if isinstance(model, Model):
+        return Routing(registry, {"": model}, pinned=True)
+    if model is None:
+        return Routing(registry, models, pinned=False)
+    if not isinstance(model, str) or not models:
+        raise ModelError(
+            f"`model` takes a causal Model or the name of a registered one, not {quote(str(model))}. "
+            "For a language model, use `llm`."
+        )
+    if model not in models:
+        fix = did_you_mean(model, models, f"There are: {', '.join(models)}.")
+        raise ModelError(f"No model {quote(model)} is registered. {fix}")
+    return Routing(registry, {model: models[model]}, pinned=True)
 
 
 def model_of(source: Model | Fitted) -> Model:

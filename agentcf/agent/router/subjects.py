@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from agentcf.agent.router.by_experiment import compared_metric, compared_pipeline, configs_of
 from agentcf.agent.router.pipelines import Replayable
-from agentcf.agent.router.question import COST, LATENCY, SUCCESS, Pass, WhatIf
+from agentcf.agent.router.question import COST, LATENCY, SUCCESS, RouteFailed, WhatIf
 from agentcf.agent.router.registry import LAST, Fitted, Registry
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import load_episode
@@ -77,7 +77,7 @@ class Subject:
         if self.kind == "experiment":
             return WhatIf(changes, experiment=self.name, **details)
         if not changes:
-            raise Pass(f"The question names no change to the {self.label}.")
+            raise RouteFailed(f"The question names no change to the {self.label}.")
         return WhatIf(changes, pipeline=self.name, **details)
 
 

@@ -2,6 +2,6 @@
 
 from agentcf.agent.self_model.edges import Edge
 from agentcf.agent.self_model.fitted import SelfModel
-from agentcf.agent.self_model.surprises import Finding
+from agentcf.agent.self_model.surprises import Hypothesis
 
-__all__ = ["Edge", "Finding", "SelfModel"]
+__all__ = ["Edge", "Hypothesis", "SelfModel"]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from agentcf.agent.router.question import SUCCESS, Found, Pass, Question
+from agentcf.agent.router.question import SUCCESS, Found, Question, RouteFailed
 from agentcf.agent.self_model.equations import Equation, summed
 from agentcf.agent.self_model.evidence import Config, Context, config_of, context_of
 from agentcf.agent.self_model.writing import Notation
@@ -24,7 +24,7 @@ ADDITIVE = "The effects of the settings add up, and are the same in every contex
 def answer(question: Question, notation: Notation, model: Model, context: Context) -> Found:
     equation = notation.equations.get(question.metric)
     if equation is None or not question.changes:
-        raise Pass(f"it has no measure of {question.metric}." if question.changes else "no change is named.")
+        raise RouteFailed(f"it has no measure of {question.metric}." if question.changes else "no change is named.")
     homes = {key: values[0] for key, values in equation.settings.items()}
     case, own = config_of(question.context), {}
     if question.episode:
@@ -38,7 +38,7 @@ def answer(question: Question, notation: Notation, model: Model, context: Contex
     )
     for key, value in case.items():
         if value not in equation.contexts.get(key, ()):
-            raise Pass(f"it has seen no context with {key} = {brief(value)}.")
+            raise RouteFailed(f"it has seen no context with {key} = {brief(value)}.")
 
     def under(config: Config) -> Expr:
         changed = (setting(notation.names[key], notation.value(key, value)) for key, value in config.items())
@@ -53,7 +53,7 @@ def answer(question: Question, notation: Notation, model: Model, context: Contex
         found = query(model, text)
         baseline = 0.0 if question.effect else query(model, unparse(old)).value
     except QueryError as error:
-        raise Pass(str(error)) from None
+        raise RouteFailed(str(error)) from None
     update: dict[str, Any] = {"query": text, "baseline": baseline, "exact": False}
     update["assumptions"] = (*found.assumptions, ADDITIVE)
     if found.value is not None and not question.episode:
@@ -72,11 +72,11 @@ def _tried(config: Config, equation: Equation, homes: Config) -> Config:
     """The settings that the model has. One that never varied may be named, at the value that it has always had."""
     for key, value in config.items():
         if key in equation.contexts:
-            raise Pass(f"`{key}` is a context, which was watched and never set.")
+            raise RouteFailed(f"`{key}` is a context, which was watched and never set.")
         if key not in homes and any(run.config.get(key) != value for run in equation.runs):
-            raise Pass(f"`{key}` was never changed on purpose, so its effect is not known.")
+            raise RouteFailed(f"`{key}` was never changed on purpose, so its effect is not known.")
         if (key in homes and equation.effect(key, value) is None) or value not in equation.settings.get(key, [value]):
-            raise Pass(f"the effect of {key} = {brief(value)} alone on {equation.outcome} was never measured.")
+            raise RouteFailed(f"the effect of {key} = {brief(value)} alone on {equation.outcome} was never measured.")
     return {key: value for key, value in config.items() if key in homes}
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentcf.agent.router import Router, WhatIf
-from agentcf.agent.router.question import SUCCESS, Found, Pass, Question, metric_named
+from agentcf.agent.router.question import SUCCESS, Found, Question, RouteFailed, metric_named
 from agentcf.agent.self_model.answering import answer
 from agentcf.agent.self_model.edges import Edge, assertions, edges_of, propose
 from agentcf.agent.self_model.equations import Equation, tried_values
 from agentcf.agent.self_model.evidence import UNNAMED, Context, gather
-from agentcf.agent.self_model.surprises import Finding, suggest_causes, verdict_on
+from agentcf.agent.self_model.surprises import Hypothesis, suggest_causes, verdict_on
 from agentcf.agent.self_model.writing import Notation
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
@@ -114,7 +114,7 @@ class SelfModel:
         self._keep(cause, metric_named(effect), reason, source)
         self.refit()
 
-    def investigate(self, episode: Episode | str, router: Router, *, metric: str = SUCCESS) -> list[Finding]:
+    def investigate(self, episode: Episode | str, router: Router, *, metric: str = SUCCESS) -> list[Hypothesis]:
         """Have the router's language model suggest which settings explain a surprise, and the router test each."""
         self.refit()
         case, metric = router.episode(episode, self.pipeline), metric_named(metric)
@@ -128,7 +128,7 @@ class SelfModel:
         }
         if not values:
             return []
-        client, findings = router.connect(), []
+        client, hypotheses = router.connect(), []
         for name, value, reason in client.run(suggest_causes(case, metric, values, client.provider.completes)):
             change = Change.setting(name, value)
             self._keep(name, metric, reason, client.provider.name)
@@ -138,11 +138,11 @@ class SelfModel:
                 tested = router.ask(WhatIf(change, episode=case, metric=metric, effect=True), trigger="surprise")
             except ReplayError as error:
                 tested = Answer(status="abstained", reason=str(error))
-            findings.append(
-                Finding(cause=name, change=str(change), reason=reason, verdict=verdict_on(tested), answer=tested)
+            hypotheses.append(
+                Hypothesis(cause=name, change=str(change), reason=reason, verdict=verdict_on(tested), answer=tested)
             )
         self.refit()
-        return findings
+        return hypotheses
 
     def _keep(self, cause: str, effect: str, reason: str, source: str) -> None:
         fields = {"pipeline": self.pipeline, "cause": cause, "effect": effect, "source": source, "reason": reason}
@@ -152,7 +152,7 @@ class SelfModel:
     def _answer(self, question: Question) -> Found:
         fit = self._fit
         if question.pipeline not in (None, fit.pipeline) and fit.pipeline != UNNAMED:
-            raise Pass(f"it is a model of `{fit.pipeline}`.")
+            raise RouteFailed(f"it is a model of `{fit.pipeline}`.")
         found = answer(replace(question, pipeline=fit.pipeline), fit.notation, fit.model, self._context)
         doubts = [
             f"{each.failed} of {each.failed + each.upheld} claims that `{each.cause}` affects {each.effect} failed."

@@ -18,7 +18,7 @@ MOST_SUGGESTIONS = 3
 MOST_CALLS = 12
 
 
-class Finding(Part):
+class Hypothesis(Part):
     """A suggested cause, and what came of testing it."""
 
     cause: str

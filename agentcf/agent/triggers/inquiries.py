@@ -88,8 +88,8 @@ def investigating(router: Router, self_model: SelfModel, episode: Episode) -> In
 
     def run(charge: Charge) -> list[Answer]:
         charge(1)
-        if findings := self_model.investigate(episode, router):
-            return [each.answer for each in findings]
+        if hypotheses := self_model.investigate(episode, router):
+            return [each.answer for each in hypotheses]
         raise Skipped("the language model suggested no cause")
 
     one = cost_of(router, WhatIf({"any": None}, episode=episode))

@@ -1,4 +1,4 @@
-"""Put steps before and after a host's function, whether it is plain, a coroutine or a generator."""
+"""Put hooks before and after a host's function, whether it is plain, a coroutine or a generator."""
 
 import inspect
 from collections.abc import AsyncIterator, Callable
@@ -24,7 +24,7 @@ _episode: ContextVar[Episode | None] = ContextVar("agentcf_watched", default=Non
 
 @dataclass
 class Call:
-    """One call of the host's function. The step before it may put another function in its place."""
+    """One call of the host's function. The hook before it may put another function in its place."""
 
     function: Callable[..., Any]
     args: tuple[Any, ...]
@@ -59,11 +59,11 @@ class Call:
         return self
 
 
-Step = Callable[[Call], object]
+Hook = Callable[[Call], object]
 
 
-def wrapped(function: F, before: Step | None, after: Step | None) -> F:
-    """Only a guard's step may raise. In async code the steps run off the event loop."""
+def wrapped(function: F, before: Hook | None, after: Hook | None) -> F:
+    """Only a guard's hook may raise. In async code the hooks run off the event loop."""
     if not callable(function):
         raise AgentCFError(f"A trigger decorates a function, not a {type(function).__name__}. Give options by name.")
 

@@ -82,7 +82,7 @@ def offering(method: F, name: str | None = None) -> F:
 
 def writing(method: F) -> F:
     """A replay never calls the method, whatever it is allowed to run live."""
-    name, signature = f"beliefs.{method.__name__}", inspect.signature(method)
+    name, signature = f"beliefs.{method.__name__.lstrip('_')}", inspect.signature(method)
 
     @wraps(method)
     def write(*args: Any, **kwargs: Any) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
-from agentcf.agent.influence import Beliefs
-from agentcf.agent.influence_recording import offering, removed_by
-from agentcf.agent.influence_replay import consulted_in
+from agentcf.agent.learning.ablation import consulted_in
+from agentcf.agent.learning.beliefs import Beliefs
+from agentcf.agent.learning.recording import offering, removed_by
 from agentcf.agent.triggers import Triggers
 from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import shielded

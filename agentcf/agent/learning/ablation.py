@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from agentcf.agent.influence_recording import Decided, removal, stopping_at
+from agentcf.agent.learning.recording import Decided, removal, stopping_at
 from agentcf.batch import run_batch
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, matches, parts_of

@@ -1,0 +1,1 @@
+"""Beliefs joined to recorded runs, and the `Learner` that weakens those which cause failures."""
