@@ -13,11 +13,11 @@ import released_pipeline
 import agentcf
 from agentcf.agent.chat import Conversation
 from agentcf.evals.overview import rating
+from agentcf.evals.saved import saved_results
 from agentcf.events import read_events
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Chat, Message
 from agentcf.report.answers import read_answer
-from agentcf.report.html.results import results_from
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -71,7 +71,7 @@ def test_a_released_answer_loses_no_field():
 def test_released_eval_results_are_still_rated_and_reported():
     path = RELEASED / "results.json"
     assert rating([path], None, reviewed=False).suites["questions"].arms["gold_model"].accuracy == 0.5
-    outcomes = results_from(path, json.loads(path.read_bytes())).outcomes
+    outcomes = saved_results([path])[0][1].outcomes
     assert {each.id: each.grade for each in outcomes} == {"wet": "right", "mislabelled": "wrong"}
 
 

@@ -134,16 +134,8 @@ def _evals(paths: list[Path], failures: int) -> "Markup":
     from agentcf.evals.criteria import judge
     from agentcf.evals.saved import saved_results
     from agentcf.report.html.evals import evals_section
-    from agentcf.report.html.results import results_from
 
-    readable, notes = [], []
-    for path, saved in saved_results(paths):
-        try:
-            readable.append((path, saved, results_from(path, saved)))
-        except DataError as error:
-            if path in paths:
-                raise
-            notes.append(f"Skipped: {error}")
-    judged = [saved for _, saved, each in readable if "tools" in each.arms]
-    table = judge(judged) if judged else None
-    return evals_section([(path, each) for path, _, each in readable], table, failures, notes)
+    notes: list[str] = []
+    found = saved_results(paths, notes.append)
+    judged = [each for _, each in found if "tools" in each.arms]
+    return evals_section(found, judge(judged) if judged else None, failures, notes)

@@ -6,10 +6,11 @@ from statistics import fmean
 
 from agentcf.evals.items import Item
 from agentcf.evals.measuring import measure
-from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world import requested
 from agentcf.evals.twin_world.generator import tellings
+from agentcf.results import Attempt, Figure
 
 TRUTHS = ("identified", "bounded", "not_identified")
 SAID = {"identified": "a point", "bounded": "bounds", "not_identified": "undetermined", "abstained": "no answer"}
@@ -27,7 +28,7 @@ def generate(count: int = 60, seed: int = 0, development: bool = False) -> list[
     return [found[TRUTHS[number % 3]][number // 3] for number in range(count)]
 
 
-def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+def findings(items: Sequence[Item], outcomes: Sequence[Attempt]) -> Iterator[Figure]:
     """The payoff matrix, a column at a time."""
     for truth in TRUTHS:
         own = [outcome for item, outcome in zip(items, outcomes, strict=True) if item.status == truth]
@@ -36,8 +37,8 @@ def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Fin
             said = Counter[str](outcome.response.status for outcome in own)
             cells = ", ".join(f"{words} {said[status]}" for status, words in SAID.items())
             text = f"Payoff {payoff:+.2f} on {len(own)} {truth.replace('_', ' ')} ({cells})"
-            yield Finding(name=f"payoff_{truth}", value=payoff, text=text)
+            yield Figure(name=f"payoff_{truth}", value=payoff, text=text)
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     return measure(run, "abstention", generate(*requested(run, 60)), findings=findings, shuffle=False)

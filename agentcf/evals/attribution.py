@@ -5,6 +5,7 @@ import random
 import string
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Literal
@@ -19,10 +20,11 @@ from agentcf.errors import DataError
 from agentcf.evals.suites import Run
 from agentcf.language.record import Part
 from agentcf.llm.choosing import Choice, choose
-from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Message
 from agentcf.prompts import render
 from agentcf.report.beliefs import agreement_table
+from agentcf.results import Results
 from agentcf.tables import read_table
 
 ITEMS = Path(__file__).with_suffix(".csv")
@@ -59,15 +61,11 @@ ARMS: dict[str, Callable[[Decision], list[float]]] = {
 }
 
 
-class Results(Part):
-    version: Literal[1] = 1
-    suite: Literal["attribution"] = "attribution"
-    llm: str
-    n: int
+class AttributionResults(Results[Agreement]):
+    """Each arm is a way of weighing, held against the measured weights."""
+
     fallbacks: int
     """Decisions for which the model gave no valid weights, so that `reported` is uniform."""
-    arms: dict[str, Agreement]
-    """Each way of weighing, against the measured weights."""
     decisions: list[Decision]
 
     def as_table(self) -> str:
@@ -76,20 +74,18 @@ class Results(Part):
         return "\n".join([title, "", agreement_table(self.arms), "", fallbacks])
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> AttributionResults:
     arms = run.chosen_arms(list(ARMS))
     run.chosen_settings()
     rng = random.Random(run.seed)
     # Shuffled, so that a model that favours the first belief listed agrees with nothing by design.
     items = [(situation, rng.sample(beliefs, len(beliefs))) for situation, beliefs in _read(run.data or ITEMS)]
     items = rng.sample(items, len(items))[: run.limit]
-    replies = recorded_replies(run.trace.path)
-    with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
-        decisions = run_batch(
-            lambda item: _examine(LLM(provider, None, run.trace, replies), item), items, executor, "attribution"
-        )
-    return Results(
-        llm=provider.name,
+    with run.connect() as (client, workers), ThreadPoolExecutor(workers) as executor:
+        decisions = run_batch(partial(_examine, client), items, executor, "attribution")
+    return AttributionResults(
+        suite="attribution",
+        llm=client.provider.name,
         n=len(decisions),
         fallbacks=sum(each.source == "uniform" for each in decisions),
         arms={arm: agreement([(ARMS[arm](each), each.measured) for each in decisions]) for arm in arms},

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
 from statistics import fmean
-from typing import Literal
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from agentcf.evals.suites import Run
 from agentcf.language.record import Part
 from agentcf.report.beliefs import estimate
 from agentcf.report.figures import columns
+from agentcf.results import Gain, Results
 
 SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128, "missed": 0}
 RANGES = {
@@ -91,31 +91,17 @@ class Metrics(Part):
     """The same among the beliefs that can drive a decision."""
 
 
-class Lift(Part):
-    """An arm's figure less `naive`'s on the same seeds, with Student's 95% interval."""
-
-    value: float
-    interval: stats.Ends | None
-
-
 class Comparison(Part):
     arms: dict[str, Metrics]
-    lift: dict[str, dict[str, Lift]]
-    """By arm and then by metric."""
+    lift: dict[str, dict[str, Gain]]
+    """Over `naive`, by arm and then by metric, with Student's 95% interval."""
     auroc_by_seed: dict[str, list[float]]
 
 
-class Results(Comparison):
-    """The top level is under the focused rule."""
+class BeliefResults(Comparison, Results[Metrics]):
+    """The top level is under the focused rule, and `n` counts the decisions for each seed."""
 
-    version: Literal[1] = 1
-    suite: Literal["beliefs"] = "beliefs"
-    simulation: Literal[True] = True
-    n: int
-    """Decisions for each seed."""
     beliefs: int
-    seed: int
-    settings: dict[str, int]
     calibrated: Comparison
 
     def as_table(self) -> str:
@@ -137,7 +123,7 @@ class Results(Comparison):
         return "\n".join([title, "", *columns(rows), "", *lifts]).rstrip()
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> BeliefResults:
     arms, settings = run.chosen_arms(list(ARMS)), run.chosen_settings(**SETTINGS)
     if run.data:
         raise AgentCFError("The `beliefs` suite generates its own data. Leave out --data.")
@@ -150,8 +136,10 @@ def run(run: Run) -> Results:
     with _executor(len(jobs) * settings["decisions"]) as executor:
         done = dict(zip(jobs, run_batch(partial(simulate, settings), jobs, executor, "beliefs"), strict=True))
     focused, calibrated = (_compare({arm: [done[rule, arm, seed] for seed in seeds] for arm in arms}) for rule in RULES)
-    return Results(
+    return BeliefResults(
         **dict(focused),
+        suite="beliefs",
+        simulation=True,
         calibrated=calibrated,
         n=settings["decisions"],
         beliefs=len(Workflow(settings["vendors"], np.random.default_rng(0)).priors),
@@ -218,9 +206,9 @@ def _compare(arms: dict[str, list[Metrics]]) -> Comparison:
         for arm, seeds in arms.items()
     }
 
-    def lift(arm: str, name: str) -> Lift:
+    def lift(arm: str, name: str) -> Gain:
         value, interval, _ = stats.contrast_of_means([(figures[arm][name] - figures["naive"][name]).tolist()], [1])
-        return Lift(value=value, interval=interval)
+        return Gain(value=value, interval=interval)
 
     return Comparison(
         arms={arm: Metrics(**{name: each.mean() for name, each in own.items()}) for arm, own in figures.items()},

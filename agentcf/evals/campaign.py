@@ -1,6 +1,5 @@
 """`agentcf eval all`: every suite that the pass table or the headline table draws on."""
 
-import json
 import tomllib
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,12 +10,14 @@ from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationErro
 from agentcf.errors import AgentCFError, DataError
 from agentcf.evals.arms import ARMS
 from agentcf.evals.overview import Overview, overview
+from agentcf.evals.reading import first_fault
 from agentcf.evals.saved import save
 from agentcf.evals.suites import NoArm, NoData, Run, find_suite
 from agentcf.language.record import Part
+from agentcf.results import Saved
 
 
-class Step(Part):
+class SuiteOptions(Part):
     """One suite's options, named as on the command line."""
 
     model_config = ConfigDict(extra="forbid")
@@ -28,11 +29,13 @@ class Step(Part):
 
 
 PLAN = {
-    "discriminator": Step(arms=("tools", "llm_only", "agent", "gold_model")),
-    "twin-world": Step(limit=300, set={"llm_only": 60}),
-    **dict.fromkeys(("abstention", "priors", "executable", "cladder", "counterbench", "historical"), Step(limit=60)),
-    "prospective": Step(arms=("tools", "no_effect", "llm_only")),
-    "liveness": Step(),
+    "discriminator": SuiteOptions(arms=("tools", "llm_only", "agent", "gold_model")),
+    "twin-world": SuiteOptions(limit=300, set={"llm_only": 60}),
+    **dict.fromkeys(
+        ("abstention", "priors", "executable", "cladder", "counterbench", "historical"), SuiteOptions(limit=60)
+    ),
+    "prospective": SuiteOptions(arms=("tools", "no_effect", "llm_only")),
+    "liveness": SuiteOptions(),
 }
 
 
@@ -44,20 +47,20 @@ def run_all(run: Run, out: Path, say: Callable[[str], None]) -> Overview:
         raise AgentCFError("`all` saves a file for each suite. Give --out a folder.")
     plan = read_plan(run.data) if run.data else PLAN
     suites = {name: find_suite(name) for name in plan}
-    run.chosen_arms(list(dict.fromkeys([*ARMS, *(arm for step in plan.values() for arm in step.arms)])))
+    run.chosen_arms(list(dict.fromkeys([*ARMS, *(arm for options in plan.values() for arm in options.arms)])))
     results, skipped = [], {}
-    for number, (name, step) in enumerate(plan.items(), 1):
+    for number, (name, options) in enumerate(plan.items(), 1):
         if run.budget.refusal:
             skipped[name] = "skipped. The budget is spent."
             continue
         say(f"[{number}/{len(plan)}] {name}")
         own = replace(
             run,
-            data=step.data,
+            data=options.data,
             of_many=bool(run.arms),
-            arms=run.arms or [arm for arm in step.arms if not (arm == "agent" and run.on_cluster)],
-            limit=min(filter(None, (step.limit, run.limit)), default=None),
-            settings={setting: str(value) for setting, value in step.set.items()},
+            arms=run.arms or [arm for arm in options.arms if not (arm == "agent" and run.on_cluster)],
+            limit=min(filter(None, (options.limit, run.limit)), default=None),
+            settings={setting: str(value) for setting, value in options.set.items()},
         )
         try:
             report = suites[name](own)
@@ -65,28 +68,27 @@ def run_all(run: Run, out: Path, say: Callable[[str], None]) -> Overview:
             skipped[name] = "skipped. " + " ".join(str(error).split())
             continue
         say(f"Saved in {save(report, name, out)}")
-        results.append(json.loads(report.model_dump_json(indent=0)))
+        results.append(Saved.model_validate_json(report.model_dump_json(indent=0)))
     return overview(results, skipped)
 
 
-def read_plan(path: Path) -> dict[str, Step]:
+def read_plan(path: Path) -> dict[str, SuiteOptions]:
     """A table for each suite to run. Paths are relative to the file."""
     layout = "Give a TOML file with a table for each suite, which may hold `data`, `limit`, `arms` and `set`."
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if (version := tables.pop("version", 1)) != 1:
             raise DataError(f"{path} has version {version}, and this release reads version 1. Upgrade agentcf.")
-        plan = TypeAdapter(dict[str, Step]).validate_python(tables)
+        plan = TypeAdapter(dict[str, SuiteOptions]).validate_python(tables)
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}. {layout}") from None
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise DataError(f"{path}, `{'.'.join(map(str, problem['loc']))}`: {problem['msg']}. {layout}") from None
+        raise DataError(f"{path}, {first_fault(error)}. {layout}") from None
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path}: {error}. {layout}") from None
     if not plan:
         raise DataError(f"{path} names no suite. {layout}")
     return {
-        name: step.model_copy(update={"data": step.data and path.parent / step.data.expanduser()})
-        for name, step in plan.items()
+        name: options.model_copy(update={"data": options.data and path.parent / options.data.expanduser()})
+        for name, options in plan.items()
     }

@@ -6,11 +6,10 @@ from pydantic import BaseModel
 
 from agentcf.errors import DataError
 from agentcf.evals.measuring import settings
-from agentcf.evals.published.audit import audited
-from agentcf.evals.published.files import Release, distinct, download, is_folder, named, read_json
-from agentcf.evals.published.questions import Question, Text, YesOrNo, prompt
-from agentcf.evals.published.scoring import score
-from agentcf.evals.results import Results
+from agentcf.evals.published.files import Release, download, is_folder, named
+from agentcf.evals.published.questions import Question, Text, YesOrNo, audited, distinct, prompt, score
+from agentcf.evals.reading import read_json
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 
 RELEASE = Release(
@@ -36,7 +35,7 @@ class _Record(BaseModel):
     meta: _Meta
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     settings(run)
     return score(run, "counterbench", read_counterbench(run.data), "CounterBench gives its models only as text")
 
@@ -62,5 +61,5 @@ def _questions(path: Path) -> list[Question]:
             query_type=each.type,
             tags={"story": "nonsense", "graph": each.meta.graph_id},
         )
-        for each in read_json(path, _Record, "a file of CounterBench's questions, or their folder")
+        for each in read_json(path, list[_Record], "a file of CounterBench's questions, or their folder")
     ]

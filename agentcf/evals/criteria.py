@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from agentcf.language.record import Part
 from agentcf.report.figures import aligned, printable
+from agentcf.results import Saved
 
 Rating = Literal["Unrated", "Absent", "Narrow", "Operational", "Strong"]
 DISCRIMINATOR_ITEMS = 12
@@ -53,24 +54,33 @@ class _Check:
 class _Figures:
     """Those of the `tools` arm, in each suite's latest results."""
 
-    suites: Mapping[str, Mapping[str, Any]]
+    suites: Mapping[str, Saved]
 
     def metric(self, suite: str, *path: str) -> Any:
-        found = self.suites.get(suite, {})
-        for key in ("arms", "tools", *path):
+        found = self.suites[suite].arms["tools"].model_dump() if suite in self.suites else {}
+        for key in path:
             found = found.get(key) or {}
         return found or None
 
     def finding(self, suite: str, name: str, field: str = "value") -> Any:
-        own = (each for each in self.suites.get(suite, {}).get("findings", ()) if each.get("arm") in ("tools", None))
-        return next((each.get(field) for each in own if each["name"] == name), None)
+        own = self.suites[suite].findings if suite in self.suites else ()
+        return next((getattr(each, field) for each in own if each.name == name and each.arm in ("tools", None)), None)
 
 
-def judge(results: Sequence[Mapping[str, Any]], reviewed: bool = False) -> PassTable:
-    """The results are oldest first. Only those of the latest language model count, with those that used none."""
-    results = [each for each in results if "tools" in each["arms"]]
-    llm = next((each["llm"] for each in reversed(results) if each.get("llm")), None)
-    figures = _Figures({each["suite"]: each for each in results if each.get("llm") in (llm, None)})
+def latest_llm(results: Sequence[Saved]) -> str | None:
+    return next((each.llm for each in reversed(results) if each.llm), None)
+
+
+def latest_by_suite(results: Sequence[Saved], llm: str | None) -> dict[str, Saved]:
+    """Those of this language model, with those that used none."""
+    return {each.suite: each for each in results if each.llm in (llm, None)}
+
+
+def judge(results: Sequence[Saved], reviewed: bool = False) -> PassTable:
+    """The results are oldest first. Only those of the latest language model count."""
+    results = [each for each in results if "tools" in each.arms]
+    llm = latest_llm(results)
+    figures = _Figures(latest_by_suite(results, llm))
     criteria = (
         _criterion("rung 3", ">= 90% of determined items", "twin-world", _rung_three(figures)),
         _criterion("rung gap", "<= 5 points", "twin-world", _rung_gap(figures)),

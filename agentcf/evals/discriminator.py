@@ -8,14 +8,15 @@ from dataclasses import replace
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.intervals import share
-from agentcf.evals.items import Item, Response
+from agentcf.evals.items import Item
 from agentcf.evals.measuring import measure, settings
-from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import phrasebook
 from agentcf.evals.twin_world.oracle import Mechanism, Question, Route, Survey
 from agentcf.evals.twin_world.telling import Telling, draw_names
 from agentcf.evals.twin_world.templates import STRUCTURES, Problem, draw_problem, is_table
+from agentcf.results import Attempt, Figure, Response
 
 TOLERANCE = 0.05
 MOST_PAIRS = 30
@@ -77,19 +78,19 @@ def _same(one: Response, other: Response) -> bool:
     return _close(one.value, other.value) or (undetermined and (one.status, one.bounds) == (other.status, other.bounds))
 
 
-def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+def findings(items: Sequence[Item], outcomes: Sequence[Attempt]) -> Iterator[Figure]:
     """The three rules that falsify the claim to reason counterfactually, each stated for 12 answers and scaled."""
     n, right = len(items), [outcome.grade == "right" for outcome in outcomes]
     accuracy = share(right, [item.problem for item in items])
     said = f"{sum(right)} of {n} answers are within {TOLERANCE} of the truth"
-    yield Finding(name="right", value=accuracy.value, interval=accuracy.interval, text=said)
+    yield Figure(name="right", value=accuracy.value, interval=accuracy.interval, text=said)
 
     by_id = {outcome.id: outcome for outcome in outcomes}
     pairs = [(by_id[item.id], by_id[item.twin]) for item in items if item.twin in by_id and item.id > item.twin]
     if not pairs:
         return
     both = sum(one.grade == other.grade == "right" for one, other in pairs)
-    yield Finding(name="pairs_right", value=both / len(pairs), text=f"{both} of {len(pairs)} pairs have both right")
+    yield Figure(name="pairs_right", value=both / len(pairs), text=f"{both} of {len(pairs)} pairs have both right")
 
     same = sum(_same(one.response, other.response) for one, other in pairs)
     lower = sum(_close(by_id[item.id].response.value, item.interventional) for item in items)
@@ -99,10 +100,10 @@ def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Fin
         ("interventional_rule", lower, n, "answers are the interventional value"),
     ):
         text = f"{count} of {total} {fault} (at most {total // 6} allowed)"
-        yield Finding(name=name, value=count / total, text=text, passed=count <= total // 6)
+        yield Figure(name=name, value=count / total, text=text, passed=count <= total // 6)
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     own = settings(run, pairs=min(math.ceil((run.limit or 12) / 2), MOST_PAIRS), development=0)
     if not 1 <= own["pairs"] <= MOST_PAIRS:
         raise AgentCFError(f"The setting `pairs` runs from 1 to {MOST_PAIRS}, as in --set pairs=6.")

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from agentcf.batch import run_batch
 from agentcf.evals.logged.forecasts import Abstention, CutOff, Forecast, by_tools, no_effect
-from agentcf.evals.logged.pairs import Case, case_of, drawn, open_store, read_pairs
-from agentcf.evals.logged.scores import Prediction, Results, Scorer
+from agentcf.evals.logged.pairs import Briefing, briefing_for, drawn, open_store, read_pairs
+from agentcf.evals.logged.scores import ForecastResults, Prediction, Scorer
 from agentcf.evals.logged.unaided import ask_unaided
 from agentcf.evals.suites import NoData, Run
 
@@ -19,7 +19,7 @@ NOTHING = (
 )
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> ForecastResults:
     arms = run.chosen_arms(["tools", "llm_only", "no_effect"])
     most = run.chosen_settings(llm_only=0)["llm_only"]
     with open_store(run.data, NOTHING) as store:
@@ -27,7 +27,9 @@ def run(run: Run) -> Results:
     if not pairs:
         raise NoData(NOTHING)
     chosen = [pairs[at] for at in drawn(len(pairs), run.limit, run.seed)]
-    cases = [[case_of(pair, pairs, pair.entry.created, with_a) for with_a in CONDITIONS.values()] for pair in chosen]
+    cases = [
+        [briefing_for(pair, pairs, pair.entry.created, with_a) for with_a in CONDITIONS.values()] for pair in chosen
+    ]
 
     llm = None
     said: dict[str, dict[int, list[Forecast | Abstention]]] = {}
@@ -58,7 +60,7 @@ def run(run: Run) -> Results:
     return scorer.results(run, "historical", llm, {arm: scored(arm) for arm in arms})
 
 
-def _aided(cases: Sequence[Sequence[Case]]) -> list[list[Forecast | Abstention]]:
+def _aided(cases: Sequence[Sequence[Briefing]]) -> list[list[Forecast | Abstention]]:
     # One worker, since the scratch store shows one case at a time.
     with (
         TemporaryDirectory(prefix="agentcf-eval-") as folder,

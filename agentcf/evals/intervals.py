@@ -6,15 +6,7 @@ from collections.abc import Hashable, Sequence
 from statistics import fmean
 
 from agentcf import stats
-from agentcf.language.record import Part
-
-
-class Share(Part):
-    """A mean over `n` items."""
-
-    value: float
-    n: int
-    interval: stats.Ends | None = None
+from agentcf.results import Share
 
 
 def share(values: Sequence[float], problems: Sequence[Hashable]) -> Share:

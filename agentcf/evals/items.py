@@ -4,27 +4,15 @@ import math
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, model_validator
 
 from agentcf.errors import DataError
-from agentcf.language.answer import Bounds, Interval, Status, Verdict
-from agentcf.language.expression import Value
-from agentcf.language.record import Part
+from agentcf.evals.reading import read_lines
+from agentcf.results import Grade, Label, Paths, Response
 
-Grade = Literal["right", "wrong", "abstained"]
 Form = Literal["verdict", "binary", "probability", "number", "outputs"]
 """The kind of answer that is wanted. A `verdict` may be undetermined; a `binary` one is always yes or no."""
 Axiom = Literal["composition", "effectiveness", "no_backtracking"]
-Paths = tuple[tuple[str, ...], ...]
-
-
-class Label(Part):
-    status: Status
-    value: FiniteFloat | None = None
-    bounds: Bounds | None = None
-    verdict: Verdict | None = None
-    outputs: tuple[Value, ...] | None = None
-    """Every value that is possible, where the question asks for that set."""
 
 
 class Item(Label):
@@ -75,51 +63,10 @@ class Item(Label):
         return Label(**{name: getattr(self, name) for name in Label.model_fields})
 
 
-class Response(Part):
-    """What an arm said. It has no `bounds` if it only said that the answer is not determined."""
-
-    status: Status
-    value: float | None = None
-    bounds: Bounds | None = None
-    verdict: Verdict | None = None
-    tolerance: float = 5e-4
-    warnings: tuple[str, ...] = ()
-    reason: str | None = None
-    model: str | None = None
-    query: str | None = None
-    outputs: tuple[Value, ...] | None = None
-    probability: float | None = None
-    """The chance that the arm gave to "yes"."""
-    interval: Interval | None = None
-    paths: Paths | None = None
-    loose: bool = False
-    """Its bounds do not claim to be the tightest, so they need only hold the true ones."""
-    tool_calls: tuple[str, ...] | None = None
-    """The tools that it called, if it was offered any."""
-    failed: bool = False
-    """It gave no answer because something broke, and not by choice."""
-
-
 def read_items(path: Path) -> list[Item]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    layout = "one JSON object a line, with `id`, `question`, `status` and the answer"
     items: dict[str, Item] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            item = Item.model_validate_json(line)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            field = f"`{problem['loc'][0]}`: " if problem["loc"] else ""
-            raise DataError(
-                f"{path}, line {number}: {field}{problem['msg'].removeprefix('Value error, ')}. Each line is one JSON "
-                "object with `id`, `question`, `status` and the answer."
-            ) from None
+    for number, item in read_lines(path, Item, layout):
         if items.setdefault(item.id, item) is not item:
             raise DataError(f"{path}, line {number}: the id `{item.id}` is used twice.")
     if not items:

@@ -1,21 +1,18 @@
 """The `liveness` suite: is counterfactual reasoning in use? The ledger's audit, over its latest days."""
 
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Literal
 
 from sqlalchemy import func, select
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.logged.pairs import open_store
-from agentcf.evals.results import Finding
 from agentcf.evals.suites import NoData, Run
 from agentcf.experiments.events import listed_events
-from agentcf.language.record import Part
 from agentcf.ledger import Audit, Ledger
 from agentcf.ledger.calibration import share
 from agentcf.report.claims import describe_audit
+from agentcf.results import Figure, Results
 from agentcf.stats import wilson_interval
 from agentcf.store import Store
 from agentcf.store.claim_tables import claims, trigger_events
@@ -28,27 +25,20 @@ NOTHING = (
 )
 
 
-class Results(Part):
-    version: Literal[1] = 1
-    suite: Literal["liveness"] = "liveness"
-    llm: None = None
-    n: int
-    """The claims that were made in the window."""
+class LivenessResults(Results[Audit]):
+    """`n` counts the claims that were made in the window."""
+
     first_day: date
     last_day: date
-    arms: dict[str, Audit]
-    findings: tuple[Finding, ...]
 
     def as_table(self) -> str:
         title = f"liveness: {self.first_day} to {self.last_day} (UTC), up to the store's last activity"
         return "\n".join([title, "", describe_audit(self.arms["tools"]), "", *(each.text for each in self.findings)])
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> LivenessResults:
     run.chosen_arms(["tools"])
-    # `events` is a path and no count, but is named so that a misspelt setting is told of it.
-    counts = {name: value for name, value in run.settings.items() if name != "events"}
-    days = replace(run, settings=counts).chosen_settings(days=14, events=0)["days"]
+    days = run.chosen_settings("events", days=14)["days"]
     if not 1 <= days <= MOST_DAYS:
         raise AgentCFError(f"The setting `days` is {days}. Give 1 to {MOST_DAYS:,}, as in --set days=14.")
     events = listed_events(Path(run.settings["events"]).expanduser()) if "events" in run.settings else None
@@ -57,8 +47,13 @@ def run(run: Run) -> Results:
             raise NoData(NOTHING)
         since = datetime.combine(last.date() - timedelta(days - 1), time.min, last.tzinfo)
         audit = Ledger(store).audit(events, since=since)
-    return Results(
-        n=audit.claims, first_day=since.date(), last_day=last.date(), arms={"tools": audit}, findings=_findings(audit)
+    return LivenessResults(
+        suite="liveness",
+        n=audit.claims,
+        first_day=since.date(),
+        last_day=last.date(),
+        arms={"tools": audit},
+        findings=_findings(audit),
     )
 
 
@@ -68,13 +63,13 @@ def _last_activity(store: Store) -> datetime | None:
     return max(filter(None, latest), default=None)
 
 
-def _findings(audit: Audit) -> tuple[Finding, ...]:
+def _findings(audit: Audit) -> tuple[Figure, ...]:
     """What the pass table reads."""
     fired, events = audit.overall.fired, audit.overall.events
     counted = "in the list given" if audit.independent else "that the triggers noticed (--set events=FILE gives a list)"
     per_day = share(audit.resolved, audit.active_days) or 0.0
     return (
-        Finding(
+        Figure(
             name="trigger_recall",
             value=audit.overall.recall,
             interval=wilson_interval(fired, events) if events else None,
@@ -82,8 +77,8 @@ def _findings(audit: Audit) -> tuple[Finding, ...]:
             if events
             else "Recall is not measured.",
         ),
-        Finding(name="resolved_per_day", value=per_day, text=f"Claims resolved for each active day: {per_day:.1f}."),
-        Finding(
+        Figure(name="resolved_per_day", value=per_day, text=f"Claims resolved for each active day: {per_day:.1f}."),
+        Figure(
             name="decisions_changed",
             value=audit.decisions_changed,
             text=f"Decisions that a claim changed: {audit.decisions_changed:,}.",

@@ -11,11 +11,12 @@ from agentcf.evals.arms import ARMS, Arm, llm_only
 from agentcf.evals.arms.unaided import STYLES, Style
 from agentcf.evals.items import Item
 from agentcf.evals.metrics import Graded, arm_metrics, lift, tally
-from agentcf.evals.results import Finding, Metrics, Outcome, Results
+from agentcf.evals.results import GradedResults, Metrics
 from agentcf.evals.runner import Job, Runner
 from agentcf.evals.suites import NoArm, Run
+from agentcf.results import Attempt, Figure
 
-Findings = Callable[[Sequence[Item], Sequence[Outcome]], Iterable[Finding]]
+Figures = Callable[[Sequence[Item], Sequence[Attempt]], Iterable[Figure]]
 SIZES = (*ARMS, "styles")
 """Settings of every suite: how many items an arm runs, and on how many the styles compete. 0 is all of them."""
 
@@ -46,11 +47,11 @@ def measure(
     suite: str,
     items: Sequence[Item],
     *,
-    findings: Findings | None = None,
+    findings: Figures | None = None,
     arms: Mapping[str, Arm] | None = None,
     default_arms: Sequence[str] = ("tools", "llm_only", "gold_model"),
     shuffle: bool = True,
-) -> Results:
+) -> GradedResults:
     """Run the arms on a sample of the items. `findings` is given each arm's finished items and their outcomes."""
     known = ARMS | dict(arms or {})
     given = {name: int(value) for name, value in run.settings.items() if value.isdecimal()}
@@ -73,8 +74,8 @@ def measure(
         # The arms take turns, so that they have the same items to compare wherever the budget ends.
         turn = {item.id: at for at, item in enumerate(chosen)}
         jobs.sort(key=lambda job: turn[job.item.id])
-    with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
-        runner = Runner(provider, run.trace, run.budget)
+    with run.connect() as (client, workers), ThreadPoolExecutor(workers) as executor:
+        runner = Runner(client)
         attempted = runner.run(jobs, executor, suite)
         outcomes = contest.decide(attempted)
         if len(attempted) == len(jobs):
@@ -83,7 +84,7 @@ def measure(
     done = {(each.arm, each.id): each for each in outcomes}
     graded = {name: [(item, done[name, item.id]) for item in items if (name, item.id) in done] for name in work}
     # The ceiling alone is no language model's result, and must not be saved over one.
-    llm = "no model" if list(work) == ["gold_model"] else provider.name
+    llm = "no model" if list(work) == ["gold_model"] else client.provider.name
     results = _summarise(suite, llm, {name: own for name, own in graded.items() if own}, findings)
     if contest.scores:
         chosen_style = {"styles": contest.scores, "style": contest.winner}
@@ -107,7 +108,7 @@ class _Contest:
         """An item's styles run back to back, while the embedded model still holds its question."""
         return [self._job(item, style) for item in self._contested for style in STYLES]
 
-    def decide(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    def decide(self, outcomes: Sequence[Attempt]) -> list[Attempt]:
         """The outcomes without the loser's. Only items that both styles finished count."""
         done = {(each.style, each.id): each for each in outcomes if each.style}
         finished = [item for item in self._contested if (STYLES[-1], item.id) in done]
@@ -124,11 +125,11 @@ class _Contest:
         return Job("llm_only", item, partial(llm_only, style=style), style)
 
 
-def _summarise(suite: str, llm: str, graded: Mapping[str, Graded], findings: Findings | None) -> Results:
+def _summarise(suite: str, llm: str, graded: Mapping[str, Graded], findings: Figures | None) -> GradedResults:
     outcomes = tuple(each for own in graded.values() for _, each in own)
     unaided = graded.get("llm_only", ())
     lifts = {arm: found for arm, own in graded.items() if arm != "llm_only" and (found := lift(own, unaided))}
-    return Results(
+    return GradedResults(
         suite=suite,
         llm=llm,
         n=len({each.id for each in outcomes}),

@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from agentcf.errors import DataError
 from agentcf.evals.arms import ARMS
-from agentcf.evals.criteria import PassTable, judge
-from agentcf.evals.display import with_interval
-from agentcf.evals.results import Lift, Metrics, Share
-from agentcf.evals.saved import Saved, results_folder, saved_results
+from agentcf.evals.criteria import PassTable, judge, latest_by_suite, latest_llm
+from agentcf.evals.results import Metrics, with_interval
+from agentcf.evals.saved import results_folder, saved_results
 from agentcf.evals.suites import NoData
 from agentcf.language.record import Part
 from agentcf.report.figures import aligned, printable
+from agentcf.results import Lift, Saved, Share
 
 
 class Headline(Part):
@@ -51,12 +51,12 @@ class Overview(Part):
 
 def overview(results: Sequence[Saved], skipped: Mapping[str, str], reviewed: bool = False) -> Overview:
     table = judge(results, reviewed)
-    llm = table.llm or next((each["llm"] for each in reversed(results) if each.get("llm")), None)
-    latest = {each["suite"]: each for each in results if each.get("llm") in (llm, None)}
+    llm = table.llm or latest_llm(results)
+    latest = latest_by_suite(results, llm)
     return Overview(
         llm=llm,
         suites={suite: found for suite, each in latest.items() if (found := _headline(each))},
-        notes={suite: each["stopped"] for suite, each in latest.items() if each.get("stopped")} | dict(skipped),
+        notes={suite: each.stopped for suite, each in latest.items() if each.stopped} | dict(skipped),
         pass_table=table,
     )
 
@@ -68,10 +68,10 @@ def rating(paths: Sequence[Path], llm: str | None, reviewed: bool) -> Overview:
     if not results:
         raise NoData(f"There are no results in {where}. Run `agentcf eval all`, or name them with --data.")
     if llm:
-        models = sorted({str(each["llm"]) for each in results if each.get("llm")})
+        models = sorted({each.llm for each in results if each.llm})
         if not (chosen := [each for each in models if each == llm] or [m for m in models if m.startswith(llm)]):
             raise NoData(f"No results in {where} are of `{llm}`. There are some of: {', '.join(models) or 'no model'}.")
-        results = [each for each in results if each.get("llm") in (*chosen, None)]
+        results = [each for each in results if each.llm in (*chosen, None)]
     try:
         return overview(results, {}, reviewed)
     except (AttributeError, KeyError, TypeError, ValueError):
@@ -79,10 +79,9 @@ def rating(paths: Sequence[Path], llm: str | None, reviewed: bool) -> Overview:
 
 
 def _headline(results: Saved) -> Headline | None:
+    saved = results.model_dump(include={"n", "arms", "lift"})
     try:
-        found = Headline.model_validate(
-            results | {"without_model": results["arms"].get("tools", {}).get("without_model")}
-        )
+        found = Headline(**saved, without_model=saved["arms"].get("tools", {}).get("without_model"))
     except ValidationError:
         return None  # The suite has metrics of its own.
     return found if found.arms.keys() & ARMS.keys() else None

@@ -7,12 +7,13 @@ from dataclasses import replace
 from agentcf.evals.intervals import change
 from agentcf.evals.items import Item
 from agentcf.evals.measuring import measure
-from agentcf.evals.results import Finding, Outcome, Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world import requested
 from agentcf.evals.twin_world.generator import tellings
 from agentcf.evals.twin_world.telling import NAMINGS
 from agentcf.evals.twin_world.templates import STRUCTURES
+from agentcf.results import Attempt, Figure
 
 
 def generate(count: int = 60, seed: int = 0, development: bool = False) -> list[Item]:
@@ -27,7 +28,7 @@ def generate(count: int = 60, seed: int = 0, development: bool = False) -> list[
     return items
 
 
-def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+def findings(items: Sequence[Item], outcomes: Sequence[Attempt]) -> Iterator[Figure]:
     """The accuracy lost to each renaming, paired question by question."""
     right: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
     for item, outcome in zip(items, outcomes, strict=True):
@@ -38,8 +39,8 @@ def findings(items: Sequence[Item], outcomes: Sequence[Outcome]) -> Iterator[Fin
         if paired:
             drop = change(list(paired.values()), [problem for problem, _ in paired])
             text = f"Accuracy drops by {100 * drop.value:.1f} points from sensible to {naming} names, on {drop.n} pairs"
-            yield Finding(name=name, value=drop.value, interval=drop.interval, text=text)
+            yield Figure(name=name, value=drop.value, interval=drop.interval, text=text)
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     return measure(run, "priors", generate(*requested(run, 60)), findings=findings, shuffle=False)

@@ -7,12 +7,12 @@ from datetime import datetime
 from sqlalchemy import select
 
 from agentcf.evals.logged.forecasts import Abstention, Forecast
-from agentcf.evals.logged.pairs import Pair, case_of, drawn, open_store, read_pairs
-from agentcf.evals.logged.scores import Prediction, Results, Scorer
+from agentcf.evals.logged.pairs import Pair, briefing_for, drawn, open_store, read_pairs
+from agentcf.evals.logged.scores import ForecastResults, Prediction, Scorer
 from agentcf.evals.logged.unaided import ask_unaided
-from agentcf.evals.results import Finding
 from agentcf.evals.suites import NoData, Run
 from agentcf.ledger import Claim, Ledger
+from agentcf.results import Figure
 from agentcf.store import Store
 from agentcf.store.claim_tables import claims
 from agentcf.store.store import database_of
@@ -36,7 +36,7 @@ class Registered:
         return {"id": self.claim.id, "groups": ("all", self.pair.entry.tier, f"route={self.claim.route}")}
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> ForecastResults:
     arms = run.chosen_arms(["tools", "no_effect", "llm_only"]) if run.arms else ["tools", "no_effect"]
     most = run.chosen_settings(llm_only=0)["llm_only"]
     with open_store(run.data, NOTHING) as store:
@@ -53,7 +53,7 @@ def run(run: Run) -> Results:
     llm, predictions = None, {}
     for arm in arms:
         if arm == "llm_only":
-            cases = [[case_of(each.pair, pairs, each.when, each.of_effect)] for each in chosen]
+            cases = [[briefing_for(each.pair, pairs, each.when, each.of_effect)] for each in chosen]
             llm, said = ask_unaided(run, "prospective", cases, most)
             predictions[arm] = [
                 scorer.scored(chosen[at].pair, only, arm=arm, **chosen[at].fields) for at, (only,) in said.items()
@@ -61,7 +61,7 @@ def run(run: Run) -> Results:
         else:
             predictions[arm] = [_from_ledger(each, arm, scorer) for each in chosen]
     results = scorer.results(run, "prospective", llm, predictions)
-    findings = (*results.findings, Finding(name="waiting", value=waiting, text=still))
+    findings = (*results.findings, Figure(name="waiting", value=waiting, text=still))
     return results.model_copy(update={"findings": findings})
 
 

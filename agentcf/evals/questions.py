@@ -2,11 +2,11 @@
 
 from agentcf.evals.items import read_items
 from agentcf.evals.measuring import measure, settings
-from agentcf.evals.results import Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import NoData, Run
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     settings(run)
     if run.data is None:
         raise NoData("The `questions` suite reads its items from a file. Name it with --data FILE.")

@@ -1,41 +1,34 @@
-"""What a run of items gives. Version 1 only ever gains optional fields."""
+"""The results of the suites that grade answers to items, and their table."""
 
-from typing import Literal
+from collections.abc import Iterator
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from agentcf.evals.intervals import Share
-from agentcf.evals.items import Grade, Label, Response
 from agentcf.language.record import Part
+from agentcf.report.figures import aligned, printable
+from agentcf.results import Accuracy, Arm, Attempt, Lift, Results, Share
 from agentcf.stats import Ends
 
-__all__ = ["ArmMetrics", "Bin", "Finding", "Lift", "Metrics", "Outcome", "Results", "Share"]
+SHARES = {
+    "rung_gap": ("rung gap (2 less 3)", "+.0%"),
+    "direction": ("direction of the effect", ".0%"),
+    "error": ("error of numbers", ".3f"),
+    "brier": ("Brier score", ".3f"),
+    "log_score": ("log score", ".3f"),
+    "coverage": ("ranges that hold the truth", ".0%"),
+    "interval_score": ("interval score", ".3f"),
+    "payoff": ("abstention payoff", "+.2f"),
+    "fabrication": ("fabrication", ".0%"),
+    "path_overlap": ("path overlap", ".0%"),
+    "model_right": ("compiled model right", ".0%"),
+    "without_model": ("no model call needed", ".0%"),
+    "used_tools": ("called a tool", ".0%"),
+}
 
 
-class Outcome(Part):
-    id: str
-    arm: str
-    grade: Grade
-    seconds: float
-    tokens: int
-    response: Response
-    question: str | None = None
-    truth: Label | None = None
-    problem: str | None = None
-    rung: int | None = None
-    style: str | None = None
-    calls: int | None = None
-    """To the language model."""
-    exchanges: tuple[str, ...] = ()
-    """The keys of those calls' events in the trace."""
-    published_grade: Grade | None = None
-    model_right: bool | None = None
-    """Whether the model that it compiled behaves as the true one does."""
-    path_overlap: float | None = None
-    payoff: float | None = None
+class Metrics(Accuracy):
+    model_config = ConfigDict(extra="ignore")
 
-
-class Metrics(Part):
     n: int
     right: int
     wrong: int
@@ -58,7 +51,7 @@ class Bin(Part):
     n: int
 
 
-class ArmMetrics(Metrics):
+class ArmMetrics(Metrics, Arm):
     """A metric is None where no item bears on it."""
 
     groups: dict[str, Metrics]
@@ -83,53 +76,66 @@ class ArmMetrics(Metrics):
     axioms: dict[str, Share] = Field(default_factory=dict)
     payoff: Share | None = None
     fabrication: Share | None = None
-    risk_coverage: tuple[tuple[float, float], ...] = ()
-    """Pairs of the share answered and the share of those that were wrong, the surest answers first."""
     model_right: Share | None = None
     without_model: Share | None = None
     """The items that needed no call to the language model."""
     used_tools: Share | None = None
 
 
-class Lift(Part):
-    """An arm against `llm_only`, on the items that both ran."""
-
-    accuracy: float
-    p_value: float
-    """McNemar's exact test, with one vote for each problem."""
-    n: int | None = None
-    interval: Ends | None = None
-
-
-class Finding(Part):
-    """A figure that is particular to one suite."""
-
-    name: str
-    value: float | None
-    text: str
-    interval: Ends | None = None
-    passed: bool | None = None
-    arm: str | None = None
-
-
-class Results(Part):
-    version: Literal[1] = 1
-    suite: str
-    llm: str
-    n: int
-    arms: dict[str, ArmMetrics]
-    lift: Lift | None = None
-    """That of `tools`."""
-    lifts: dict[str, Lift] = Field(default_factory=dict)
-    findings: tuple[Finding, ...] = ()
-    seed: int | None = None
-    settings: dict[str, int] = Field(default_factory=dict)
-    trace: str | None = None
-    stopped: str | None = None
-    """Why the run ended before its last item."""
-    outcomes: tuple[Outcome, ...]
+class GradedResults(Results[ArmMetrics]):
+    outcomes: tuple[Attempt, ...]
 
     def as_table(self) -> str:
-        from agentcf.evals.display import results_table
+        lines = [f"{self.suite}: {self.n} questions on {self.llm}"]
+        if self.arms:
+            lines += ["", *aligned(list(_accuracy_rows(self.arms))), "", *aligned(_metric_rows(self.arms))]
+        if self.lifts:
+            lines += ["", *(f"{arm} against llm_only: {_lift(lift)}" for arm, lift in self.lifts.items())]
+        if self.findings:
+            lines += ["", *(f"{each.arm}: {each.text}" if each.arm else each.text for each in self.findings)]
+        if self.stopped:
+            lines += ["", self.stopped]
+        return printable("\n".join(lines))
 
-        return results_table(self)
+
+def with_interval(value: float, interval: Ends | None, spec: str = ".0%") -> str:
+    return f"{value:{spec}}" + (f" ({interval[0]:{spec}} to {interval[1]:{spec}})" if interval else "")
+
+
+def _accuracy_rows(arms: dict[str, ArmMetrics]) -> Iterator[tuple[str, ...]]:
+    yield ("arm", "questions", "n", "right", "wrong", "unwarned", "abstained", "accuracy (95% interval)", "median")
+    for arm, metrics in arms.items():
+        groups: dict[str, Metrics] = {"all": metrics}
+        if metrics.published:
+            groups["all, by the published labels"] = metrics.published
+        for style, own in metrics.styles.items():
+            groups[style.replace("_", " ") + " (chosen)" * (style == metrics.style)] = own
+        # The ceiling's breakdown says nothing while it is perfect.
+        if arm != "gold_model" or metrics.right < metrics.n:
+            groups |= metrics.groups
+        for group, each in groups.items():
+            if group.endswith(", identified") and groups.get(group.removesuffix(", identified")) == each:
+                continue
+            counts = map(str, (each.n, each.right, each.wrong, each.wrong_without_warning, each.abstained))
+            label = "".join(filter(str.isprintable, group))
+            yield (arm, label, *counts, with_interval(each.accuracy, each.interval), f"{each.median_seconds:.1f} s")
+
+
+def _metric_rows(arms: dict[str, ArmMetrics]) -> list[tuple[str, ...]]:
+    def cell(own: Share | None, spec: str) -> str:
+        return f"{with_interval(own.value, own.interval, spec)} of {own.n}" if own else "-"
+
+    each = arms.values()
+    rows = [(label, *(cell(getattr(arm, name), spec) for arm in each)) for name, (label, spec) in SHARES.items()]
+    for axiom in dict.fromkeys(name for arm in each for name in arm.axioms):
+        rows.append((f"axiom: {axiom.replace('_', ' ')}", *(cell(arm.axioms.get(axiom), ".0%") for arm in each)))
+    errors = ("-" if arm.calibration_error is None else f"{arm.calibration_error:.3f}" for arm in each)
+    rows += [("calibration error", *errors), ("tokens", *(f"{arm.tokens:,}" for arm in each))]
+    return [("", *arms), *(row for row in rows if set(row[1:]) != {"-"})]
+
+
+def _lift(lift: Lift) -> str:
+    ends = ""
+    if lift.interval:
+        ends = f"{100 * lift.interval[0]:+.0f} to {100 * lift.interval[1]:+.0f} on {lift.n} items; "
+    return f"{100 * lift.accuracy:+.0f} points ({ends}McNemar's exact p = {lift.p_value:.2g})"

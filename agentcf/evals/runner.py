@@ -4,20 +4,18 @@ import time
 from collections import UserDict
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentcf.batch import run_batch
-from agentcf.budget import Budget
 from agentcf.evals.arms import Arm
-from agentcf.evals.items import Item, Response, grade
+from agentcf.evals.items import Item, grade
 from agentcf.evals.metrics import gold, scores
-from agentcf.evals.results import Outcome
-from agentcf.events import Trace
-from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.client import LLM
 from agentcf.llm.errors import BadKey, LLMError, NoChoice, Refused, Transient, Truncated
-from agentcf.llm.exchange import Provider, Reply
+from agentcf.llm.exchange import Reply
 from agentcf.llm.settings import read_settings
+from agentcf.results import Attempt, Response
 
 COMPILING_ARMS = ("tools", "agent")
 MOST_REJECTED = 3
@@ -33,21 +31,24 @@ class Job:
 
 
 class Runner:
-    def __init__(self, provider: Provider, trace: Trace, budget: Budget) -> None:
-        self._provider, self._trace, self._budget, self._settings = provider, trace, budget, read_settings()
-        self._replies = recorded_replies(trace.path)
+    def __init__(self, client: LLM) -> None:
+        self._client, self._settings = client, read_settings()
         self._has_replied = False
         self._rejected: set[str] = set()
 
-    def run(self, jobs: Sequence[Job], executor: Executor, label: str) -> list[Outcome]:
+    def run(self, jobs: Sequence[Job], executor: Executor, label: str) -> list[Attempt]:
         """The outcomes up to the first job that the budget cut short: those that finish after it are the cheap ones."""
         outcomes = run_batch(self._attempt, jobs, executor, label) if jobs else []
         return [each for each in outcomes[: [*outcomes, None].index(None)] if each]
 
-    def _attempt(self, job: Job) -> Outcome | None:
+    def _attempt(self, job: Job) -> Attempt | None:
         """An item that spends its own tokens has failed. One that meets the end of the run's was not finished."""
-        item, budget, replies = job.item, self._settings.budget(within=self._budget), _Watched(self._replies)
-        client = LLM(self._provider, budget, self._trace, replies)
+        item, budget, replies = (
+            job.item,
+            self._settings.budget(within=self._client.budget),
+            _Watched(self._client.replies),
+        )
+        client = replace(self._client, budget=budget, replies=replies)
         start = time.perf_counter()
         try:
             response = job.answer(client, item)
@@ -62,7 +63,7 @@ class Runner:
         if budget.cut_short:
             return None
         model_right, path_overlap = gold.compare(item, response) if job.arm in COMPILING_ARMS else (None, None)
-        return Outcome(
+        return Attempt(
             id=item.id,
             arm=job.arm,
             grade=grade(item, response),
@@ -94,7 +95,7 @@ class Runner:
 class _Watched(UserDict[str, Reply]):
     """The run's replies, noting which of them one item asks for."""
 
-    def __init__(self, replies: dict[str, Reply]) -> None:
+    def __init__(self, replies: Any) -> None:
         self.data = replies
         self.asked: dict[str, None] = {}
 

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentcf.errors import DataError
-from agentcf.evals.suites import Report
-from agentcf.llm.settings import read_settings
+from pydantic import ValidationError
 
-Saved = dict[str, Any]
+from agentcf.errors import DataError
+from agentcf.evals.reading import first_fault
+from agentcf.evals.suites import Report
+from agentcf.language.files import write_atomically
+from agentcf.llm.settings import read_settings
+from agentcf.results import Saved
 
 
 def results_folder() -> Path:
@@ -33,30 +36,33 @@ def save(report: Report, suite: str, out: Path) -> Path:
     if out.suffix.lower() != ".json":
         name = "-".join(filter(None, (suite, json.loads(text).get("llm"))))
         out /= re.sub(r"[^\w.]+", "-", name)[:150] + ".json"
-    try:
-        partial = out.with_suffix(".partial")
-        partial.touch(mode=0o600)
-        partial.write_text(text + "\n", encoding="utf-8")
-        return partial.replace(out)
-    except OSError as error:
-        raise DataError(f"Cannot write {out}: {error.strerror}.") from None
+    write_atomically(out, text + "\n")
+    return out
 
 
-def saved_results(paths: Sequence[Path] = ()) -> list[tuple[Path, Saved]]:
-    """The results in these files and folders, oldest first. A folder's other JSON files are passed over."""
+def saved_results(paths: Sequence[Path] = (), skip: Callable[[str], None] | None = None) -> list[tuple[Path, Saved]]:
+    """The results in these files and folders, oldest first. A folder's other JSON files are passed over.
+
+    Damaged results are an error. With `skip`, those in a folder are left out instead, and it is told why.
+    """
     found = []
     for path in paths or [results_folder()]:
-        if path.is_dir():
-            found += [(file, saved) for file in sorted(path.glob("*.json")) if (saved := _read(file))]
-        elif saved := _read(path):
-            found.append((path, saved))
-        elif paths:
-            cause = "does not hold version 1 results" if path.exists() else "does not exist"
-            raise DataError(f"{path} {cause}. Name a file that `agentcf eval` saved, or its folder.")
+        for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
+            if saved := _read(file):
+                try:
+                    found.append((file, Saved.model_validate(saved)))
+                except ValidationError as error:
+                    fault = f"{file} is not the result of an eval ({first_fault(error)}). Run `agentcf eval` again."
+                    if skip is None or file in paths:
+                        raise DataError(fault) from None
+                    skip(f"Skipped: {fault}")
+            elif file in paths:
+                cause = "does not hold version 1 results" if path.exists() else "does not exist"
+                raise DataError(f"{path} {cause}. Name a file that `agentcf eval` saved, or its folder.")
     return sorted(found, key=lambda each: each[0].stat().st_mtime_ns)
 
 
-def _read(path: Path) -> Saved | None:
+def _read(path: Path) -> dict[str, Any] | None:
     try:
         saved = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):

@@ -1,7 +1,7 @@
 """The suites, and what `agentcf eval` hands to one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Protocol
 from agentcf.budget import MemoryBudget
 from agentcf.errors import AgentCFError
 from agentcf.events import Trace
+from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Provider
 
 SUITES = {
@@ -70,17 +71,23 @@ class Run:
             raise NoArm(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(known)}.")
         return list(dict.fromkeys(self.arms or known))
 
-    def chosen_settings(self, **defaults: int) -> dict[str, int]:
-        """The suite's settings, which are counts."""
-        for name, value in self.settings.items():
+    def chosen_settings(self, *texts: str, **defaults: int) -> dict[str, int]:
+        """The suite's settings that are counts. `texts` names its others, which are left in `settings`."""
+        counts = {name: value for name, value in self.settings.items() if name not in texts}
+        for name, value in counts.items():
             if name not in defaults:
-                raise AgentCFError(f"This suite has no setting `{name}`. It has: {', '.join(defaults) or 'none'}.")
+                known = ", ".join([*defaults, *texts]) or "none"
+                raise AgentCFError(f"This suite has no setting `{name}`. It has: {known}.")
             if not (value.isdecimal() and len(value) < 10):
                 raise AgentCFError(f"The setting `{name}` takes a whole number, as in --set {name}={defaults[name]}.")
-        return defaults | {name: int(value) for name, value in self.settings.items()}
+        return defaults | {name: int(value) for name, value in counts.items()}
 
-    def workers(self, provider: Provider) -> int:
-        return 1 if provider.completes and not self.on_cluster else self.hosted_workers
+    @contextmanager
+    def connect(self) -> Iterator[tuple[LLM, int]]:
+        """A client that reuses the trace's replies, and how many calls it takes at once."""
+        with self.open_provider() as provider:
+            workers = 1 if provider.completes and not self.on_cluster else self.hosted_workers
+            yield LLM(provider, self.budget, self.trace, recorded_replies(self.trace.path)), workers
 
 
 class Report(Protocol):

@@ -20,7 +20,7 @@ EVERY_CASE = "The table lists every case that was decided, whether or not its ou
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class LoggedCase:
     row: int
     """Among the table's rows of data, from 1."""
     id: Label | None
@@ -32,12 +32,12 @@ class Redecision(Part):
     version: Literal[1] = 1
     n: int
     """The cases that could be right or wrong: every row but the ties and the unscored."""
-    fixed: list[Case]
+    fixed: list[LoggedCase]
     """Wrong under the old rule and right under the new, by the recorded outcome."""
-    broken: list[Case]
-    undecided: list[Case]
+    broken: list[LoggedCase]
+    undecided: list[LoggedCase]
     """Decided differently, with an outcome that is missing or cannot be trusted."""
-    ties: list[Case]
+    ties: list[LoggedCase]
     """With the outcome 0.5, under which no decision is right or wrong."""
     unscored: int
     """Rows that a rule could not decide."""
@@ -65,14 +65,14 @@ class Log:
     def counted(self) -> Mask:
         return self.scored & ~self.tied
 
-    def cases(self, chosen: Mask) -> list[Case]:
+    def cases(self, chosen: Mask) -> list[LoggedCase]:
         rows = np.flatnonzero(chosen)
         blank: list[Label | None] = [None] * len(rows)
         ids = labels(self.table, self.id, rows) if self.id else blank
         scores = values(self.table.column(self.score), rows) if self.score else blank
         truths = self.table.column(self.outcome)
         outcomes = values(truths.labels if truths.has_versions else truths, rows)
-        return list(map(Case, (rows + 1).tolist(), ids, scores, outcomes))
+        return list(map(LoggedCase, (rows + 1).tolist(), ids, scores, outcomes))
 
     def check(self) -> None:
         if not (self.counted & ~self.missing).any():

@@ -8,7 +8,7 @@ import numpy as np
 from agentcf.experiments.comparison import Comparison
 from agentcf.experiments.off_policy import PolicyValue
 from agentcf.experiments.pairing import Difference
-from agentcf.experiments.redecision import Case, Redecision
+from agentcf.experiments.redecision import LoggedCase, Redecision
 from agentcf.experiments.threshold import Sweep
 from agentcf.language.answer import Answer
 from agentcf.report.figures import Line, columns, figure, items, sections, span, value
@@ -105,7 +105,7 @@ def describe_redecision(result: Redecision, change: str) -> str:
     )
 
 
-def _cases(cases: list[Case]) -> list[str]:
+def _cases(cases: list[LoggedCase]) -> list[str]:
     rows = [
         [
             f"row {case.row}",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from agentcf.evolve.training.figures import GrpoReport, Step, TuningReport, mean_step
+from agentcf.evolve.training.figures import GrpoReport, StepMeans, TuningReport, mean_step
 from agentcf.report.figures import columns
 
 MOST_ROWS = 10
@@ -29,7 +29,7 @@ def describe_tuning(report: TuningReport) -> str:
 
 
 def describe_grpo(report: GrpoReport) -> str:
-    def row(name: str, steps: Sequence[Step]) -> list[str]:
+    def row(name: str, steps: Sequence[StepMeans]) -> list[str]:
         mean = mean_step(steps)
         shares = (mean.unequal_groups, mean.executable, mean.corrected, mean.overturned)
         return [name, f"{mean.reward:+.3f}", *(f"{share:.0%}" for share in shares)]

@@ -12,7 +12,7 @@ from agentcf.store.records import Count, Name, Record
 
 Route = Literal["replay", "experiment", "model", "llm", "abstain"]
 Kind = Literal["probability", "number"]
-Outcome = Literal["fired", "skipped", "faulted"]
+Firing = Literal["fired", "skipped", "faulted"]
 
 MOST_TRIALS = 1_000_000
 LARGEST = 1e100
@@ -98,7 +98,7 @@ class TriggerEntry(Record):
     trigger: Name
     key: Name
     """The host's name for the event, by which an independent list is matched."""
-    outcome: Outcome
+    outcome: Firing
     reason: records.Text | None = None
     claim: Name | None = None
     cost: Count = 0

@@ -10,7 +10,7 @@ from agentcf.cli import app, train
 from agentcf.errors import AgentCFError
 from agentcf.evolve.team import Team
 from agentcf.evolve.training import Grpo, Tuning, read_examples, write_examples
-from agentcf.evolve.training.figures import GrpoReport, Measures, Step, TuningReport, mean_step
+from agentcf.evolve.training.figures import GrpoReport, Measures, StepMeans, TuningReport, mean_step
 from agentcf.report.training import describe_grpo
 
 
@@ -71,7 +71,7 @@ def test_the_commands_defaults_are_those_of_the_settings(command, settings):
 
 
 def test_the_report_says_when_grpo_had_nothing_to_learn_from():
-    steps = [Step(reward=-0.5, unequal_groups=0, executable=0, corrected=0, overturned=0)] * 25
+    steps = [StepMeans(reward=-0.5, unequal_groups=0, executable=0, corrected=0, overturned=0)] * 25
     lines = describe_grpo(GrpoReport(mean=mean_step(steps), steps=steps)).splitlines()
     assert [line.split()[:2] for line in lines[-3:-1]] == [["25-25", "-0.500"], ["all", "-0.500"]]
     assert "nothing was learnt" in lines[-1]

@@ -201,7 +201,7 @@ def test_edits_share_their_originals_group_and_no_field_leaks_the_label(publishe
 
 def test_a_damaged_set_is_refused_with_the_place(published):
     (published / "pubmedqa" / "ori_pqal.json").write_text('{"17": {"QUESTION": "?"}}')
-    with pytest.raises(DataError, match="`17`, `CONTEXTS`"):
+    with pytest.raises(DataError, match="`17`: `CONTEXTS`"):
         read_set(published / "pubmedqa")
     (published / "cad_nli/original/test.tsv").write_text("sentence1\tsentence2\tgold_label\nA.\tB.\tneutral\n")
     with pytest.raises(DataError, match="not two for each"):

@@ -8,7 +8,8 @@ from agentcf.cli import main
 from agentcf.evals.executable import f1
 from agentcf.evals.executable.problems import pair
 from agentcf.evals.executable.wordings import WORDINGS, Wording
-from agentcf.evals.items import Item, Response
+from agentcf.evals.items import Item
+from agentcf.results import Response
 
 FIELDS = Wording("{code}@{f}@{low} {high} {x0} {y0} {r0} {x1}", "", "")
 

@@ -9,9 +9,9 @@ from scripted_server import Says
 
 from agentcf.cli import main
 from agentcf.evals import abstention, discriminator, priors
-from agentcf.evals.items import Response, grade
-from agentcf.evals.results import Outcome
+from agentcf.evals.items import grade
 from agentcf.evals.twin_world.generator import generate
+from agentcf.results import Attempt, Response
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def found(suite, items, answer):
     for item in items:
         value = answer(item)
         said = Response(status="abstained" if value is None else "identified", value=value)
-        outcomes.append(Outcome(id=item.id, arm="tools", grade=grade(item, said), seconds=0, tokens=0, response=said))
+        outcomes.append(Attempt(id=item.id, arm="tools", grade=grade(item, said), seconds=0, tokens=0, response=said))
     return {finding.name: finding for finding in suite.findings(items, outcomes)}
 
 

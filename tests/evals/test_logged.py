@@ -12,7 +12,7 @@ from scripted_server import Says
 import agentcf
 from agentcf.cli import main
 from agentcf.evals.logged.forecasts import CutOff, Forecast, by_tools, no_effect
-from agentcf.evals.logged.pairs import case_of, read_pairs
+from agentcf.evals.logged.pairs import briefing_for, read_pairs
 from agentcf.evals.logged.scores import Scorer
 from agentcf.evals.logged.unaided import describe
 from agentcf.experiments import Arm
@@ -60,7 +60,7 @@ def forecasts(store, scratch, name, with_a):
     """All that the three arms say, or are told."""
     pairs = read_pairs(store)
     pair = next(each for each in pairs if each.entry.name == name)
-    case = case_of(pair, pairs, pair.entry.created, with_a)
+    case = briefing_for(pair, pairs, pair.entry.created, with_a)
     return by_tools(case, scratch), no_effect(case), describe(case, 20)
 
 
@@ -112,7 +112,7 @@ def test_arms_without_settings_are_forecast_from_a_namesake(store, scratch):
         arms = [Arm(name=name, trials=arm({}, each, batch).trials) for name, each in (("a", [1, 3]), ("b", [2, 5]))]
         agentcf.compare(*arms, store=store, name="nightly")
     pairs = read_pairs(store)
-    first, second = (by_tools(case_of(each, pairs, each.entry.created, True), scratch) for each in pairs)
+    first, second = (by_tools(briefing_for(each, pairs, each.entry.created, True), scratch) for each in pairs)
     assert "no settings" in first.reason and second.point == 3.5
 
 

@@ -9,13 +9,14 @@ import pytest
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.arms import llm_only
-from agentcf.evals.items import Item, Response
+from agentcf.evals.items import Item
 from agentcf.evals.measuring import measure, sample, settings
-from agentcf.evals.results import Finding, Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run, token_budget
 from agentcf.events import Trace, read_events
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Reply
+from agentcf.results import Figure, Response, Saved
 
 ITEMS = [
     Item(id=n, problem=n // 2 + 1, question=f"How much is {n}?", status="identified", value=n) for n in range(2, 10)
@@ -120,7 +121,7 @@ def test_a_budget_too_small_for_one_call_gives_an_empty_report(measured):
 
 def test_findings_and_published_labels_are_given_for_each_arm(measured):
     items = [item.model_copy(update={"published": ITEMS[0].truth}) for item in ITEMS]
-    results = measured(items=items, findings=lambda own, _: [Finding(name="n", value=len(own), text="")], llm_only="2")
+    results = measured(items=items, findings=lambda own, _: [Figure(name="n", value=len(own), text="")], llm_only="2")
     assert [(each.arm, each.value) for each in results.findings] == [("tools", 8), ("llm_only", 2)]
     assert (results.arms["tools"].right, results.arms["tools"].published.right) == (8, 1)
 
@@ -136,4 +137,4 @@ def test_results_as_the_first_release_wrote_them_still_load():
     outcome = {"id": "q", "arm": "tools", "grade": "right", "seconds": 9.0, "tokens": 5}
     saved = {"version": 1, "suite": "questions", "llm": "m", "n": 1, "arms": {"tools": arm}}
     saved |= {"lift": {"accuracy": 0.5, "p_value": 1.0}, "outcomes": [outcome | {"response": {"status": "identified"}}]}
-    assert "+50 points (McNemar" in Results.model_validate(saved).as_table()
+    assert "+50 points (McNemar" in GradedResults(**Saved.model_validate(saved).model_dump()).as_table()

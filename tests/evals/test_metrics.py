@@ -7,11 +7,11 @@ import pytest
 from scipy import stats as scipy_stats
 
 from agentcf.evals.intervals import change, gap, mean, share
-from agentcf.evals.items import Item, Response, grade
+from agentcf.evals.items import Item, grade
 from agentcf.evals.metrics import arm_metrics, lift
 from agentcf.evals.metrics.gold import compare, unchanged_value
 from agentcf.evals.metrics.scores import payoff
-from agentcf.evals.results import Outcome
+from agentcf.results import Attempt, Response
 
 OPEN = {"status": "not_identified"}
 FAILED = {"status": "abstained"}
@@ -35,7 +35,7 @@ def graded(*rows):
     pairs = []
     for number, (truth, said) in enumerate(rows):
         item, response = Item(**{"id": number, "question": "How likely is it?"} | truth), Response(**said)
-        outcome = Outcome(id=item.id, arm="tools", grade=grade(item, response), seconds=1, tokens=2, response=response)
+        outcome = Attempt(id=item.id, arm="tools", grade=grade(item, response), seconds=1, tokens=2, response=response)
         pairs.append((item, outcome))
     return pairs
 

@@ -9,16 +9,17 @@ import pytest
 from agentcf.cli import main
 from agentcf.evals.campaign import PLAN, read_plan
 from agentcf.evals.criteria import judge
+from agentcf.results import Saved
 
 ITEM = {"id": 1, "question": "?", "status": "identified", "value": 0.3, "model": "a = bernoulli(0.3)", "query": "P(a)"}
 
 
 def saved(suite, metrics=None, llm="m", **findings):
     found = [
-        {"name": name, "arm": "tools", "passed" if isinstance(value, bool) else "value": value}
+        {"name": name, "text": "", "arm": "tools", "passed" if isinstance(value, bool) else "value": value}
         for name, value in findings.items()
     ]
-    return {"version": 1, "suite": suite, "llm": llm, "arms": {"tools": metrics or {"n": 12}}, "findings": found}
+    return Saved(suite=suite, llm=llm, n=12, arms={"tools": metrics or {"n": 12}}, findings=found)
 
 
 def passing(accuracy=0.9, gap=0.05, payoff=0.1, fabrication=0.1, drop=0.05, rule=True, right=10 / 12, **logged):

@@ -15,7 +15,7 @@ from scripted_server import Says, translation
 import agentcf
 from agentcf.cli import main
 from agentcf.errors import DataError
-from agentcf.evals.cladder.layouts import read_cladder
+from agentcf.evals.cladder import read_cladder
 from agentcf.evals.cladder.truth import Meta, Story, true_model_and_query
 from agentcf.evals.counterbench import RELEASE, read_counterbench
 from agentcf.evals.published.questions import Question, sample

@@ -10,7 +10,8 @@ from scripted_server import Fails, Says, translation
 import agentcf
 from agentcf.cli import main
 from agentcf.errors import DataError
-from agentcf.evals.items import Item, Response, grade, read_items
+from agentcf.evals.items import Item, grade, read_items
+from agentcf.results import Response
 
 ROOT = Path(__file__).parents[2]
 ROWS = [

@@ -8,10 +8,11 @@ from agentcf import engine
 from agentcf.agent.ask import ask_with
 from agentcf.evals.arms.posing import posed
 from agentcf.evals.arms.unaided import Style, unaided
-from agentcf.evals.items import Item, Response
+from agentcf.evals.items import Item
 from agentcf.language import parse
 from agentcf.language.answer import Answer, Distribution
 from agentcf.llm.client import LLM
+from agentcf.results import Response
 
 Arm = Callable[[LLM, Item], Response]
 

@@ -7,11 +7,11 @@ from typing import Any
 from agentcf.agent.router import Router
 from agentcf.evals.arms.posing import Posed, forced_answer, read_json_answer
 from agentcf.evals.arms.unaided import WANTED, answer_opening
-from agentcf.evals.items import Response
 from agentcf.language import Answer
 from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
+from agentcf.results import Response
 from agentcf.tools import Toolset
 from agentcf.tools.results import Json
 from agentcf.tools.tool_calls import calls_in, messages_for

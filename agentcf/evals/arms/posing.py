@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 
 from agentcf.compiler.text import split_sentences
-from agentcf.evals.items import Form, Item, Response
+from agentcf.evals.items import Form, Item
 from agentcf.language.expression import Value
 from agentcf.llm.exchange import Chat, Dialogue, Message
+from agentcf.results import Response
 
 ROUNDING = 0.005
 """A model that does its own arithmetic may round to two places."""

@@ -6,9 +6,10 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from agentcf.evals.arms.posing import Posed, forced_answer, read_json_answer
-from agentcf.evals.items import Form, Response
+from agentcf.evals.items import Form
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render
+from agentcf.results import Response
 
 Style = Literal["direct", "step_by_step"]
 STYLES: tuple[Style, ...] = get_args(Style)

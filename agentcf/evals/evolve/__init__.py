@@ -12,7 +12,7 @@ from pathlib import Path
 from agentcf.batch import run_batch
 from agentcf.errors import AgentCFError
 from agentcf.evals.evolve.arms import ARMS, Answers, Arms, Examples
-from agentcf.evals.evolve.results import Graded, Results, compare, outcomes, verdict
+from agentcf.evals.evolve.results import EvolveResults, Graded, compare, outcomes, verdict
 from agentcf.evals.evolve.sets import CaseSet, read_set
 from agentcf.evals.suites import Run
 from agentcf.evolve.adoption import Trial, fit_offsets
@@ -22,7 +22,7 @@ from agentcf.evolve.loop import Evolution, Plan
 from agentcf.evolve.memory import Retrieval
 from agentcf.evolve.splits import Split, group_of, split
 from agentcf.evolve.team import Team
-from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.client import LLM
 from agentcf.llm.errors import LLMError
 from agentcf.llm.providers import choose_provider
 from agentcf.llm.settings import read_settings
@@ -36,7 +36,7 @@ NAMES = {"dataset": "", "proposer": "", "verifier": "", "policy": "veto", "docum
 CASES_A_LINE = 10
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> EvolveResults:
     chosen = run.chosen_arms(ARMS)
     counts, names = _settings(run)
     if run.data is None:
@@ -50,9 +50,12 @@ def run(run: Run) -> Results:
     def say(text: str) -> None:
         print(f"[{(time.monotonic() - start) / 60:.1f} min] {text}", file=sys.stderr, flush=True)
 
-    with run.open_provider() as provider, tempfile.TemporaryDirectory() as folder, Store(Path(folder, "db")) as store:
-        team = _team(LLM(provider, None, run.trace, recorded_replies(run.trace.path)), names)
-        team, bank = replace(team, workers=run.workers(provider)), Bank(store)
+    with (
+        run.connect() as (client, workers),
+        tempfile.TemporaryDirectory() as folder,
+        Store(Path(folder, "db")) as store,
+    ):
+        team, bank = replace(_team(client, names), workers=workers), Bank(store)
         shelves = {}
         if {"memory", "both"} & {*chosen}:
             for tried in Evolution(team, bank, parts.train, parts.validation, plan, say).rounds():
@@ -68,9 +71,10 @@ def run(run: Run) -> Results:
 
     graded = {arm: Graded(arm, _trials(validation, arm), _trials(test, arm)) for arm in shown}
     metrics, comparisons = {arm: each.metrics() for arm, each in graded.items()}, compare(graded)
-    return Results(
+    return EvolveResults(
+        suite="evolve",
         data=data.name,
-        llm=provider.name,
+        llm=client.provider.name,
         roles=team.roles,
         seed=run.seed,
         settings=counts | {name: value for name, value in names.items() if value},
@@ -88,9 +92,7 @@ def run(run: Run) -> Results:
 
 
 def _settings(run: Run) -> tuple[dict[str, int], dict[str, str]]:
-    if stranger := next((name for name in run.settings if name not in COUNTS | NAMES), None):
-        raise AgentCFError(f"This suite has no setting `{stranger}`. It has: {', '.join(COUNTS | NAMES)}.")
-    counts = replace(run, settings={k: v for k, v in run.settings.items() if k in COUNTS}).chosen_settings(**COUNTS)
+    counts = run.chosen_settings(*NAMES, **COUNTS)
     if empty := next((name for name, count in counts.items() if not count and COUNTS[name]), None):
         raise AgentCFError(f"The setting `{empty}` must be 1 or more.")
     return counts, {name: run.settings.get(name, default) for name, default in NAMES.items()}

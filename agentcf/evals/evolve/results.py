@@ -10,11 +10,16 @@ from agentcf.evolve.adoption import ALWAYS, MOST_HARMED, Rule, Trial, choose_rul
 from agentcf.evolve.cases import Labelled
 from agentcf.evolve.memory import Roles, Snapshot
 from agentcf.language.record import Part
+from agentcf.report.figures import aligned
+from agentcf.results import CaseAnswers, Results
 from agentcf.stats import auroc, mcnemar, paired_interval, wilson_interval
 
 LEVEL = 0.05
 Form = Literal["guarded", "unguarded", "debiased"]
 """With the adoption rule; adopting every answer; and adopting every answer once its label bias is taken out."""
+_FORMS = {None: "", "guarded": ", with the rule", "unguarded": ", no rule", "debiased": ", no rule, debiased"}
+_UNGUARDED: tuple[Form, ...] = ("unguarded", "debiased")
+_CHANGE = ("corrected", "harmed", "points (95% interval)", "exact p")
 
 
 class Change(Part):
@@ -26,6 +31,11 @@ class Change(Part):
     change_interval: tuple[float, float]
     p_value: float
     """McNemar's exact test."""
+
+    def cells(self) -> tuple[str, ...]:
+        low, high = self.change_interval
+        points = f"{100 * self.change:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+        return str(self.corrected), str(self.harmed), points, f"{self.p_value:.2g}"
 
 
 class Metrics(Change):
@@ -58,36 +68,50 @@ class Comparison(Change):
     """Given if this is not the arm's own form, but one that did better on these cases."""
 
 
-class Outcome(Part):
-    id: str
-    label: str
-    answers: dict[str, str]
-
-
-class Results(Part):
-    version: Literal[1] = 1
-    suite: Literal["evolve"] = "evolve"
+class EvolveResults(Results[ArmMetrics]):
     data: str
-    llm: str
     roles: Roles
-    seed: int
-    settings: dict[str, int | str]
     train: int
     validation: int
-    n: int
     unanswered: int
     """Test cases left out of every arm, because the Solver gave no draft."""
     labels: dict[str, int]
     rounds: tuple[Snapshot, ...]
-    arms: dict[str, ArmMetrics]
     both_against: tuple[Comparison, ...]
-    verdict: str | None
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[CaseAnswers, ...]
 
     def as_table(self) -> str:
-        from agentcf.evals.evolve.table import as_table
+        labels = ", ".join(f"{count} {label}" for label, count in self.labels.items())
+        lines = [
+            f"evolve: {self.n} test cases of {self.data} ({labels}) on {self.llm}",
+            f"{self.train} training cases, {self.validation} validation cases, seed {self.seed}",
+        ]
+        if self.unanswered:
+            lines.append(f"{self.unanswered} more test cases were left out, since the Solver gave no draft.")
+        undone = set()
+        for snapshot in self.rounds:
+            if done := snapshot.round:
+                added = done.outcomes.get("accepted", 0)
+                lines.append(
+                    f"Round {done.number}: {added} new memories, {len(done.retired)} retired; "
+                    f"validation {done.before.right} to {done.after.right} of {done.after.cases} right; "
+                    f"{'kept' if done.kept else 'undone'}, leaving {snapshot.size} in use"
+                )
+                undone |= set() if done.kept else {f"memory_round_{done.number}"}
 
-        return as_table(self)
+        rows: list[tuple[str, ...]] = [("arm", "accuracy", *_CHANGE, "no rule", "no rule, debiased", "AUROC")]
+        for arm, each in self.arms.items():
+            others = [
+                f"{form.accuracy:.1%}" * bool(each.with_context) for form in map(each.forms.__getitem__, _UNGUARDED)
+            ]
+            auroc = "" if each.auroc is None else f"{each.auroc:.2f}"
+            rows.append((arm + " (undone)" * (arm in undone), f"{each.accuracy:.1%}", *each.cells(), *others, auroc))
+        lines += ["", *aligned(rows)]
+        if self.both_against:
+            against = [(each.arm + _FORMS[each.form], *each.cells()) for each in self.both_against]
+            lines += ["", *aligned([("both against", *_CHANGE), *against])]
+        lines += ["", self.verdict] if self.verdict else []
+        return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
 
 
 class Graded:
@@ -147,9 +171,11 @@ def verdict(arms: Mapping[str, ArmMetrics], comparisons: Sequence[Comparison]) -
     return f"Gain: `both` is above every control, each at p < {LEVEL}. {harm}"
 
 
-def outcomes(test: Sequence[Labelled], graded: Mapping[str, Graded]) -> list[Outcome]:
+def outcomes(test: Sequence[Labelled], graded: Mapping[str, Graded]) -> list[CaseAnswers]:
     return [
-        Outcome(id=each.case.id, label=each.label, answers={arm: g.answers[g.form][at] for arm, g in graded.items()})
+        CaseAnswers(
+            id=each.case.id, label=each.label, answers={arm: g.answers[g.form][at] for arm, g in graded.items()}
+        )
         for at, each in enumerate(test)
     ]
 

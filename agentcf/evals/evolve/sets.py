@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 
 from agentcf.errors import DataError
+from agentcf.evals.reading import read_json
 from agentcf.evolve.case_table import read_cases
 from agentcf.evolve.cases import Case, Labelled, option_named
 from agentcf.evolve.splits import identity
@@ -86,15 +87,7 @@ class _Abstract(BaseModel):
 
 
 def _pubmedqa(file: Path) -> Iterator[Labelled]:
-    try:
-        abstracts = TypeAdapter(dict[str, _Abstract]).validate_json(file.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeDecodeError):
-        raise DataError(f"{file} cannot be read as UTF-8 text. Check its permissions, and save it in UTF-8.") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = "".join(f", {shown(str(part))}" for part in problem["loc"])
-        raise DataError(f"{file}{where}: {problem['msg']}. Use PubMedQA's file as it is published.") from None
-    for id, each in abstracts.items():
+    for id, each in read_json(file, dict[str, _Abstract], "PubMedQA's file as it is published").items():
         place, evidence = f"{file}, {shown(id)}", " ".join(each.CONTEXTS)
         yield _labelled(place, id, id, evidence, each.QUESTION, each.final_decision, _PUBMED_ANSWERS)
 

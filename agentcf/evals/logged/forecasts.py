@@ -1,4 +1,4 @@
-"""Arm B's mean as agentcf forecasts it, and as "B = A" does. Both know only the `Case`."""
+"""Arm B's mean as agentcf forecasts it, and as "B = A" does. Both know only the `Briefing`."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from statistics import fmean, pstdev
 from agentcf.agent.router import Router, WhatIf
 from agentcf.agent.self_model import SelfModel
 from agentcf.errors import AgentCFError
-from agentcf.evals.logged.pairs import Case, Pair, Side
+from agentcf.evals.logged.pairs import Briefing, Pair, Side
 from agentcf.experiments.pairing import flattened
 from agentcf.ledger import Claim
 from agentcf.ledger.forecast import REACH
@@ -46,7 +46,7 @@ class CutOff(Store):
         return [each for each in named if before is None or each.created < before][:limit]
 
 
-def by_tools(case: Case, store: CutOff) -> Forecast | Abstention:
+def by_tools(case: Briefing, store: CutOff) -> Forecast | Abstention:
     """The router's answer: given A's outcome, that plus the change's effect, and otherwise the level under B."""
     store.history = case.history
     try:
@@ -66,7 +66,7 @@ def by_tools(case: Case, store: CutOff) -> Forecast | Abstention:
     return replace(_around(point, math.hypot((high - low) / 2 / REACH, _noise(case, case.seen))), route=claim.route)
 
 
-def no_effect(case: Case) -> Forecast | Abstention:
+def no_effect(case: Briefing) -> Forecast | Abstention:
     """A's mean, give or take the earlier gaps between arms. If A's outcome is withheld, its latest earlier one."""
     planned = Side(case.a, math.nan, 0)
     a = case.seen or next((side for side in reversed(_sides(case)) if side.is_set_like(planned)), None)
@@ -76,7 +76,7 @@ def no_effect(case: Case) -> Forecast | Abstention:
     return _around(a.mean, math.sqrt(fmean(gaps)) if gaps else _unpaired_noise(a, case.items))
 
 
-def _ask(case: Case, store: CutOff) -> Claim | Abstention:
+def _ask(case: Briefing, store: CutOff) -> Claim | Abstention:
     questions, reason = list(_questions(case)), "The arms have no settings that differ, and this name is new."
     for router in _routers(case, store) if questions else ():
         for question in questions:
@@ -87,13 +87,13 @@ def _ask(case: Case, store: CutOff) -> Claim | Abstention:
     return Abstention(reason or "The earlier experiments only bound it.")
 
 
-def _routers(case: Case, store: CutOff) -> Iterator[Router]:
+def _routers(case: Briefing, store: CutOff) -> Iterator[Router]:
     """A self-model is fitted only if no experiment answers, since that is the slow part."""
     yield Router(store)
     yield Router(store, models={"self": SelfModel(store, case.pipeline)})
 
 
-def _questions(case: Case) -> Iterator[WhatIf]:
+def _questions(case: Briefing) -> Iterator[WhatIf]:
     """First with the settings that the arms share, then whatever those were."""
     before, after = flattened(case.a.config), flattened(case.b.config)
     shared = {name: value for name, value in after.items() if name in before and before[name] == value}
@@ -109,7 +109,7 @@ def _questions(case: Case) -> Iterator[WhatIf]:
         yield WhatIf(experiment=case.name, metric=case.metric, effect=effect)
 
 
-def _noise(case: Case, a: Side) -> float:
+def _noise(case: Briefing, a: Side) -> float:
     """The standard error that B less A will have, judged by earlier paired experiments."""
     variances = [
         ((found.high - found.low) / 2 / normal_quantile(found.level)) ** 2 * each.b.items if found else 0.0
@@ -126,7 +126,7 @@ def _unpaired_noise(a: Side, items: int) -> float:
     return pstdev(a.outcomes) * math.sqrt(1 / a.items + 1 / items)
 
 
-def _sides(case: Case) -> list[Side]:
+def _sides(case: Briefing) -> list[Side]:
     return [side for each in case.alike for side in (each.a, each.b)]
 
 

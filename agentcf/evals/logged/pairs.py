@@ -95,7 +95,7 @@ def drawn(among: int, limit: int | None, seed: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Case:
+class Briefing:
     """All that a forecaster is given. Arm B has no trials here, and nor has arm A if its outcome is withheld."""
 
     name: str
@@ -117,12 +117,12 @@ class Case:
         return [each for each in self.history if each.subject == (self.pipeline, self.metric)]
 
 
-def case_of(pair: Pair, pairs: Sequence[Pair], cut_off: datetime, with_a: bool) -> Case:
+def briefing_for(pair: Pair, pairs: Sequence[Pair], cut_off: datetime, with_a: bool) -> Briefing:
     """An earlier experiment that already holds a withheld run is left out, or it would give the answer away."""
     withheld = [pair.b] if with_a else [pair.a, pair.b]
     earlier = [each for each in pairs if each.entry.created < cut_off][-MOST_EXPERIMENTS:]
     a, b = (side.arm.model_copy(update={"trials": ()}) for side in (pair.a, pair.b))
-    return Case(
+    return Briefing(
         name=pair.entry.name,
         tier=pair.entry.tier,
         pipeline=pair.compared.pipeline,

@@ -4,16 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import pstdev
-from typing import Any, Literal
+from typing import Any
 
-from agentcf.evals.intervals import Share, mean, share
+from agentcf.evals.intervals import loss, mean, share
 from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Pair
-from agentcf.evals.results import Finding
 from agentcf.evals.suites import Run
 from agentcf.language.record import Part
 from agentcf.ledger.forecast import LEVEL, REACH
 from agentcf.report.figures import aligned, figure, printable
+from agentcf.results import Figure, Results, Share
 from agentcf.stats import interval_score, normal_crps
 
 BASELINES = {"no_effect": '"B = A"', "llm_only": "llm_only"}
@@ -60,18 +60,10 @@ class ArmScores(Scores):
     groups: dict[str, Scores]
 
 
-class Results(Part):
-    version: Literal[1] = 1
-    suite: str
-    llm: str | None
-    n: int
+class ForecastResults(Results[ArmScores]):
     unit: str
     """Of the errors and scores."""
-    arms: dict[str, ArmScores]
-    findings: tuple[Finding, ...]
     predictions: tuple[Prediction, ...]
-    stopped: str | None = None
-    """Says so if the run's budget was spent before `llm_only` had finished."""
 
     def as_table(self) -> str:
         rows = [["arm", "cases", "n", "answered", "direction", "error", "CRPS", "interval score", "80% coverage"]]
@@ -116,11 +108,13 @@ class Scorer:
             experiment=pair.entry.id, a=a, b=b, point=said.point, interval=said.interval, route=said.route, **fields
         )
 
-    def results(self, run: Run, suite: str, llm: str | None, arms: Mapping[str, Sequence[Prediction]]) -> Results:
+    def results(
+        self, run: Run, suite: str, llm: str | None, arms: Mapping[str, Sequence[Prediction]]
+    ) -> ForecastResults:
         arms = {arm: own for arm, own in arms.items() if own}
         headline = {arm: [each for each in own if each.headline] for arm, own in arms.items()}
         every = tuple(each for own in arms.values() for each in own)
-        return Results(
+        return ForecastResults(
             suite=suite,
             llm=llm,
             n=len({each.experiment for each in every}),
@@ -149,9 +143,9 @@ def _scores(predictions: Sequence[Prediction]) -> Scores:
         answered=sum(each.point is not None for each in predictions),
         accuracy=direction.value,
         interval=direction.interval,
-        error=_average(_loss, predictions, lambda each: each.error),
-        crps=_average(_loss, predictions, lambda each: each.crps),
-        interval_score=_average(_loss, predictions, lambda each: each.interval_score),
+        error=_average(loss, predictions, lambda each: each.error),
+        crps=_average(loss, predictions, lambda each: each.crps),
+        interval_score=_average(loss, predictions, lambda each: each.interval_score),
         coverage=_average(share, predictions, lambda each: each.covered),
     )
 
@@ -166,17 +160,12 @@ def _average(
     return method([value for value, _ in known], [cluster for _, cluster in known]) if known else None
 
 
-def _loss(values: list[float], clusters: list[str]) -> Share:
-    found = mean(values, clusters)
-    return found.model_copy(update={"interval": found.interval and (max(found.interval[0], 0.0), found.interval[1])})
-
-
-def _findings(arms: Mapping[str, Sequence[Prediction]]) -> list[Finding]:
+def _findings(arms: Mapping[str, Sequence[Prediction]]) -> list[Figure]:
     """What the pass table reads."""
     ours = arms["tools"]
     scores = _scores(ours)
     findings = [
-        Finding(name="resolved", value=scores.answered, text=f"tools forecast {scores.answered} of {scores.n} cases."),
+        Figure(name="resolved", value=scores.answered, text=f"tools forecast {scores.answered} of {scores.n} cases."),
         _finding("coverage", scores.coverage, "Coverage of their 80% intervals", percent=True),
     ]
     for arm, called in BASELINES.items():
@@ -191,11 +180,11 @@ def _gain(ours: Sequence[Prediction], baseline: Sequence[Prediction]) -> Share |
     return _average(mean, ours, lambda each: gains.get(each.id))
 
 
-def _finding(name: str, found: Share | None, what: str, percent: bool = False) -> Finding:
+def _finding(name: str, found: Share | None, what: str, percent: bool = False) -> Figure:
     if found is None:
-        return Finding(name=name, value=None, text=f"{what}: not measured.")
+        return Figure(name=name, value=None, text=f"{what}: not measured.")
     text = f"{what}: {_shown(found, percent)}, n = {found.n}."
-    return Finding(name=name, value=found.value, interval=found.interval, text=text)
+    return Figure(name=name, value=found.value, interval=found.interval, text=text)
 
 
 def _shown(found: Share | None, percent: bool = False) -> str:

@@ -9,11 +9,11 @@ from agentcf.batch import run_batch
 from agentcf.budget import BudgetSpent
 from agentcf.episodes.changes import brief
 from agentcf.evals.logged.forecasts import Abstention, Forecast
-from agentcf.evals.logged.pairs import Case, Pair, drawn
+from agentcf.evals.logged.pairs import Briefing, Pair, drawn
 from agentcf.evals.suites import Run
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.pairing import flattened
-from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.client import LLM
 from agentcf.llm.errors import Refused, Truncated
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
@@ -40,27 +40,26 @@ class Reasoned(BaseModel):
 
 
 def ask_unaided(
-    run: Run, suite: str, cases: Sequence[Sequence[Case]], most: int
+    run: Run, suite: str, cases: Sequence[Sequence[Briefing]], most: int
 ) -> tuple[str, dict[int, list[Forecast | Abstention]]]:
     """The model's name, and its forecasts for a sample of the lists of cases, by their place.
 
     `most` is the sample's size, or 0 for the default. Those that the run's budget did not reach are left out.
     """
-    replies = recorded_replies(run.trace.path)
-    with run.open_provider() as provider, ThreadPoolExecutor(run.workers(provider)) as executor:
-        chosen = drawn(len(cases), most or (EMBEDDED_PAIRS if provider.completes else None), run.seed)
+    with run.connect() as (client, workers), ThreadPoolExecutor(workers) as executor:
+        chosen = drawn(len(cases), most or (EMBEDDED_PAIRS if client.provider.completes else None), run.seed)
 
         def answer(at: int) -> list[Forecast | Abstention]:
             try:
-                return [by_llm(case, LLM(provider, run.budget, run.trace, replies)) for case in cases[at]]
+                return [by_llm(case, client) for case in cases[at]]
             except BudgetSpent:
                 return []
 
         said = zip(chosen, run_batch(answer, chosen, executor, suite), strict=True)
-        return provider.name, {at: forecasts for at, forecasts in said if forecasts}
+        return client.provider.name, {at: forecasts for at, forecasts in said if forecasts}
 
 
-def by_llm(case: Case, client: LLM) -> Forecast | Abstention:
+def by_llm(case: Briefing, client: LLM) -> Forecast | Abstention:
     small = client.provider.completes
     messages = (
         Message(role="system", content=render("forecast", reasoning=not small).strip()),
@@ -78,7 +77,7 @@ def by_llm(case: Case, client: LLM) -> Forecast | Abstention:
     return Forecast(said.estimate, (min(said.low, said.high), max(said.low, said.high)))
 
 
-def describe(case: Case, most: int) -> str:
+def describe(case: Briefing, most: int) -> str:
     """An experiment's name is left out, since it may tell how it ended."""
 
     def kinship(pair: Pair) -> int:

@@ -7,14 +7,15 @@ from itertools import groupby
 from statistics import fmean, median
 
 from agentcf import stats
-from agentcf.evals.intervals import Share, bounded_mean, change, gap, loss, share
-from agentcf.evals.items import Item, Response
+from agentcf.evals.intervals import bounded_mean, change, gap, loss, share
+from agentcf.evals.items import Item
 from agentcf.evals.metrics import scores
 from agentcf.evals.metrics.gold import unchanged_value
-from agentcf.evals.results import ArmMetrics, Bin, Lift, Metrics, Outcome
+from agentcf.evals.results import ArmMetrics, Bin, Metrics
+from agentcf.results import Attempt, Lift, Response, Share
 
 BINS = 10
-Graded = Sequence[tuple[Item, Outcome]]
+Graded = Sequence[tuple[Item, Attempt]]
 Summary = Callable[[Sequence[float], Sequence[Hashable]], Share]
 _unit_mean = partial(bounded_mean, within=(0.0, 1.0))
 
@@ -133,7 +134,7 @@ def _reliability(chances: Sequence[tuple[float, float]]) -> tuple[Bin, ...]:
     )
 
 
-def _risk_coverage(outcomes: Sequence[Outcome]) -> Iterator[tuple[float, float]]:
+def _risk_coverage(outcomes: Sequence[Attempt]) -> Iterator[tuple[float, float]]:
     """Answers that are equally sure enter together, since no threshold could part them."""
     answers = [(scores.confidence(each.response), each.grade) for each in outcomes if each.grade != "abstained"]
     grades: Counter[str] = Counter()

@@ -12,12 +12,13 @@ from functools import lru_cache
 
 from agentcf import engine
 from agentcf.errors import AgentCFError
-from agentcf.evals.items import Item, Paths, Response
+from agentcf.evals.items import Item
 from agentcf.language import Model, parse
 from agentcf.language.expression import TERMS, Expr, names_in, rewrite, settings_in, term
 from agentcf.language.model import structure_of
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
+from agentcf.results import Paths, Response
 
 MOST_VARIABLES = 16
 MOST_TRIES = 200

@@ -4,7 +4,8 @@ import math
 
 from agentcf import stats
 from agentcf.evals.arms.posing import posed
-from agentcf.evals.items import Item, Label, Response, grade
+from agentcf.evals.items import Item, grade
+from agentcf.results import Label, Response
 
 RANGE_LEVEL = 0.8
 """A range with no level of its own is scored as an 80% interval."""

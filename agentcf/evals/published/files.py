@@ -1,24 +1,13 @@
-"""Find, download and read a benchmark's files."""
+"""Find and download a benchmark's files."""
 
 import sys
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
-
-from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agentcf.errors import DataError
-from agentcf.evals.published.questions import Question
 from agentcf.evals.suites import NoData
-from agentcf.experiments.cells import rows_of
 from agentcf.llm.settings import read_settings
-from agentcf.tables import read_table
-from agentcf.tables.names import shown
-
-Row = TypeVar("Row", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -66,46 +55,3 @@ def named(folder: Path, *patterns: str) -> list[Path]:
     except OSError as error:
         raise DataError(f"Cannot list {folder}: {error.strerror}.") from None
     return [each for pattern in patterns for each in files if fnmatchcase(each.name.lower(), pattern)]
-
-
-def read_json(path: Path, row: type[Row], layout: str) -> list[Row]:
-    """A JSON list of records. `layout` names what the file should be."""
-    try:
-        rows: list[Row] = TypeAdapter(list[row]).validate_json(path.read_text(encoding="utf-8-sig"))  # type: ignore[valid-type]
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise DataError(f"{path.name} is not UTF-8 text. Give {layout}, unpacked and in UTF-8.") from None
-    except ValidationError as error:
-        place = error.errors()[0]["loc"]
-        raise _misfit(path.name + "".join(f", record {int(at) + 1}" for at in place[:1]), error, 1, layout) from None
-    if not rows:
-        raise DataError(f"{path.name} is an empty list. Give {layout}.")
-    return rows
-
-
-def read_rows(path: Path, row: type[Row], layout: str) -> list[Row]:
-    table = read_table(path, list(row.model_fields))
-    for name in (name for name, field in row.model_fields.items() if field.is_required()):
-        table.column(name)
-    rows = []
-    for number, cells in enumerate(rows_of(table), 1):
-        try:
-            rows.append(row.model_validate({name: cell for name, cell in cells.items() if cell is not None}))
-        except ValidationError as error:
-            raise _misfit(f"{path.name}, data row {number}", error, 0, layout) from None
-    return rows
-
-
-def distinct(questions: Sequence[Question]) -> list[Question]:
-    """One file's questions, which resuming and the label audit tell apart by their ids."""
-    number, times = Counter(each.number for each in questions).most_common(1)[0]
-    if times > 1:
-        raise DataError(f"{questions[0].file}: the id {number} is used {times} times. Keep one of those questions.")
-    return list(questions)
-
-
-def _misfit(place: str, error: ValidationError, skipped: int, layout: str) -> DataError:
-    problem = error.errors()[0]
-    field = ".".join(map(str, problem["loc"][skipped:]))
-    return DataError(f"{place}: {f'{shown(field)}: ' * bool(field)}{problem['msg']}. Give {layout}.")

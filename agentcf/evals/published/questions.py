@@ -1,17 +1,29 @@
-"""A benchmark's yes-or-no questions, and an even sample of them."""
+"""A benchmark's yes-or-no questions: an even sample, labels corrected by a `label_audit.csv`, and both scores."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, StringConstraints
+from pydantic import BaseModel, BeforeValidator, StringConstraints
 
-from agentcf.evals.items import Item, Label
+from agentcf.errors import DataError
+from agentcf.evals.items import Item
+from agentcf.evals.measuring import measure
+from agentcf.evals.published.files import named
+from agentcf.evals.reading import read_rows
+from agentcf.evals.results import GradedResults
+from agentcf.evals.suites import NoArm, Run
+from agentcf.results import Figure, Label
 
 YesOrNo = Annotated[Literal["yes", "no"], BeforeValidator(lambda cell: str(cell).strip().lower())]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+AUDIT = "label_audit.csv"
+CONTRADICTION = "label-contradicts-text"
+_LAYOUT = "a table with the columns file, id (or question_id), label and recomputed"
+_Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,14 @@ class Question:
         )
 
 
+def distinct(questions: Sequence[Question]) -> list[Question]:
+    """One file's questions, which resuming and the label audit tell apart by their ids."""
+    number, times = Counter(each.number for each in questions).most_common(1)[0]
+    if times > 1:
+        raise DataError(f"{questions[0].file}: the id {number} is used {times} times. Keep one of those questions.")
+    return list(questions)
+
+
 def prompt(*parts: str) -> str:
     return " ".join(" ".join(parts).split())
 
@@ -93,3 +113,63 @@ def _interleaved(groups: Sequence[Sequence[Question]], start: Callable[[], float
         first = start()
         placed += [((first + at) / len(group), each) for at, each in enumerate(group)]
     return [each for _, each in sorted(placed, key=lambda pair: pair[0])]
+
+
+class Correction(BaseModel):
+    """A question whose label differs from a recomputation."""
+
+    file: _Word
+    id: int | None = None
+    question_id: int | None = None
+    label: YesOrNo
+    recomputed: _Word
+    kind: _Word = CONTRADICTION
+
+    @property
+    def shows_an_error(self) -> bool:
+        """A tie, a rounded number, a missing one or an impossible observation does not make the other label right."""
+        return self.kind == CONTRADICTION and {self.label, self.recomputed} == {"yes", "no"}
+
+
+def audited(questions: Sequence[Question], folder: Path) -> list[Question]:
+    corrections: dict[tuple[str, int], Correction] = {}
+    for path in named(folder, AUDIT):
+        for row, each in enumerate(read_rows(path, Correction, _LAYOUT), 1):
+            if (number := each.question_id if each.id is None else each.id) is None:
+                raise DataError(f"{path.name}, data row {row}: there is no id. Give {_LAYOUT}.")
+            corrections[each.file, number] = each
+
+    def checked(question: Question) -> Question:
+        if (found := corrections.get((question.file.lower(), question.number))) is None:
+            return question
+        if found.label != question.published:
+            raise DataError(
+                f"{AUDIT} says that question {question.number} of {question.file} is labelled {found.label}, but it is "
+                f"labelled {question.published}. The audit is of another release: replace it, or move it away."
+            )
+        return replace(question, audit="wrong" if found.shows_an_error else "doubtful")
+
+    return list(map(checked, questions))
+
+
+def score(run: Run, suite: str, questions: Sequence[Question], why_no_gold: str) -> GradedResults:
+    # The harness would sample whole problems, and so spend the limit on few of them.
+    chosen = sample(questions, run.limit, run.seed)
+    notes = [_about_labels(chosen, any(each.audit for each in questions))]
+    if not any(each.gold for each in chosen):
+        absent = f"The arm gold_model is not available: {why_no_gold}."
+        if set(run.arms) == {"gold_model"}:
+            raise NoArm(absent)
+        notes.append(Figure(name="gold_model", value=None, text=absent))
+    results = measure(run, suite, [each.as_item() for each in chosen], shuffle=False)
+    return results.model_copy(update={"findings": (*results.findings, *notes)})
+
+
+def _about_labels(chosen: Sequence[Question], is_audited: bool) -> Figure:
+    counts = Counter(each.audit for each in chosen)
+    text = (
+        f"{AUDIT} corrects {counts['wrong']} of these labels. {counts['doubtful']} more are in doubt, and stand."
+        if is_audited
+        else f"No {AUDIT} beside the data lists these files, so the corrected labels are the published ones."
+    )
+    return Figure(name="corrected_labels", value=counts["wrong"], text=text)

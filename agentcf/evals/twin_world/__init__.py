@@ -2,7 +2,7 @@
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.measuring import measure, settings
-from agentcf.evals.results import Results
+from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import generate
 
@@ -16,5 +16,5 @@ def requested(run: Run, count: int) -> tuple[int, int, bool]:
     return run.limit or count, run.seed, bool(settings(run, development=0)["development"])
 
 
-def run(run: Run) -> Results:
+def run(run: Run) -> GradedResults:
     return measure(run, "twin-world", generate(*requested(run, 300)), shuffle=False)

@@ -28,7 +28,7 @@ class TuningReport(Record):
     after: Measures
 
 
-class Step(Record):
+class StepMeans(Record):
     """The means over one step's replies."""
 
     reward: float
@@ -39,11 +39,11 @@ class Step(Record):
     overturned: float
 
 
-def mean_step(steps: Sequence[Step]) -> Step:
-    return Step(**{name: fmean(getattr(step, name) for step in steps) for name in Step.model_fields})
+def mean_step(steps: Sequence[StepMeans]) -> StepMeans:
+    return StepMeans(**{name: fmean(getattr(step, name) for step in steps) for name in StepMeans.model_fields})
 
 
 class GrpoReport(Record):
     version: Literal[1] = 1
-    mean: Step
-    steps: tuple[Step, ...]
+    mean: StepMeans
+    steps: tuple[StepMeans, ...]

@@ -11,7 +11,7 @@ from trl import GRPOConfig, GRPOTrainer
 
 from agentcf.evolve.training import checkpoints, models
 from agentcf.evolve.training.examples import Turns
-from agentcf.evolve.training.figures import GrpoReport, Step, mean_step
+from agentcf.evolve.training.figures import GrpoReport, StepMeans, mean_step
 from agentcf.evolve.training.runs import Run
 from agentcf.evolve.training.settings import Grpo
 from agentcf.evolve.training.trials import Trial
@@ -48,7 +48,7 @@ def run_grpo(
     trainer = GRPOTrainer(model, rewards, config, train_dataset=dataset, processing_class=tokenizer)
     checkpoints.train(trainer, run, "GRPO")
     steps = [
-        Step(
+        StepMeans(
             reward=log["reward"],
             unequal_groups=1 - log["frac_reward_zero_std"],
             **{name: log[name] for name in _COUNTED},

@@ -14,7 +14,7 @@ from agentcf.report.figures import figure, span, value
 from agentcf.report.html import charts
 from agentcf.report.html.ranges import UNIT, bar
 from agentcf.report.html.rendering import clipped, render
-from agentcf.report.html.results import Arm, Lift, Outcome, Results, Said
+from agentcf.results import Accuracy, Arm, Attempt, Label, Response, Saved
 
 MOST_RESULTS = 20
 MOST_ROWS = 40
@@ -23,7 +23,7 @@ EXCHANGE_WIDTH = 800
 
 
 def evals_section(
-    results: Sequence[tuple[Path, Results]], pass_table: object, failures: int, notes: Sequence[str] = ()
+    results: Sequence[tuple[Path, Saved]], pass_table: object, failures: int, notes: Sequence[str] = ()
 ) -> Markup:
     """`results` are oldest first, and `failures` is the most that one of them lists.
 
@@ -34,18 +34,14 @@ def evals_section(
     return Markup(render("evals.html", suites=suites, pass_table=pass_table, notes=[*notes, *older], said=_said))
 
 
-def _suite(path: Path, results: Results, most: int) -> dict[str, Any]:
+def _suite(path: Path, results: Saved, most: int) -> dict[str, Any]:
     arms = dict(list(results.arms.items())[:MOST_ROWS])
-    paired = ({"tools": results.lift} if isinstance(results.lift, Lift) else {}) | results.lifts
-    lifts = dict(list(paired.items())[:MOST_ROWS]) or {
-        name: Lift(accuracy=arm.change, p_value=arm.p_value, interval=arm.change_interval)
-        for name, arm in arms.items()
-        if arm.change is not None and name != "zero_shot"
-    }
+    lifts = dict(list(results.lifts.items())[:MOST_ROWS])
     reach = max([0.05, *(abs(end) for each in lifts.values() for end in (each.accuracy, *(each.interval or ())))])
     curves = {name: arm.risk_coverage for name, arm in arms.items() if arm.risk_coverage}
     # The failures of the arms with tools are the ones that a user can mend.
-    failed = sorted((each for each in results.outcomes if each.grade != "right"), key=lambda o: o.arm == "llm_only")
+    failed = [each for each in results.outcomes if isinstance(each, Attempt) and each.grade != "right"]
+    failed.sort(key=lambda each: each.arm == "llm_only")
     events, fault = _events(path, results.trace, failed[:most])
     return {
         "file": path.name,
@@ -55,7 +51,7 @@ def _suite(path: Path, results: Results, most: int) -> dict[str, Any]:
             for name, arm in arms.items()
             if arm.accuracy is not None
         ],
-        "against": "llm_only" if paired else "the drafts",
+        "against": results.baseline or "llm_only",
         "lifts": [
             (name, each, bar(each.accuracy, interval=each.interval, marks={"no lift": 0}, axis=(-reach, reach)))
             for name, each in lifts.items()
@@ -88,14 +84,14 @@ def _metrics(arms: dict[str, Arm]) -> list[list[str]]:
 
 
 def _groups(arms: dict[str, Arm]) -> list[list[str]]:
-    def cell(group: Arm | None) -> str:
+    def cell(group: Accuracy | None) -> str:
         return "" if group is None or group.accuracy is None else f"{group.accuracy:.0%} of {group.n or 0:,}"
 
     names = list(dict.fromkeys(group for arm in arms.values() for group in arm.groups))
     return [["group", *arms], *([name, *(cell(arm.groups.get(name)) for arm in arms.values())] for name in names)]
 
 
-def _events(path: Path, trace: str | None, failed: Sequence[Outcome]) -> tuple[dict[str, tuple[str, str]], str]:
+def _events(path: Path, trace: str | None, failed: Sequence[Attempt]) -> tuple[dict[str, tuple[str, str]], str]:
     """The failures' exchanges by key, and why there are none. A moved trace is sought beside the results."""
     wanted = {key for each in failed for key in each.exchanges}
     if not (wanted and trace):
@@ -124,7 +120,7 @@ def _exchange(event: Event) -> tuple[str, str]:
     return first, second
 
 
-def _said(said: Said) -> str:
+def _said(said: Label | Response) -> str:
     parts = [
         said.verdict,
         None if said.value is None else figure(said.value),
