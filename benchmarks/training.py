@@ -16,7 +16,7 @@ from huggingface_hub import snapshot_download
 
 from agentcf.evals.evolve.sets import read_set
 from agentcf.evolve import Abstention, Proposal, Solver, compact
-from agentcf.evolve.proposal import BadProposal
+from agentcf.evolve.edits import BadProposal
 from agentcf.evolve.splits import split
 from agentcf.evolve.team import Team
 from agentcf.evolve.training import Grpo, Tuning, merge, read_examples, tune, write_examples

@@ -11,8 +11,9 @@ from agentcf.episodes.episode import Episode, load_episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
 from agentcf.episodes.replaying import replay
 from agentcf.evolve.cases import Case, Observation, option_named
+from agentcf.evolve.edits import BadProposal
 from agentcf.evolve.effects import TRUTH, Chances, Effect, EffectCheck, settings_of
-from agentcf.evolve.proposal import BadProposal, Proposal, Setting
+from agentcf.evolve.proposal import Proposal, Setting
 from agentcf.stats import wilson_interval
 from agentcf.tables.names import listed, shown
 

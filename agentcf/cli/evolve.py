@@ -67,8 +67,7 @@ def evolve(
     Example: agentcf evolve refunds.csv --bank refunds --rounds 3 --easy-to-hard
     """
     from agentcf.evolve import Bank, read_cases
-    from agentcf.evolve.evolving import held_out, retrieval_for
-    from agentcf.evolve.loop import Evolution, Plan
+    from agentcf.evolve.loop import Evolution, Plan, held_out, retrieval_for
     from agentcf.evolve.team import Team
     from agentcf.report.memory import describe_snapshot
     from agentcf.store import Store

@@ -49,11 +49,11 @@ def threshold(
     Example: agentcf threshold log.csv --score risk --outcome fraud --from 0.5 --to 0.7
     """
     from agentcf.experiments import replay_threshold, sweep_threshold
-    from agentcf.experiments.cells import read_cases
+    from agentcf.experiments.cells import read_log
     from agentcf.report.experiments import describe_redecision, describe_sweep, sweep_summary
 
     with working("Replaying"):
-        cases = read_cases(table, [score, outcome, id])
+        cases = read_log(table, [score, outcome, id])
         options: dict[str, Any] = {"positive": positive, "feedback": feedback, "observed": observed and observed.value}
         found: dict[str, Any] = {"version": 1, "from": old, "to": new}
         texts = []
@@ -152,14 +152,14 @@ def off_policy(
     Example: agentcf off-policy log.csv --policy small=0.2 --policy large=0.8
     """
     from agentcf.experiments import evaluate_policy
-    from agentcf.experiments.cells import read_cases, required_labels
+    from agentcf.experiments.cells import read_log, required_labels
     from agentcf.experiments.off_policy import RECORDED
     from agentcf.report.experiments import describe_policy
 
     if sum(map(bool, (uniform, policy, target))) != 1:
         raise QueryError("Name one target policy: --uniform, --policy ACTION[=P] or --target COL.")
     with working("Estimating"):
-        log = read_cases(table, [action, reward, propensity, target, *RECORDED, *(context or ())])
+        log = read_log(table, [action, reward, propensity, target, *RECORDED, *(context or ())])
         if uniform:
             actions = dict.fromkeys(required_labels(log, action))
             chances: dict[Any, float] = dict.fromkeys(actions, 1 / len(actions))

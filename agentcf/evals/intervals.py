@@ -2,11 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
 
 from agentcf import stats
 from agentcf.results import Share
+
+Summary = Callable[[Sequence[float], Sequence[Hashable]], Share]
+
+
+def where_known(summary: Summary, values: Iterable[float | None], problems: Iterable[Hashable]) -> Share | None:
+    """A summary of the values that are not None, if there are any."""
+    known = [(value, problem) for value, problem in zip(values, problems, strict=True) if value is not None]
+    return summary(*zip(*known, strict=True)) if known else None
 
 
 def share(values: Sequence[float], problems: Sequence[Hashable]) -> Share:

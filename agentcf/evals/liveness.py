@@ -10,7 +10,7 @@ from agentcf.evals.logged.pairs import open_store
 from agentcf.evals.suites import NoData, Run
 from agentcf.experiments.events import listed_events
 from agentcf.ledger import Audit, Ledger
-from agentcf.ledger.calibration import share
+from agentcf.ledger.calibration import ratio
 from agentcf.report.claims import describe_audit
 from agentcf.results import Figure, Results
 from agentcf.stats import wilson_interval
@@ -67,7 +67,7 @@ def _findings(audit: Audit) -> tuple[Figure, ...]:
     """What the pass table reads."""
     fired, events = audit.overall.fired, audit.overall.events
     counted = "in the list given" if audit.independent else "that the triggers noticed (--set events=FILE gives a list)"
-    per_day = share(audit.resolved, audit.active_days) or 0.0
+    per_day = ratio(audit.resolved, audit.active_days) or 0.0
     return (
         Figure(
             name="trigger_recall",

@@ -4,7 +4,7 @@ from agentcf.evolve.bank import Bank
 from agentcf.evolve.case_table import read_cases, read_unlabelled
 from agentcf.evolve.cases import Case, Labelled, Observation
 from agentcf.evolve.edits import Edit, apply_edits
-from agentcf.evolve.evolving import evolve
+from agentcf.evolve.loop import evolve
 from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.proposer import Proposer
 from agentcf.evolve.solver import Decision, Solver

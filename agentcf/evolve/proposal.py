@@ -6,8 +6,6 @@ from agentcf.evolve.cases import Case, Record
 from agentcf.evolve.edits import BadProposal, Edit, EditError, apply_edits
 from agentcf.tables.names import listed, shown
 
-__all__ = ["Abstention", "BadProposal", "Boundary", "CausalTest", "Proposal", "Setting", "check_proposal"]
-
 CausalTest = Literal["observe", "explain", "intervene"]
 Boundary = Literal["crossed", "not_crossed", "unresolved"]
 

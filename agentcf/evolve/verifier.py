@@ -10,9 +10,10 @@ from agentcf.evolve.cases import Case, Record, unlabelled
 from agentcf.evolve.context import supposition
 from agentcf.evolve.demonstrations import VERDICTS
 from agentcf.evolve.documents import Documents, Passage, Place
+from agentcf.evolve.edits import BadProposal
 from agentcf.evolve.effects import Effect, EffectCheck, computed_effect
 from agentcf.evolve.prompting import case_lines, client_for, evidence_lines, function_name, named, quoted
-from agentcf.evolve.proposal import BadProposal, Proposal, check_proposal
+from agentcf.evolve.proposal import Proposal, check_proposal
 from agentcf.llm.choosing import choose
 from agentcf.llm.client import LLM
 from agentcf.llm.errors import NoChoice, Refused

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat, JsonValue
 
 from agentcf.errors import DataError
-from agentcf.experiments.cells import Label, binary_outcomes, labels, measures, read_cases, required_labels, values
+from agentcf.experiments.cells import Label, binary_outcomes, labels, measures, read_log, required_labels, values
 from agentcf.language.record import Part
 from agentcf.tables.names import shown
 
@@ -47,7 +47,7 @@ def read_arms(
     `positive` names the outcome that is a success, if the outcomes are neither numbers nor known grades.
     """
     config = [config] if isinstance(config, str) else config
-    rows = read_cases(table, [arm, item, outcome, seed, *config])
+    rows = read_log(table, [arm, item, outcome, seed, *config])
     if arm:
         required_labels(rows, arm)
     names = rows.column(arm).texts() if arm else [rows.name] * rows.rows

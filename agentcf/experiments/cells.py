@@ -16,7 +16,7 @@ Label = int | float | str
 TIE = 0.5
 
 
-def read_cases(source: object, wanted: Sequence[str | None] | None) -> Table:
+def read_log(source: object, wanted: Sequence[str | None] | None) -> Table:
     """Any table, or a list of dicts."""
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         source = {key: [row.get(key) for row in source] for key in dict.fromkeys(key for row in source for key in row)}

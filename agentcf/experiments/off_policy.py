@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from agentcf.errors import DataError, QueryError
 from agentcf.estimates import check_level, estimated, ranged
 from agentcf.experiments import estimators
-from agentcf.experiments.cells import Label, insist, label, labels, measures, read_cases, required_labels, rows_of
+from agentcf.experiments.cells import Label, insist, label, labels, measures, read_log, required_labels, rows_of
 from agentcf.experiments.estimators import Numbers
 from agentcf.experiments.policies import Options, Policy, impossible, spread
 from agentcf.language.answer import Answer
@@ -77,7 +77,7 @@ def evaluate_policy(
         raise QueryError("The target must be a dict of actions' probabilities, a function or a column's name.")
     context = [context] if isinstance(context, str) else context
     wanted = [action, reward, propensity, *RECORDED, *context, *([target] if isinstance(target, str) else [])]
-    whole = read_cases(log, None if callable(target) or predict else wanted)
+    whole = read_log(log, None if callable(target) or predict else wanted)
     table = read_table(whole, wanted)
     rewards, chances = measures(table, reward), table.numbers(propensity)
     insist(table, reward, np.abs(rewards) < 1e100, "every row needs a finite reward: dropping rows biases the estimate")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agentcf.errors import QueryError
-from agentcf.experiments.cells import TIE, Label, binary_outcomes, label, read_cases, rows_of, values
+from agentcf.experiments.cells import TIE, Label, binary_outcomes, label, read_log, rows_of, values
 from agentcf.experiments.redecision import Log, Mask, Redecision, redecide
 from agentcf.tables import Table, read_table
 from agentcf.tables.grades import read_grades
@@ -31,7 +31,7 @@ def replay_rule(
     A rule takes a row, less its outcome, and predicts the outcome: as True or False, or as one of its values.
     None leaves the row out.
     """
-    whole = _with_versions(read_cases(table, None), outcome)
+    whole = _with_versions(read_log(table, None), outcome)
     cases = read_table(whole, [outcome, id] if id else [outcome])
     cases.column(outcome)
     names = list(whole.columns)

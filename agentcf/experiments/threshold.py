@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import QueryError
-from agentcf.experiments.cells import TIE, Label, binary_outcomes, read_cases
+from agentcf.experiments.cells import TIE, Label, binary_outcomes, read_log
 from agentcf.experiments.redecision import Log, Mask, Redecision, redecide
 from agentcf.language.answer import Answer, NextExperiment
 
@@ -132,7 +132,7 @@ def _read(
         raise QueryError("`feedback` doubts every outcome, and `observed` trusts those on one side. Give only one.")
     if score == outcome:
         raise QueryError("The score and the outcome are the same column. Name the forecast, and what then happened.")
-    table = read_cases(source, [score, outcome, id])
+    table = read_log(source, [score, outcome, id])
     scores, outcomes = table.numbers(score), binary_outcomes(table, outcome, positive)
     log = Log(table, outcome, score, id, ~np.isnan(scores), outcomes == TIE, np.isnan(outcomes))
     if observed:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Table, func, or_, select
 
 from agentcf.language.record import Part
-from agentcf.ledger.calibration import share
+from agentcf.ledger.calibration import ratio
 from agentcf.ledger.claim import LedgerError
 from agentcf.store.claim_tables import TriggerEntry, claims, decisions, resolutions, trigger_events
 from agentcf.store.store import Store, database_of
@@ -104,7 +104,7 @@ def audited(
         claims=made,
         checkable=checkable,
         resolved=resolved,
-        resolution_rate=share(resolved, checkable),
+        resolution_rate=ratio(resolved, checkable),
         decisions_changed=changed,
         active_days=len(active),
         days_resolved=len(active & days(resolutions)),
@@ -132,4 +132,4 @@ def _matched(events: list[Event], outcomes: list[tuple[Event, str]]) -> list[tup
 def _recall(outcomes: Iterable[str]) -> Recall:
     counts = Counter(outcomes)
     parts = {name: counts[name] for name in ("fired", "skipped", "faulted", "unseen")}
-    return Recall(events=counts.total(), recall=share(counts["fired"], counts.total()), **parts)
+    return Recall(events=counts.total(), recall=ratio(counts["fired"], counts.total()), **parts)

@@ -91,12 +91,12 @@ def _scores(rows: Sequence[Mapping[str, Any]]) -> Scores:
         claims=total["claims"],
         resolved=total["resolved"],
         **{name: _mean(total, name) for name in SCORES},
-        calibration_error=share(sum(map(abs, gaps.values())), total["brier_n"]),
+        calibration_error=ratio(sum(map(abs, gaps.values())), total["brier_n"]),
         intervals=total["intervals"],
-        coverage=share(total["covered"], total["intervals"]),
+        coverage=ratio(total["covered"], total["intervals"]),
         coverage_interval=wilson_interval(total["covered"], total["intervals"]) if total["intervals"] else None,
         certain=total["certain"],
-        held=share(total["held"], total["certain"]),
+        held=ratio(total["held"], total["certain"]),
     )
 
 
@@ -106,9 +106,9 @@ def _mean(total: Counter[str], name: str) -> MeanScore | None:
     )
     if not n:
         return None
-    skill = share(baseline - own, baseline)
-    return MeanScore(n=n, mean=every / n, compared=compared, baseline=share(baseline, compared), skill=skill)
+    skill = ratio(baseline - own, baseline)
+    return MeanScore(n=n, mean=every / n, compared=compared, baseline=ratio(baseline, compared), skill=skill)
 
 
-def share(part: float, whole: float) -> float | None:
+def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None

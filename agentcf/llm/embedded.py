@@ -14,8 +14,7 @@ from typing import Any
 import httpx2
 
 from agentcf.llm.errors import LLMError
-from agentcf.llm.exchange import Chat, Completion, Reply, Request
-from agentcf.llm.logprobs import TOP_TOKENS, first_tokens
+from agentcf.llm.exchange import TOP_TOKENS, Chat, Completion, Reply, Request, first_tokens
 from agentcf.llm.weights import ADAPTER, default_weights
 
 CONTEXT_TOKENS = 6144

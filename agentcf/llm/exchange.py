@@ -1,13 +1,17 @@
 """What is sent to a language model, what comes back, and what a provider must offer."""
 
 import json
+import math
 from collections.abc import Generator
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from agentcf.events import digest
 from agentcf.llm.weights import adapter_digest
+
+TOP_TOKENS = 20
+"""The most that OpenAI lists."""
 
 
 class Record(BaseModel):
@@ -106,3 +110,13 @@ class Provider(Protocol):
     def send(self, request: Request) -> Reply: ...
 
     async def send_async(self, request: Request) -> Reply: ...
+
+
+def first_tokens(logprobs: dict[str, Any] | None) -> dict[str, float] | None:
+    """From token probabilities as the Chat Completions protocol gives them."""
+    if not logprobs or not logprobs.get("content"):
+        return None
+    found: dict[str, float] = {}
+    for each in logprobs["content"][0].get("top_logprobs") or ():
+        found[each["token"]] = found.get(each["token"], 0.0) + math.exp(each["logprob"])
+    return found or None

@@ -14,9 +14,8 @@ from openai.types.chat import ChatCompletion
 from openai.types.chat.chat_completion import Choice
 
 from agentcf.llm.dialect import Arguments, Dialect
-from agentcf.llm.exchange import Chat, Reply, Request
+from agentcf.llm.exchange import TOP_TOKENS, Chat, Reply, Request, first_tokens
 from agentcf.llm.failures import explained, failure_in_body, malformed
-from agentcf.llm.logprobs import TOP_TOKENS, first_tokens
 from agentcf.llm.schemas import reply_schema
 
 _THOUGHTS = re.compile(r"\s*<(think|thinking|thought)>.*?(</\1>|\Z)\s*|(?!\s*[{\[]).*?</think>\s*", re.DOTALL)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from agentcf.evolve.training.figures import GrpoReport, StepMeans, TuningReport, mean_step
+from agentcf.evolve.training.runs import GrpoReport, StepMeans, TuningReport, mean_step
 from agentcf.report.figures import columns
 
 MOST_ROWS = 10

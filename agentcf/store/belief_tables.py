@@ -6,11 +6,10 @@ Decisions, attributions and outcomes are the log, and only grow. Evidence and st
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Table, Text
 from typing_extensions import TypedDict
 
 from agentcf.store import records
-from agentcf.store.columns import JsonText, Moment, metadata
+from agentcf.store.columns import table_of
 from agentcf.store.records import Count, Json, Name, Record
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -96,83 +95,16 @@ class Evidence(Record):
     rate: Share
 
 
-beliefs = Table(
-    "agentcf_beliefs",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("statement", Text, nullable=False),
-    Column("negation", Text),
-    Column("tags", JSON, nullable=False),
-    Column("retired", Boolean, nullable=False),
-    Column("edition", BigInteger, nullable=False),
-    Column("prior", Double, nullable=False),
-    Column("focused", Double, nullable=False),
-    Column("support", Double, nullable=False),
-    Column("against", Double, nullable=False),
-    Index("agentcf_beliefs_by_edition", "edition"),
-)
+beliefs = table_of(BeliefEntry, "beliefs", by_edition=["edition"])
+decisions = table_of(DecisionEntry, "decisions", by_time=["time"])
+attributions = table_of(Attribution, "attributions", ["decision", "number"])
+outcomes = table_of(Outcome, "outcomes", ["decision", "number"], by_position=["position"])
+evidence = table_of(Evidence, "evidence", ["belief", "decision", "part"], by_decision=["decision"])
 
-decisions = Table(
-    "agentcf_decisions",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("time", Moment, nullable=False),
-    Column("action", JsonText, nullable=False),
-    Column("context", JsonText, nullable=False),
-    Column("reasoning", Text, nullable=False),
-    Column("consulted", JSON, nullable=False),
-    Column("episode", Text),
-    Index("agentcf_decisions_by_time", "time"),
-)
-
-attributions = Table(
-    "agentcf_attributions",
-    metadata,
-    Column("decision", Text, primary_key=True),
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("time", Moment, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("part", Text),
-    Column("explains", Text),
-    Column("weights", JSON, nullable=False),
-    Column("details", JSON, nullable=False),
-    Column("warning", Text, nullable=False),
-)
-
-outcomes = Table(
-    "agentcf_outcomes",
-    metadata,
-    Column("decision", Text, primary_key=True),
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("time", Moment, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("part", Text),
-    Column("note", Text, nullable=False),
-    Column("key", Text),
-    Column("rate", Double, nullable=False),
-    Column("position", BigInteger, nullable=False),
-    Index("agentcf_outcomes_by_position", "position"),
-)
-
-evidence = Table(
-    "agentcf_evidence",
-    metadata,
-    Column("belief", Text, primary_key=True),
-    Column("decision", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("position", BigInteger, nullable=False),
-    Column("time", Moment, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("weight", Double, nullable=False),
-    Column("rate", Double, nullable=False),
-    Index("agentcf_evidence_by_decision", "decision"),
-)
-
-KINDS: dict[str, tuple[Table, type[Record]]] = {
-    "belief": (beliefs, BeliefEntry),
-    "decision": (decisions, DecisionEntry),
-    "attribution": (attributions, Attribution),
-    "outcome": (outcomes, Outcome),
-    "evidence": (evidence, Evidence),
+KINDS = {
+    "belief": beliefs,
+    "decision": decisions,
+    "attribution": attributions,
+    "outcome": outcomes,
+    "evidence": evidence,
 }

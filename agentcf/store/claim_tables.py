@@ -3,11 +3,10 @@
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Index, Table, Text
 
 from agentcf.language.answer import Status
 from agentcf.store import records
-from agentcf.store.columns import Moment, metadata
+from agentcf.store.columns import table_of
 from agentcf.store.records import Count, Name, Record
 
 Route = Literal["replay", "experiment", "model", "llm", "abstain"]
@@ -69,10 +68,10 @@ class ResolutionEntry(Record):
     method: Name
     low: float | None = None
     high: float | None = None
+    chance: float | None = None
     covered: bool | None = None
     held: bool | None = None
     supports: bool | None = None
-    chance: float | None = None
     decile: Count | None = None
     brier: float | None = None
     log: float | None = None
@@ -119,82 +118,18 @@ class EdgeEntry(Record):
 
 SCORES = ("brier", "log", "crps", "interval_score")
 
-claims = Table(
-    "agentcf_claims",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("created", Moment, nullable=False),
-    Column("trigger", Text, nullable=False),
-    Column("query", Text, nullable=False),
-    Column("rung", BigInteger),
-    Column("route", Text, nullable=False),
-    Column("identifiability", Text, nullable=False),
-    Column("method", Text),
-    Column("assumptions", JSON, nullable=False),
-    Column("kind", Text, nullable=False),
-    *(Column(name, Double) for name in ("estimate", "low", "high", "at_least", "at_most", "error", "sample", "spread")),
-    Column("trials", BigInteger),
-    Column("baseline", Double),
-    Column("pipeline", Text),
-    Column("edges", JSON, nullable=False),
-    Column("episode", Text),
-    Column("experiment", Text),
-    Column("predicts", Text),
-    Column("registered", Moment),
-    Index("agentcf_claims_by_time", "created"),
-    Index("agentcf_claims_by_pipeline", "pipeline", "created"),
-    Index("agentcf_claims_by_experiment", "experiment"),
+claims = table_of(
+    ClaimEntry, "claims", by_time=["created"], by_pipeline=["pipeline", "created"], by_experiment=["experiment"]
 )
+resolutions = table_of(ResolutionEntry, "resolutions", ["claim"], extends=claims)
+decisions = table_of(DecisionEntry, "claim_decisions", ["claim"], extends=claims)
+trigger_events = table_of(TriggerEntry, "trigger_events", by_time=["created"])
+edges = table_of(EdgeEntry, "edges")
 
-resolutions = Table(
-    "agentcf_resolutions",
-    metadata,
-    Column("claim", Text, ForeignKey(claims.c.id), primary_key=True),
-    Column("created", Moment, nullable=False),
-    Column("observed", Double, nullable=False),
-    Column("trials", BigInteger),
-    Column("error", Double),
-    Column("method", Text, nullable=False),
-    *(Column(name, Double) for name in ("low", "high", "chance")),
-    *(Column(name, Boolean) for name in ("covered", "held", "supports")),
-    Column("decile", BigInteger),
-    *(Column(whose + name, Double) for whose in ("", "baseline_") for name in SCORES),
-)
-
-decisions = Table(
-    "agentcf_claim_decisions",
-    metadata,
-    Column("claim", Text, ForeignKey(claims.c.id), primary_key=True),
-    Column("created", Moment, nullable=False),
-    Column("note", Text, nullable=False),
-)
-
-trigger_events = Table(
-    "agentcf_trigger_events",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("created", Moment, nullable=False),
-    Column("trigger", Text, nullable=False),
-    Column("key", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("reason", Text),
-    Column("claim", Text),
-    Column("cost", BigInteger, nullable=False),
-    Index("agentcf_trigger_events_by_time", "created"),
-)
-
-edges = Table(
-    "agentcf_edges",
-    metadata,
-    Column("id", Text, primary_key=True),
-    *(Column(name, Text, nullable=False) for name in ("pipeline", "cause", "effect", "source", "reason")),
-    Column("created", Moment, nullable=False),
-)
-
-KINDS: dict[str, tuple[Table, type[Record]]] = {
-    "claim": (claims, ClaimEntry),
-    "resolution": (resolutions, ResolutionEntry),
-    "claim_decision": (decisions, DecisionEntry),
-    "trigger_event": (trigger_events, TriggerEntry),
-    "edge": (edges, EdgeEntry),
+KINDS = {
+    "claim": claims,
+    "resolution": resolutions,
+    "claim_decision": decisions,
+    "trigger_event": trigger_events,
+    "edge": edges,
 }

@@ -1,10 +1,27 @@
-"""What every table is built from."""
+"""A table is declared once, as the record of its rows. Its columns follow from that record's fields."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from sqlalchemy import DateTime, Dialect, MetaData, Text, TypeDecorator
+from pydantic import AwareDatetime, BaseModel, JsonValue
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 from agentcf.store.errors import StoreError
 
@@ -39,3 +56,45 @@ class JsonText(TypeDecorator[Any]):
 
 
 metadata = MetaData()
+_COLUMN_TYPES: dict[Any, Any] = {
+    str: Text,
+    int: BigInteger,
+    float: Double,
+    bool: Boolean,
+    AwareDatetime: Moment,
+    list: JSON,
+    dict: JSON,
+    JsonValue: JsonText,
+}
+
+
+def table_of(
+    record: type[BaseModel],
+    name: str,
+    key: Sequence[str] = ("id",),
+    *,
+    extends: Table | None = None,
+    as_text: Sequence[str] = (),
+    **indexes: Sequence[str],
+) -> Table:
+    """If it `extends` a table, its key is that table's `id`. The fields in `as_text` are kept as `JsonText`."""
+    columns = [
+        Column(
+            field,
+            JsonText if field in as_text else _column_type(info.annotation),
+            *([ForeignKey(extends.c.id)] if extends is not None and field in key else []),
+            primary_key=field in key,
+            nullable=field not in as_text and NoneType in get_args(info.annotation),
+            autoincrement=False,
+        )
+        for field, info in record.model_fields.items()
+    ]
+    named = (Index(f"agentcf_{name}_{suffix}", *fields) for suffix, fields in indexes.items())
+    return Table(f"agentcf_{name}", metadata, *columns, *named, info={"record": record})
+
+
+def _column_type(annotation: Any) -> Any:
+    origin = get_origin(annotation)
+    if origin in (Annotated, Union, UnionType):
+        return _column_type(get_args(annotation)[0])
+    return _COLUMN_TYPES[type(get_args(annotation)[0]) if origin is Literal else origin or annotation]

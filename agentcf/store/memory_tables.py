@@ -3,9 +3,8 @@
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import BigInteger, Column, Table, Text
 
-from agentcf.store.columns import JsonText, Moment, metadata
+from agentcf.store.columns import table_of
 from agentcf.store.records import Count, JsonObject, Name, Record
 
 Effect = Literal["corrected", "harmed", "unchanged"]
@@ -43,40 +42,8 @@ class VectorRow(Record):
     """Little-endian float16, in Base64."""
 
 
-snapshots = Table(
-    "agentcf_memory_snapshots",
-    metadata,
-    Column("bank", Text, primary_key=True),
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("created", Moment, nullable=False),
-    Column("content", JsonText, nullable=False),
-)
+snapshots = table_of(SnapshotRow, "memory_snapshots", ["bank", "number"], as_text=["content"])
+memories = table_of(MemoryRow, "memories", ["bank", "id"], as_text=["content", "trials"])
+vectors = table_of(VectorRow, "memory_vectors", ["bank", "retriever", "memory"])
 
-memories = Table(
-    "agentcf_memories",
-    metadata,
-    Column("bank", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("added", BigInteger, nullable=False),
-    Column("retired", BigInteger),
-    Column("source", Text, nullable=False),
-    Column("source_group", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("content", JsonText, nullable=False),
-    Column("trials", JsonText, nullable=False),
-)
-
-vectors = Table(
-    "agentcf_memory_vectors",
-    metadata,
-    Column("bank", Text, primary_key=True),
-    Column("retriever", Text, primary_key=True),
-    Column("memory", Text, primary_key=True),
-    Column("vector", Text, nullable=False),
-)
-
-KINDS: dict[str, tuple[Table, type[Record]]] = {
-    "memory_snapshot": (snapshots, SnapshotRow),
-    "memory": (memories, MemoryRow),
-    "memory_vector": (vectors, VectorRow),
-}
+KINDS = {"memory_snapshot": snapshots, "memory": memories, "memory_vector": vectors}

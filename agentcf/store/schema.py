@@ -1,68 +1,24 @@
-"""The tables as they are today. A change here needs a migration, and a test holds the two together."""
-
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Table, Text
+"""The tables as they are today. A change here, or to a row's record, needs a migration, which a test checks."""
 
 from agentcf.store import belief_tables, claim_tables, memory_tables
-from agentcf.store.columns import JsonText, Moment, metadata
-from agentcf.store.records import BudgetEntry, CheckpointEntry, EpisodeEntry, ExperimentEntry, Record
+from agentcf.store.columns import table_of
+from agentcf.store.records import BudgetEntry, CheckpointEntry, EpisodeEntry, ExperimentEntry
 
 REVISION = "0004"
 VERSION_TABLE = "agentcf_version"
 
-episodes = Table(
-    "agentcf_episodes",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("pipeline", Text, nullable=False),
-    Column("path", Text),
-    Column("started", Moment, nullable=False),
-    Column("status", Text, nullable=False),
-    Column("score", Double),
-    Column("seed", JsonText, nullable=False),
-    Column("code", Text),
-    Column("config", JSON, nullable=False),
-    Column("calls", BigInteger, nullable=False),
-    Column("seconds", Double),
-    Column("parent", Text),
-    Index("agentcf_episodes_by_time", "started"),
-    Index("agentcf_episodes_by_pipeline", "pipeline", "started"),
+episodes = table_of(
+    EpisodeEntry, "episodes", as_text=["seed"], by_time=["started"], by_pipeline=["pipeline", "started"]
 )
+experiments = table_of(ExperimentEntry, "experiments", by_name=["name", "created"])
+budgets = table_of(BudgetEntry, "budgets", ["name"])
+checkpoints = table_of(CheckpointEntry, "checkpoints", ["batch", "job"])
 
-experiments = Table(
-    "agentcf_experiments",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("created", Moment, nullable=False),
-    Column("tier", Text, nullable=False),
-    Column("a", JSON, nullable=False),
-    Column("b", JSON, nullable=False),
-    Column("comparison", JSON, nullable=False),
-    Index("agentcf_experiments_by_name", "name", "created"),
-)
-
-budgets = Table(
-    "agentcf_budgets",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("allowed", BigInteger, nullable=False),
-    Column("reserved", BigInteger, nullable=False),
-    Column("spent", BigInteger, nullable=False),
-)
-
-checkpoints = Table(
-    "agentcf_checkpoints",
-    metadata,
-    Column("batch", Text, primary_key=True),
-    Column("job", Text, primary_key=True),
-    Column("result", JsonText, nullable=False),
-)
-
-KINDS: dict[str, tuple[Table, type[Record]]] = {
-    "episode": (episodes, EpisodeEntry),
-    "experiment": (experiments, ExperimentEntry),
-    "budget": (budgets, BudgetEntry),
-    "checkpoint": (checkpoints, CheckpointEntry),
+KINDS = {
+    "episode": episodes,
+    "experiment": experiments,
+    "budget": budgets,
+    "checkpoint": checkpoints,
     **claim_tables.KINDS,
     **belief_tables.KINDS,
     **memory_tables.KINDS,

@@ -32,11 +32,11 @@ def export_rows(database: Database, path: Path) -> dict[str, int]:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder, database.reading() as connection:
             draft = Path(folder, "export")
             draft.touch(mode=0o600)
-            total = sum(connection.scalar(select(func.count()).select_from(each)) or 0 for each, _ in KINDS.values())
+            total = sum(connection.scalar(select(func.count()).select_from(each)) or 0 for each in KINDS.values())
             with draft.open("w", encoding="utf-8", newline="\n") as file:
                 if not total:
                     file.write(json.dumps(_NO_ROWS) + "\n")
-                for kind, (table, _) in KINDS.items():
+                for kind, table in KINDS.items():
                     rows = select(table).order_by(*table.primary_key.columns).execution_options(yield_per=100)
                     for row in connection.execute(rows).mappings():
                         counts[kind] += 1
@@ -59,7 +59,7 @@ def import_rows(database: Database, path: Path) -> dict[str, int]:
 
 def _add(connection: Connection, place: str, kind: str, record: Record) -> bool:
     """False if the store has this very row."""
-    table, row = KINDS[kind][0], dict(record)
+    table, row = KINDS[kind], dict(record)
     keys = table.primary_key.columns
     held = connection.execute(select(table).where(*(key == row[key.name] for key in keys))).mappings().first()
     if held is None:
@@ -122,5 +122,5 @@ def _row(found: Any, place: str) -> tuple[str, Record]:
         case {"version": version, "kind": str(kind), "row": dict(row)}:
             if version != VERSION or kind not in KINDS:
                 raise DataError(f"{place} has an unknown `version` or `kind`. Upgrade agentcf; nothing was imported.")
-            return kind, checked(KINDS[kind][1], row, place)
+            return kind, checked(KINDS[kind].info["record"], row, place)
     raise DataError(f"{place} is not an object with `version`, `kind` and `row`. {_FIX}")

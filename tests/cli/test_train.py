@@ -10,7 +10,7 @@ from agentcf.cli import app, train
 from agentcf.errors import AgentCFError
 from agentcf.evolve.team import Team
 from agentcf.evolve.training import Grpo, Tuning, read_examples, write_examples
-from agentcf.evolve.training.figures import GrpoReport, Measures, StepMeans, TuningReport, mean_step
+from agentcf.evolve.training.runs import GrpoReport, Measures, StepMeans, TuningReport, mean_step
 from agentcf.report.training import describe_grpo
 
 

@@ -154,7 +154,7 @@ def _import_rows(path):
     store = _store(path.parent)
     store.import_from(path)
     with database_of(store).writing() as connection:
-        for table, _ in reversed(KINDS.values()):
+        for table in reversed(KINDS.values()):
             connection.execute(table.select()).all()
             connection.execute(table.delete())
 

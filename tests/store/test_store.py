@@ -17,6 +17,7 @@ from agentcf import DataError
 from agentcf.cli import app
 from agentcf.experiments import Arm, Comparison, Trial, compare
 from agentcf.store import BudgetSpent, EpisodeEntry, Store, StoreError, migrations, schema
+from agentcf.store.columns import metadata
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 AWKWARD = "'); drop table agentcf_episodes; -- %s :x \\ é😀\x1b[2J"
@@ -44,7 +45,7 @@ def test_the_migrations_build_exactly_the_declared_tables(store):
     assert ScriptDirectory(migrations.__path__[0]).get_heads() == [schema.REVISION]
     with store._database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        assert compare_metadata(context, schema.metadata) == []
+        assert compare_metadata(context, metadata) == []
 
 
 def test_a_store_from_a_later_version_is_refused(store, location):

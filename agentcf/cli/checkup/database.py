@@ -43,7 +43,7 @@ def _check_content(url: URL) -> Check:
         is_scanned = database.is_sqlite and os.path.getsize(name) <= LARGEST_SCANNED
         if is_scanned and connection.exec_driver_sql("pragma quick_check(1)").scalar() != "ok":
             return Check(NAME, "broken", f"{name} is damaged.", RESTORE)
-        missing = {table.name for table, _ in KINDS.values()} - set(inspect(connection).get_table_names())
+        missing = {table.name for table in KINDS.values()} - set(inspect(connection).get_table_names())
     if revision is None and len(missing) == len(KINDS):
         return Check(NAME, "ok", f"{name} can be reached, and has no tables of agentcf's yet. First use creates them.")
     if revision is None:

@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import pstdev
 from typing import Any
 
-from agentcf.evals.intervals import loss, mean, share
+from agentcf.evals.intervals import Summary, loss, mean, share, where_known
 from agentcf.evals.logged.forecasts import Abstention, Forecast
 from agentcf.evals.logged.pairs import Pair
 from agentcf.evals.suites import Run
@@ -136,28 +136,23 @@ def _groups(predictions: Sequence[Prediction]) -> dict[str, Scores]:
 
 
 def _scores(predictions: Sequence[Prediction]) -> Scores:
-    direction = _average(share, predictions, lambda each: each.direction)
+    def over(summary: Summary, score: str) -> Share | None:
+        """The forecasts that one experiment resolved are one cluster."""
+        values = (getattr(each, score) for each in predictions)
+        return where_known(summary, values, (each.experiment for each in predictions))
+
+    direction = over(share, "direction")
     assert direction and direction.interval
     return Scores(
         n=len(predictions),
         answered=sum(each.point is not None for each in predictions),
         accuracy=direction.value,
         interval=direction.interval,
-        error=_average(loss, predictions, lambda each: each.error),
-        crps=_average(loss, predictions, lambda each: each.crps),
-        interval_score=_average(loss, predictions, lambda each: each.interval_score),
-        coverage=_average(share, predictions, lambda each: each.covered),
+        error=over(loss, "error"),
+        crps=over(loss, "crps"),
+        interval_score=over(loss, "interval_score"),
+        coverage=over(share, "covered"),
     )
-
-
-def _average(
-    method: Callable[[list[float], list[str]], Share],
-    predictions: Sequence[Prediction],
-    measure: Callable[[Prediction], float | None],
-) -> Share | None:
-    """The forecasts that one experiment resolved are one cluster."""
-    known = [(value, each.experiment) for each in predictions if (value := measure(each)) is not None]
-    return method([value for value, _ in known], [cluster for _, cluster in known]) if known else None
 
 
 def _findings(arms: Mapping[str, Sequence[Prediction]]) -> list[Figure]:
@@ -177,7 +172,7 @@ def _findings(arms: Mapping[str, Sequence[Prediction]]) -> list[Figure]:
 def _gain(ours: Sequence[Prediction], baseline: Sequence[Prediction]) -> Share | None:
     theirs = {each.id: each.crps for each in baseline if each.crps is not None}
     gains = {each.id: theirs[each.id] - each.crps for each in ours if each.id in theirs and each.crps is not None}
-    return _average(mean, ours, lambda each: gains.get(each.id))
+    return where_known(mean, (gains.get(each.id) for each in ours), (each.experiment for each in ours))
 
 
 def _finding(name: str, found: Share | None, what: str, percent: bool = False) -> Figure:

@@ -1,4 +1,4 @@
-"""An arm's outcomes, summed up."""
+"""An arm's graded attempts, summed up."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import groupby
 from statistics import fmean, median
 
 from agentcf import stats
-from agentcf.evals.intervals import bounded_mean, change, gap, loss, share
+from agentcf.evals.intervals import Summary, bounded_mean, change, gap, loss, share, where_known
 from agentcf.evals.items import Item
 from agentcf.evals.metrics import scores
 from agentcf.evals.metrics.gold import unchanged_value
@@ -16,7 +16,6 @@ from agentcf.results import Attempt, Lift, Response, Share
 
 BINS = 10
 Graded = Sequence[tuple[Item, Attempt]]
-Summary = Callable[[Sequence[float], Sequence[Hashable]], Share]
 _unit_mean = partial(bounded_mean, within=(0.0, 1.0))
 
 
@@ -38,9 +37,7 @@ def tally(graded: Graded) -> Metrics:
 
 
 def arm_metrics(graded: Graded) -> ArmMetrics:
-    def over(summary: Summary, values: Iterable[float | None]) -> Share | None:
-        known = [(each, item.cluster) for each, (item, _) in zip(values, graded, strict=True) if each is not None]
-        return summary(*zip(*known, strict=True)) if known else None
+    over = partial(where_known, problems=[item.cluster for item, _ in graded])
 
     def scored(summary: Summary, score: Callable[[Item, Response], float | None]) -> Share | None:
         return over(summary, (score(item, outcome.response) for item, outcome in graded))

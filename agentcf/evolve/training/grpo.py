@@ -11,16 +11,15 @@ from trl import GRPOConfig, GRPOTrainer
 
 from agentcf.evolve.training import checkpoints, models
 from agentcf.evolve.training.examples import Turns
-from agentcf.evolve.training.figures import GrpoReport, StepMeans, mean_step
-from agentcf.evolve.training.runs import Run
+from agentcf.evolve.training.rewards import Rewarded
+from agentcf.evolve.training.runs import GrpoReport, Run, StepMeans, mean_step
 from agentcf.evolve.training.settings import Grpo
-from agentcf.evolve.training.trials import Trial
 
 _COUNTED = ("executable", "corrected", "overturned")
 
 
 def run_grpo(
-    run: Run, adapter: Path, prompts: Sequence[Turns], attempt: Callable[[int, str], Trial], settings: Grpo
+    run: Run, adapter: Path, prompts: Sequence[Turns], attempt: Callable[[int, str], Rewarded], settings: Grpo
 ) -> GrpoReport:
     """Each prompt is used once, in order. `attempt` is given a prompt's place and a reply to it."""
 

@@ -1,19 +1,21 @@
-"""The folder of one training run: what it was started with, what it has measured, and its adapter."""
+"""The folder of one training run: what it was started with, its adapter, and each stage's report."""
 
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from agentcf.errors import AgentCFError, DataError
+from agentcf.evolve.cases import Record
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 _RECORD, _PARTIAL, _LOCK = "run.json", "run.partial", "run.lock"
@@ -113,3 +115,45 @@ def _resumed(folder: Path, inputs: dict[str, JsonValue]) -> _Record:
                 f"{json.dumps(value)}. Give the same to resume it, or name a new folder."
             )
     return record
+
+
+class Measures(Record):
+    """A model on held-out examples."""
+
+    loss: float
+    """The mean cross-entropy of the replies' tokens."""
+    cases: int
+    executable: float
+    """The share of cases for which it writes, with no grammar, a proposal that code can apply."""
+    abstained: float
+
+
+class TuningReport(Record):
+    version: Literal[1] = 1
+    trained_on: int
+    held_out: int
+    trainable_parameters: int
+    steps: int
+    before: Measures
+    after: Measures
+
+
+class StepMeans(Record):
+    """The means over one step's replies."""
+
+    reward: float
+    unequal_groups: float
+    """The share of groups whose rewards differ. Only those teach anything."""
+    executable: float
+    corrected: float
+    overturned: float
+
+
+def mean_step(steps: Sequence[StepMeans]) -> StepMeans:
+    return StepMeans(**{name: fmean(getattr(step, name) for step in steps) for name in StepMeans.model_fields})
+
+
+class GrpoReport(Record):
+    version: Literal[1] = 1
+    mean: StepMeans
+    steps: tuple[StepMeans, ...]

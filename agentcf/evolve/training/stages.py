@@ -12,10 +12,16 @@ from agentcf.evolve.cases import Labelled
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.team import SolverLike, Team, VerifierLike
 from agentcf.evolve.training.examples import Example, hold_out, paired, prompt_for, require_all
-from agentcf.evolve.training.figures import GrpoReport, TuningReport
-from agentcf.evolve.training.runs import ADAPTER_WEIGHTS, open_run, prepare_torch, read_adapter
+from agentcf.evolve.training.rewards import try_reply
+from agentcf.evolve.training.runs import (
+    ADAPTER_WEIGHTS,
+    GrpoReport,
+    TuningReport,
+    open_run,
+    prepare_torch,
+    read_adapter,
+)
 from agentcf.evolve.training.settings import Grpo, Tuning
-from agentcf.evolve.training.trials import try_reply
 
 
 def tune(examples: Sequence[Example], output: str | Path, settings: Tuning | None = None) -> TuningReport:

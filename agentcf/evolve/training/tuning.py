@@ -10,11 +10,11 @@ from trl import SFTConfig, SFTTrainer
 
 from agentcf.errors import AgentCFError
 from agentcf.evolve import compact
-from agentcf.evolve.proposal import Abstention, BadProposal, Proposal
+from agentcf.evolve.edits import BadProposal
+from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.training import checkpoints, models
 from agentcf.evolve.training.examples import Example
-from agentcf.evolve.training.figures import Measures, TuningReport
-from agentcf.evolve.training.runs import Run
+from agentcf.evolve.training.runs import Measures, Run, TuningReport
 from agentcf.evolve.training.settings import Tuning
 
 

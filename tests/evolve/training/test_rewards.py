@@ -6,9 +6,8 @@ from training_cases import decision, refund, reply, solver, verifier
 from agentcf.errors import DataError
 from agentcf.evolve.team import Team
 from agentcf.evolve.training import Grpo, reward
-from agentcf.evolve.training.rewards import ABSTAINED, UNEXECUTABLE
+from agentcf.evolve.training.rewards import ABSTAINED, UNEXECUTABLE, try_reply
 from agentcf.evolve.training.stages import schedule
-from agentcf.evolve.training.trials import try_reply
 
 RIGHT, WRONG = (0.5, 0.6, 0.8, 1.0), (0.0, 0.2, 0.49)
 

@@ -7,7 +7,7 @@ import pytest
 from training_cases import example, refund, solver, verifier
 
 from agentcf.evolve.training import Grpo, Tuning, reinforce, stages, tune
-from agentcf.evolve.training.trials import Trial
+from agentcf.evolve.training.rewards import Rewarded
 from agentcf.llm.conversion import read_tensors
 
 pytestmark = pytest.mark.live
@@ -63,7 +63,7 @@ def test_resumed_grpo_ends_where_an_unbroken_run_does(tmp_path, settings, monkey
     tune(EXAMPLES, tmp_path / "tuned", settings)
     before = weights(tmp_path / "tuned")
     # This model writes only noise, so its replies are told apart by their length.
-    monkeypatch.setattr(stages, "try_reply", lambda team, labelled, draft, reply: Trial(len(reply) / 100))
+    monkeypatch.setattr(stages, "try_reply", lambda team, labelled, draft, reply: Rewarded(len(reply) / 100))
 
     def train(folder):
         cases, grpo = [refund(12), refund(41)], Grpo(steps=4, group=3, batch=2, learning_rate=0.01, max_tokens=4)
