@@ -4,25 +4,20 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from agentcf.tables.columns import factorise, from_numbers
-from agentcf.tables.table import Column
+from agentcf.tables.table import Column, factorise, from_numbers
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection as Database
-
-__all__ = ["Database", "fetch_cells", "fetch_numbers", "fetch_texts", "one_row", "session"]
+Database = duckdb.DuckDBPyConnection
 
 
 @contextmanager
-def session() -> Iterator[tuple["Database", Path]]:
+def session() -> Iterator[tuple[Database, Path]]:
     """A connection, and where to put the file. DuckDB would take the user's own path for a pattern or an address."""
-    import duckdb
-
     with tempfile.TemporaryDirectory(prefix="agentcf-") as folder:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
@@ -35,21 +30,21 @@ def session() -> Iterator[tuple["Database", Path]]:
             yield database, Path(folder, "table")
 
 
-def one_row(database: "Database", query: str, *parameters: object) -> tuple[Any, ...]:
+def one_row(database: Database, query: str, *parameters: object) -> tuple[Any, ...]:
     return database.execute(query, parameters).fetchone() or ()
 
 
-def fetch_numbers(database: "Database", expression: str, place: str) -> Column:
+def fetch_numbers(database: Database, expression: str, place: str) -> Column:
     """A numeric expression over the table `cells`."""
     fetched = database.execute(f"select coalesce({expression}, 'nan') as x from cells").fetchnumpy()
     return from_numbers(np.asarray(fetched["x"]), place)
 
 
-def fetch_cells(database: "Database", expression: str) -> NDArray[Any]:
+def fetch_cells(database: Database, expression: str) -> NDArray[Any]:
     """A text expression over the table `cells`, row by row."""
     return np.asarray(database.execute(f"select coalesce({expression}, '') as x from cells").fetchnumpy()["x"])
 
 
-def fetch_texts(database: "Database", expression: str) -> tuple[list[str], NDArray[np.int32]]:
+def fetch_texts(database: Database, expression: str) -> tuple[list[str], NDArray[np.int32]]:
     """A text expression over the table `cells`, as distinct texts and codes."""
     return factorise(fetch_cells(database, expression).tolist())

@@ -1,37 +1,40 @@
-"""CSV and TSV files. DuckDB reads the rows under the header as text; nothing is skipped on an error."""
+"""CSV and TSV files. DuckDB finds the separator, and reads the rows under the header as text.
+
+It is not left to guess the rest: it would skip the rows above a malformed one as notes, and read `3.10` as 3.1.
+"""
 
 import csv
 import itertools
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+import duckdb
 
 from agentcf.errors import DataError
-from agentcf.tables.columns import from_written
-from agentcf.tables.database import fetch_cells, fetch_numbers, fetch_texts, one_row, session
-from agentcf.tables.layout import MAX_ROW_BYTES, Layout, find_layout, rows_of
+from agentcf.tables.database import Database, fetch_cells, fetch_numbers, fetch_texts, one_row
+from agentcf.tables.header import MAX_ROW_BYTES, SAMPLE_ROWS, Layout, find_layout, rows_of
 from agentcf.tables.names import locate, shown
 from agentcf.tables.numerals import SHORTEST, plain_pattern
-from agentcf.tables.summaries import drop_summaries
-from agentcf.tables.table import Column, Table
+from agentcf.tables.table import Column, Table, from_written
+from agentcf.tables.totals import drop_totals
 
-if TYPE_CHECKING:
-    from agentcf.tables.database import Database
-
+_SAMPLE_CHARACTERS = 50_000
 _SPARE = 3
 """Separators that a row may have past the header's last."""
 _LAST = "\x1eend"
 """A row added to the copy. DuckDB drops whatever follows an unclosed quote, and then this is missing."""
 
 
-def read_delimited(path: Path, wanted: Sequence[str] | None) -> Table:
+def read_delimited(path: Path, wanted: Sequence[str] | None, database: Database, copy: Path) -> Table:
     name = path.name
-    with path.open(encoding="utf-8-sig") as file, session() as (database, copy):
+    with path.open(encoding="utf-8-sig") as file:
         try:
-            layout = find_layout(name, file, wanted or ())
+            layout = find_layout(name, file, _sniff(database, file, copy.with_name("sample")), wanted or ())
             header = tuple(layout.header.cells[: layout.width])
             places = locate(name, header, wanted)
             _copy_body(file, layout, copy)
@@ -42,11 +45,28 @@ def read_delimited(path: Path, wanted: Sequence[str] | None) -> Table:
                 f"{name}, line {error}: a quoted cell is not closed, or text follows its closing quote. "
                 'Put quotes around the whole cell, and write a quote inside it as "".'
             ) from None
-        drop_summaries(name, database, layout)
+        drop_totals(name, database, layout)
         columns = {
             key: _column(database, f"c{at}", f"{name}, column {shown(key)}", layout) for key, at in places.items()
         }
         return Table(name, one_row(database, "select count(*) from cells")[0], header, columns)
+
+
+def _sniff(database: Database, file: TextIO, sample: Path) -> str:
+    """The separator that DuckDB finds in the first lines, or a comma if there is one column."""
+    lines = itertools.islice(file, SAMPLE_ROWS)
+    sample.write_text("".join(lines)[:_SAMPLE_CHARACTERS], encoding="utf-8", newline="\n")
+    for quote in ('"', ""):  # A stray quote hides the separators after it.
+        with suppress(duckdb.InvalidInputException):
+            separator, columns = one_row(
+                database,
+                """select Delimiter, len(Columns) from sniff_csv(?, quote = ?, escape = ?, comment = '', header = false,
+                all_varchar = true, ignore_errors = true, hive_partitioning = false)""",
+                *(str(sample), quote, quote),
+            )
+            if columns > 1:
+                return str(separator)
+    return ","
 
 
 def _copy_body(file: TextIO, layout: Layout, copy: Path) -> None:
@@ -59,12 +79,11 @@ def _copy_body(file: TextIO, layout: Layout, copy: Path) -> None:
         body.write(f"\n{_LAST}\n")
 
 
-def _load(database: "Database", copy: Path, layout: Layout) -> bool:
+def _load(database: Database, copy: Path, layout: Layout) -> bool:
     """Fill the table `cells`, without empty rows and repeats of the header. False if some row is malformed."""
-    import duckdb
-
     names = [f"c{at}" for at in range(len(layout.header.cells) + _SPARE)]
     try:
+        # Short rows are padded, since DuckDB would refuse a line of spaces.
         # An empty cell stays '', so that NULL marks only the cells that a short row lacks.
         database.execute(
             """create table cells as from read_csv(?, columns = ?, delim = ?, quote = '"', escape = '"', header = false,
@@ -90,7 +109,7 @@ def _load(database: "Database", copy: Path, layout: Layout) -> bool:
     return one_row(database, f"select count(*) from cells where {ragged}") == (0,)
 
 
-def _drop_repeated_headers(database: "Database", layout: Layout) -> None:
+def _drop_repeated_headers(database: Database, layout: Layout) -> None:
     """Files joined end to end repeat their header. If some row has only part of it, the names are values too."""
     named = {f"c{at}": cell for at, cell in enumerate(layout.header.cells) if cell}
     first, *rest = named
@@ -124,7 +143,7 @@ def _first_fault(name: str, file: TextIO, layout: Layout) -> DataError:
     )
 
 
-def _column(database: "Database", cell: str, place: str, layout: Layout) -> Column:
+def _column(database: Database, cell: str, place: str, layout: Layout) -> Column:
     # Plain numbers never become Python strings, which matters when a million of them differ.
     pattern = plain_pattern(layout.mark) if layout.mark else "0|[1-9][0-9]{0,14}"
     stray = f"select 1 from cells where not regexp_full_match({cell}, ?) limit 1"

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from agentcf.errors import DataError
-from agentcf.tables.columns import factorise, from_numbers, from_texts, from_written
 from agentcf.tables.names import locate, shown
-from agentcf.tables.table import Column, Table
+from agentcf.tables.table import Column, Table, factorise, from_numbers, from_texts, from_written
 
 _NAME = "The table"
 

@@ -6,17 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentcf.errors import DataError
-from agentcf.tables.delimited import read_delimited
 from agentcf.tables.frames import read_frame
 from agentcf.tables.names import locate, shown
-from agentcf.tables.parquet import read_parquet
-from agentcf.tables.records import read_records
 from agentcf.tables.table import Table
 
-_READERS = {
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_records),
-}
 _UNREAD = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".numbers"), "is a workbook. Save the sheet as CSV in UTF-8."),
     **dict.fromkeys((".gz", ".zip", ".zst", ".bz2", ".xz"), "is compressed. Unpack it first."),
@@ -41,6 +34,13 @@ def read_table(source: object, wanted: Sequence[str] | None = None) -> Table:
 
 
 def _read_file(written: str, wanted: Sequence[str] | None) -> Table:
+    from agentcf.tables.database import session
+    from agentcf.tables.delimited import read_delimited
+    from agentcf.tables.json_lines import read_json_lines
+    from agentcf.tables.parquet import read_parquet
+
+    readers = dict.fromkeys((".parquet", ".pq"), read_parquet)
+    readers |= dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines)
     path = Path(written)
     if not os.path.isfile(path):
         cause = "is a folder or a stream, not a file" if os.path.exists(path) else "does not exist"
@@ -49,7 +49,8 @@ def _read_file(written: str, wanted: Sequence[str] | None) -> Table:
     if suffix in _UNREAD:
         raise DataError(f"{path.name} {_UNREAD[suffix]}")
     try:
-        return _READERS.get(suffix, read_delimited)(path, wanted)
+        with session() as (database, copy):
+            return readers.get(suffix, read_delimited)(path, wanted, database, copy)
     except UnicodeDecodeError:
         raise DataError(
             f"{path.name} is not UTF-8 text. Save it in UTF-8; a spreadsheet calls that CSV UTF-8."

@@ -1,24 +1,20 @@
 """Rows under a header that are not data: totals, averages and footnotes."""
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agentcf.errors import DataError
-from agentcf.tables.database import fetch_texts, one_row
-from agentcf.tables.layout import Layout
+from agentcf.tables.database import Database, fetch_texts, one_row
+from agentcf.tables.header import Layout
 from agentcf.tables.names import shown
 from agentcf.tables.numerals import is_numeral, read_numeral
-
-if TYPE_CHECKING:
-    from agentcf.tables.database import Database
 
 _LABEL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|average|mean|合計|合计|итого)(?: ?\(.*\))? ?:?")
 _SUBTOTAL = re.compile(r"sub-? ?total\b.*|.* total")
 
 
-def drop_summaries(name: str, database: "Database", layout: Layout) -> None:
+def drop_totals(name: str, database: Database, layout: Layout) -> None:
     """Remove a first or last row that is labelled as a total and holds the sums. Refuse a row that only may be one."""
     if layout.width == 1:
         return
@@ -44,11 +40,11 @@ def drop_summaries(name: str, database: "Database", layout: Layout) -> None:
             )
 
 
-def _is_alone(database: "Database", at: int, cells: list[str]) -> bool:
+def _is_alone(database: Database, at: int, cells: list[str]) -> bool:
     return one_row(database, f"select count(*) from cells where trim(c{at}) = ?", cells[at])[0] in (0, 1)
 
 
-def _holds_sums(database: "Database", row: int, cells: list[str], mark: str, terms: int) -> bool:
+def _holds_sums(database: Database, row: int, cells: list[str], mark: str, terms: int) -> bool:
     """Whether each number is the sum of the rest of its column, with enough terms in one to rule out chance."""
     place = one_row(database, "select count(*) from cells where rowid < ?", row)[0]
     most = 0
@@ -63,7 +59,7 @@ def _holds_sums(database: "Database", row: int, cells: list[str], mark: str, ter
     return most >= terms
 
 
-def _is_footnote(database: "Database", cells: list[str]) -> bool:
+def _is_footnote(database: Database, cells: list[str]) -> bool:
     """Whether the last row is words in the first cell alone, in a table whose other rows are not like that."""
     if len(cells) < 3 or any(cells[1:]) or is_numeral(cells[0]):
         return False

@@ -39,6 +39,7 @@ def test_a_column_is_its_sorted_values_and_a_code_for_each_row(read):
 SAVED = {
     "byte order mark and mixed line ends": "\ufeff" + CLEAN.replace("\n", "\r\n", 2).replace("0\n", "0\r"),
     "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
     "decimal commas": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
     "thousands commas": CLEAN.replace("1200.25", '"1,200.25"'),
     "separator line": "sep=;\n" + SEMICOLONS,
@@ -64,6 +65,7 @@ REFUSED = {
     "long row": (CLEAN.replace("1200", "1,200"), r"line 3: .* has 4 cells"),
     "very long row": (CLEAN + "a,1,2,,,,,,3\n", r"line 6: .* has 9 cells"),
     "open quote": (CLEAN.replace(",0\n", ',"0\n'), "line 3: a quoted cell is not closed"),
+    "open quote among semicolons": (SEMICOLONS.replace(";0\n", ';"0\n'), "line 3: a quoted cell is not closed"),
     "text after a quote": (CLEAN.replace("large", '"very" large'), "line 3: a quoted cell"),
     "wrong total": (CLEAN + "Total,5,3\n", "`Total,5,3`, looks like a summary"),
     "total by chance": ("kind,cured\npartial,1\npartial,0\ntotal,1\n", "looks like a summary"),
@@ -108,6 +110,20 @@ def test_text_stays_as_written(read):
 def test_the_rest_of_the_file_settles_the_decimal_sign(read):
     assert cells(read("x;y;z\n1,234;0,5;1.234\n")) == {"x": [1.234], "y": [0.5], "z": [1234]}
     assert cells(read('x,y,z\n1.234,0.5,"1,234"\n')) == {"x": [1.234], "y": [0.5], "z": [1234]}
+
+
+def test_decimal_commas_are_not_taken_for_separators(read):
+    assert cells(read("weight, kg;y\n1,5;0\n2,5;1\n")) == {"weight, kg": [1.5, 2.5], "y": [0, 1]}
+    assert cells(read("Report, 2024, final\nx;y\n1,5;0,5\n2,5;1,5\n", ["y"])) == {"y": [0.5, 1.5]}
+    assert cells(read("x,y\n1,a\n2,b;y\n", ["x", "y"])) == {"x": [1, 2], "y": ["a", "b;y"]}
+    assert cells(read("Runs\ntags,y\n" + "a|b|c,1\n" * 60, ["y"])) == {"y": [1] * 60}
+    assert cells(read("tags,y\na;b,1\nc;d,0\n", ["tags", "y"])) == {"tags": ["a;b", "c;d"], "y": [1, 0]}
+
+
+def test_a_file_of_one_column_or_of_thousands_is_read(read):
+    assert cells(read("x\na|b\nc\n")) == {"x": ["a|b", "c"]}
+    wide = "|".join(f"question_number_{at}" for at in range(3000)) + "\n" + ("|".join("7" * 3000) + "\n") * 2
+    assert cells(read(wide, ["question_number_2999"])) == {"question_number_2999": [7, 7]}
 
 
 def test_wanted_names_match_loosely_and_find_the_header(read):

@@ -4,54 +4,48 @@ import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import duckdb
 
 from agentcf.errors import DataError
-from agentcf.tables.columns import from_texts, from_written
-from agentcf.tables.database import fetch_numbers, fetch_texts, one_row, session
-from agentcf.tables.layout import MAX_COLUMNS
+from agentcf.tables.database import Database, fetch_numbers, fetch_texts, one_row
+from agentcf.tables.header import MAX_COLUMNS
 from agentcf.tables.names import locate, shown
-from agentcf.tables.table import Column, Table
-
-if TYPE_CHECKING:
-    from agentcf.tables.database import Database
+from agentcf.tables.table import Column, Table, from_texts, from_written
 
 _FIX = 'Write one JSON object a line, such as {"treated": 1, "cured": 0}.'
 
 
-def read_records(path: Path, wanted: Sequence[str] | None) -> Table:
-    import duckdb
-
+def read_json_lines(path: Path, wanted: Sequence[str] | None, database: Database, copy: Path) -> Table:
     name = path.name
-    with session() as (database, copy):
-        with path.open(encoding="utf-8-sig") as file, copy.open("w", encoding="utf-8", newline="\n") as body:
-            is_list = file.read(4096).lstrip().startswith("[")
-            file.seek(0)
-            shutil.copyfileobj(file, body)
-        try:
-            database.execute(
-                "create table records as from read_json_objects(?, format = ?, hive_partitioning = false)",
-                [str(copy), "array" if is_list else "unstructured"],
-            )
-        except duckdb.InvalidInputException:
-            raise _first_fault(name, copy, is_list) from None
-        header = _keys(name, database)
-        rows = one_row(database, "select count(*) from records")[0]
-        if rows == 1 and not is_list and _holds_only_collections(database):
-            raise DataError(f"{name} holds one object of lists or objects, not one for each row. {_FIX}")
-        places = locate(name, header, wanted)
-        if places:
-            pointers = ["/" + header[at].replace("~", "~0").replace("/", "~1") for at in places.values()]
-            picks = ", ".join(f"found[{at + 1}] as c{at}" for at in range(len(places)))
-            database.execute(
-                f"create table cells as select {picks} from (select json_extract(json, ?) as found from records)",
-                [pointers],
-            )
-        columns = {key: _column(database, f"c{at}", f"{name}, column {shown(key)}") for at, key in enumerate(places)}
-        return Table(name, rows, header, columns)
+    with path.open(encoding="utf-8-sig") as file, copy.open("w", encoding="utf-8", newline="\n") as body:
+        is_list = file.read(4096).lstrip().startswith("[")
+        file.seek(0)
+        shutil.copyfileobj(file, body)
+    try:
+        database.execute(
+            "create table records as from read_json_objects(?, format = ?, hive_partitioning = false)",
+            [str(copy), "array" if is_list else "unstructured"],
+        )
+    except duckdb.InvalidInputException:
+        raise _first_fault(name, copy, is_list) from None
+    header = _keys(name, database)
+    rows = one_row(database, "select count(*) from records")[0]
+    if rows == 1 and not is_list and _holds_only_collections(database):
+        raise DataError(f"{name} holds one object of lists or objects, not one for each row. {_FIX}")
+    places = locate(name, header, wanted)
+    if places:
+        pointers = ["/" + header[at].replace("~", "~0").replace("/", "~1") for at in places.values()]
+        picks = ", ".join(f"found[{at + 1}] as c{at}" for at in range(len(places)))
+        database.execute(
+            f"create table cells as select {picks} from (select json_extract(json, ?) as found from records)",
+            [pointers],
+        )
+    columns = {key: _column(database, f"c{at}", f"{name}, column {shown(key)}") for at, key in enumerate(places)}
+    return Table(name, rows, header, columns)
 
 
-def _keys(name: str, database: "Database") -> tuple[str, ...]:
+def _keys(name: str, database: Database) -> tuple[str, ...]:
     """The keys of all the records, in the order met."""
     shapes = database.execute(
         "select starts_with(json, '{'), json_keys(json), min(rowid) + 1 from records group by all order by 3"
@@ -69,12 +63,12 @@ def _keys(name: str, database: "Database") -> tuple[str, ...]:
     return tuple(header)
 
 
-def _holds_only_collections(database: "Database") -> bool:
+def _holds_only_collections(database: Database) -> bool:
     kinds = one_row(database, "select json_type(json, '$.*') from records")[0]
     return bool(kinds) and set(kinds) <= {"ARRAY", "OBJECT"}
 
 
-def _column(database: "Database", cell: str, place: str) -> Column:
+def _column(database: Database, cell: str, place: str) -> Column:
     # JSON's first character gives its type. Sixteen digits without a point may be an id that a double would round.
     kinds = f"""bool_and(regexp_full_match({cell}, '-?([0-9]{{1,15}}|[0-9]+[.eE].*)|null')),
         bool_or(regexp_matches({cell}, '^[-0-9]'))"""

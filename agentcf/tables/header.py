@@ -1,4 +1,4 @@
-"""Find the separator, the header and the decimal sign in the first rows of a text table."""
+"""Find the header, under any title, and the decimal sign in the first rows of a text table."""
 
 import csv
 import itertools
@@ -12,7 +12,6 @@ from agentcf.errors import DataError
 from agentcf.tables.names import loose, shown
 from agentcf.tables.numerals import MISSING, is_numeral, marks_in
 
-SEPARATORS = "\t;,|"
 SAMPLE_ROWS = 200
 MAX_ROW_BYTES = 10_000_000
 MAX_COLUMNS = 10_000
@@ -59,18 +58,18 @@ def rows_of(file: TextIO, separator: str, after: int = 0, strict: bool = False) 
         raise csv.Error(line + 1) from None
 
 
-def find_layout(name: str, file: TextIO, wanted: Sequence[str]) -> Layout:
+def find_layout(name: str, file: TextIO, separator: str, wanted: Sequence[str]) -> Layout:
+    file.seek(0)
     declared = re.fullmatch(r'"?sep=([\t;,|:])"?\s*', file.readline(100), re.IGNORECASE)
     names = {loose(column) for column in wanted}
-    samples = {
-        separator: list(itertools.islice(rows_of(file, separator, after=bool(declared)), SAMPLE_ROWS))
-        for separator in (declared[1] if declared else SEPARATORS)
-    }
-    fits = {separator: _fit(rows, names) for separator, rows in samples.items()}
-    separator = max(fits, key=fits.__getitem__)
-    if not declared and not fits[separator][1]:
-        separator = ","
-    rows = samples[separator]
+
+    def sample(separator: str) -> list[Row]:
+        return list(itertools.islice(rows_of(file, separator, after=bool(declared)), SAMPLE_ROWS))
+
+    rows = sample(separator := declared[1] if declared else separator)
+    # Decimal commas, or lists inside cells, can pass for separators.
+    if not declared and (names or separator == ",") and not any(_matches(row, names) for row in rows[:50]):
+        rows = sample(separator := next((each for each in "\t;,|" if _is_split(sample(each), names)), separator))
     if not rows:
         raise DataError(f"{name} is empty. Save it again, with a header and at least one row.")
     at = _header_at(rows, names)
@@ -97,11 +96,10 @@ def _matches(row: Row, names: set[str]) -> int:
     return len(names.intersection(loose(cell) for cell in row.cells if len(cell) < 200)) if names else 0
 
 
-def _fit(rows: list[Row], names: set[str]) -> tuple[int, int]:
-    """How well a separator splits the rows: the wanted names that it frees, and the rows of the usual length."""
-    lengths = Counter(len(row.cells) for row in rows)
-    usual = max(lengths, key=lambda length: (lengths[length], length), default=1)
-    return max((_matches(row, names) for row in rows[:50]), default=0), lengths[usual] * (usual > 1)
+def _is_split(rows: list[Row], names: set[str]) -> bool:
+    """Whether every row has several cells, from the wanted names down or else from the top."""
+    start = next((at for at, row in enumerate(rows[:50]) if _matches(row, names)), 0)
+    return all(len(row.cells) > 1 for row in rows[start:])
 
 
 def _header_at(rows: list[Row], names: set[str]) -> int:
