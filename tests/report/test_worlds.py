@@ -9,7 +9,7 @@ from report_scene import DRY, MARKUP, RAIN, Page
 import agentcf
 from agentcf.engine.graph import full_graph
 from agentcf.report.html import graphs, worlds
-from agentcf.report.html.ranges import bar
+from agentcf.report.html.charts import bar
 
 
 def drawn(model, query, **options):
@@ -134,4 +134,4 @@ def test_an_answer_without_its_model_still_renders_and_says_why_it_has_no_graph(
 def test_answering_imports_nothing_of_the_report():
     script = "import agentcf, sys; agentcf.query(agentcf.parse('x = 1'), 'P(x)'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"agentcf.report", "matplotlib", "pygraphviz", "jinja2"}.isdisjoint(modules)
+    assert {"agentcf.report", "jinja2"}.isdisjoint(modules)

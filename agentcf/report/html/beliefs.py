@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, func, select
 from agentcf.beliefs.reflection import one_line
 from agentcf.beliefs.rules import SIGNALS, Rule, Standing
 from agentcf.report.html import charts
-from agentcf.report.html.ranges import UNIT, bar
+from agentcf.report.html.charts import UNIT, bar
 from agentcf.report.html.rendering import clipped, render
 from agentcf.store import Store
 from agentcf.store.belief_tables import beliefs, decisions, evidence

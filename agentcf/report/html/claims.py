@@ -12,7 +12,7 @@ from agentcf.ledger import Ledger
 from agentcf.ledger.audit import Event
 from agentcf.report import claims as words
 from agentcf.report.html import charts
-from agentcf.report.html.ranges import UNIT, bar
+from agentcf.report.html.charts import UNIT, bar
 from agentcf.report.html.rendering import render
 from agentcf.stats import wilson_interval
 from agentcf.store import Store

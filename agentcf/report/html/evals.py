@@ -12,7 +12,7 @@ from agentcf.events import Event, read_events
 from agentcf.report.beliefs import estimate
 from agentcf.report.figures import figure, span, value
 from agentcf.report.html import charts
-from agentcf.report.html.ranges import UNIT, bar
+from agentcf.report.html.charts import UNIT, bar
 from agentcf.report.html.rendering import clipped, render
 from agentcf.results import Accuracy, Arm, Attempt, Label, Response, Saved
 

@@ -1,18 +1,15 @@
-"""The worlds as drawings on one layout, so that a variable has the same place in each.
+"""The worlds as drawings on one layout, so that a variable has the same place in each."""
 
-Graphviz places numbered boxes, and never sees a user's text.
-"""
-
-import math
-import threading
-import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import pygraphviz  # type: ignore[import-untyped]
+from rich.cells import cell_len
 
 from agentcf.engine.graph import Graph
 from agentcf.language.expression import names_in
+from agentcf.report.html.layering import Place, arrange
 from agentcf.report.html.worlds import Panel, Worlds
 
 HEIGHT = 62
@@ -21,8 +18,8 @@ WIDEST = 620
 """Past this, causes go to the left of their effects if that is narrower."""
 LONGEST_LABEL = 26
 _LETTER = 7.9
-_POINTS_AN_INCH = 72
-_GRAPHVIZ = threading.Lock()  # It keeps global state.
+_LAYER_GAP = 46
+_HEAD = 9
 
 Point = tuple[float, float]
 
@@ -60,10 +57,10 @@ def draw(graph: Graph, worlds: Worlds) -> Drawing:
         for each in worlds.variables
     }
     links = _links(graph, worlds)
-    downwards = _laid_out(widths, links, "TB")
+    downwards = _laid_out(widths, links, sideways=False)
     if downwards.width <= WIDEST:
         return downwards
-    return min(downwards, _laid_out(widths, links, "LR"), key=lambda each: each.width)
+    return min(downwards, _laid_out(widths, links, sideways=True), key=lambda each: each.width)
 
 
 def fate(link: Link, panel: Panel) -> str:
@@ -82,7 +79,7 @@ def label(text: str) -> str:
 
 
 def _columns(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in label(text))
+    return cell_len(label(text))
 
 
 def _links(graph: Graph, worlds: Worlds) -> list[Link]:
@@ -103,48 +100,70 @@ def _links(graph: Graph, worlds: Worlds) -> list[Link]:
     return [Link(*ends, kind) for ends, kind in kinds.items()] + [Link(pair[0], pair[1], "hidden") for pair in shared]
 
 
-def _laid_out(widths: dict[str, float], links: list[Link], direction: str) -> Drawing:
-    number = {name: str(at) for at, name in enumerate(widths)}
-    with _GRAPHVIZ:
-        graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.3, ranksep=0.55)
-        graph.node_attr.update(shape="box", fixedsize="true", label="", height=HEIGHT / _POINTS_AN_INCH)
-        for name, width in widths.items():
-            graph.add_node(number[name], width=width / _POINTS_AN_INCH)
-        for at, link in enumerate(links):
-            both = {"dir": "both"} if link.kind == "hidden" else {}
-            graph.add_edge(number[link.cause], number[link.effect], key=str(at), **both)
-        graph.layout("dot")
-        left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
-        centres = {name: graph.get_node(number[name]).attr["pos"] for name in widths}
-        splines = [
-            graph.get_edge(number[link.cause], number[link.effect], key=str(at)).attr["pos"]
-            for at, link in enumerate(links)
-        ]
+def _laid_out(widths: dict[str, float], links: list[Link], sideways: bool) -> Drawing:
+    """It works in places across and along the layers, which are x and y unless the drawing is `sideways`."""
+    breadths = dict.fromkeys(widths, float(HEIGHT)) if sideways else widths
+    depths = widths if sideways else dict.fromkeys(widths, float(HEIGHT))
+    # A link that a world adds may run against the causal order.
+    edges = [tuple(sorted(link[:2], key=list(widths).index)) for link in links]
+    places, routes = arrange(breadths, [(first, last) for first, last in edges])
+    thickness: dict[int, float] = defaultdict(float)
+    for name, place in places.items():
+        thickness[place.layer] = max(thickness[place.layer], depths[name])
+    gaps = dict.fromkeys(range(max(thickness) + 1), float(_LAYER_GAP))
+    for upper, lower in (pair for route in routes for pair in pairwise(route)):  # Far links need room to turn.
+        gaps[upper.layer] = max(gaps[upper.layer], min(abs(upper.across - lower.across) / 2.5, 2 * _LAYER_GAP))
+    tops = list(accumulate((thickness[layer] + gap for layer, gap in gaps.items()), initial=0.0))
 
-    def point(written: str) -> Point:
-        x, y = map(float, written.split(",")[-2:])
-        return round(x - left + MARGIN, 1), round(top - y + MARGIN, 1)
+    def point(across: float, along: float) -> Point:
+        x, y = (along, across) if sideways else (across, along)
+        return round(x + MARGIN, 1), round(y + MARGIN, 1)
 
-    boxes = {}
-    for name, centre in centres.items():
-        x, y = point(centre)
-        boxes[name] = Box(round(x - widths[name] / 2, 1), round(y - HEIGHT / 2, 1), round(widths[name], 1))
-    arrows = [_arrow(link, spline.split(), point) for link, spline in zip(links, splines, strict=True)]
-    return Drawing(round(right - left + 2 * MARGIN), round(top - bottom + 2 * MARGIN), boxes, arrows)
+    def side(name: str, sign: int) -> float:
+        layer = places[name].layer
+        return tops[layer] + (thickness[layer] + sign * depths[name]) / 2
 
-
-def _arrow(link: Link, spline: list[str], point: Callable[[str], Point]) -> Arrow:
-    """A spline is the tips of its heads, marked `s` and `e`, and then the points of cubic Bézier curves."""
-    tips = {each[0]: point(each) for each in spline if each[0] in "se"}
-    curve = [point(each) for each in spline if each[0] not in "se"]
-    path = "M{},{} C".format(*curve[0]) + " ".join(f"{x},{y}" for x, y in curve[1:])
-    heads = [_head(curve[0 if end == "s" else -1], tip) for end, tip in tips.items()]
-    last = curve[-4:]
-    x, y = (round((a + 3 * b + 3 * c + d) / 8, 1) for a, b, c, d in zip(*last, strict=True))
-    return Arrow(link, path, heads, (x, y))
+    boxes = {
+        name: Box(*point(place.across - breadths[name] / 2, side(name, -1)), round(widths[name], 1))
+        for name, place in places.items()
+    }
+    sizes = {place: breadths[name] for name, place in places.items()}
+    arrows = []
+    for link, (first, last), route in zip(links, edges, _fanned(routes, sizes), strict=True):
+        # Straight through each layer, and curved only in the gaps between them, so that it meets no box.
+        stops = [(each.across, tops[each.layer] + end) for each in route for end in (0, thickness[each.layer])]
+        stops[0], stops[-1] = (route[0].across, side(first, 1)), (route[-1].across, side(last, -1))
+        arrows.append(_arrow(link, stops if link.cause == first else stops[::-1], point))
+    far = max(place.across + sizes.get(place, 0) / 2 for route in [*routes, list(sizes)] for place in route)
+    width, height = point(far + MARGIN, tops[-1] - _LAYER_GAP + MARGIN)
+    return Drawing(round(width), round(height), boxes, arrows)
 
 
-def _head(base: Point, tip: Point) -> str:
-    (x, y), length = base, math.dist(base, tip) or 1
-    across, down = 4 * (y - tip[1]) / length, 4 * (tip[0] - x) / length
-    return " ".join(f"{a:.1f},{b:.1f}" for a, b in (tip, (x + across, y + down), (x - across, y - down)))
+def _fanned(routes: list[list[Place]], breadths: dict[Place, float]) -> list[list[Place]]:
+    """The routes, with the ends that share a box's side spread along it in the order of where they lead."""
+    fanned = [list(route) for route in routes]
+    for end, inner in ((0, 1), (-1, -2)):
+        for box, breadth in breadths.items():
+            meeting = sorted((route[inner].across, at) for at, route in enumerate(routes) if route[end] == box)
+            for rank, (_, at) in enumerate(meeting, 1):
+                fanned[at][end] = box._replace(across=box.across + breadth * (rank / (len(meeting) + 1) - 0.5))
+    return fanned
+
+
+def _arrow(link: Link, stops: list[Point], point: Callable[[float, float], Point]) -> Arrow:
+    """`stops` are where it enters and leaves each layer, from cause to effect."""
+
+    def written(*places: Point) -> str:
+        return " ".join("{},{}".format(*point(*each)) for each in places)
+
+    heads, step = [], _HEAD if stops[-1][1] > stops[0][1] else -_HEAD
+    for end, inner, back in [(-1, -2, -step), *[(0, 1, step)] * (link.kind == "hidden")]:
+        across, along = stops[end]
+        heads.append(written((across, along), (across - 4, along + back), (across + 4, along + back)))
+        stops[end] = (across, along + back)
+        stops[inner] = (across, stops[inner][1] + back)
+    path = f"M{written(stops[0])}"
+    for (a, near), (b, far) in zip(stops[1:-1:2], stops[2::2], strict=True):
+        halfway = (near + far) / 2
+        path += f" L{written((a, near))} C{written((a, halfway), (b, halfway), (b, far))}"
+    return Arrow(link, f"{path} L{written(stops[-1])}", heads, point((a + b) / 2, halfway))
