@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-postgres test-frameworks test-browser fuzz lint schemas pins reader
+.PHONY: demo test test-postgres test-frameworks test-training test-browser fuzz lint schemas pins reader
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
@@ -19,6 +19,15 @@ test-postgres: $(VENV)/.with-test
 test-frameworks:
 	$(MAKE) VENV=.venv-frameworks .venv-frameworks/.with-frameworks
 	.venv-frameworks/bin/pytest -q tests/frameworks/test_frameworks.py tests/frameworks/test_replays.py tests/frameworks/test_tracing.py
+
+# A few steps of tuning and GRPO on a tiny random model, in an environment of its own. torch is installed first,
+# so that TORCH can name the build that suits the machine.
+TORCH ?= torch==2.13.0
+test-training:
+	$(MAKE) VENV=.venv-training .venv-training/bin/python
+	.venv-training/bin/python -m pip install --quiet $(TORCH) pytest
+	$(MAKE) VENV=.venv-training .venv-training/.with-train
+	.venv-training/bin/pytest -q tests/evolve/training/test_stages.py
 
 # Opens the report in the Chromium that is on the PATH, or that CHROMIUM names.
 CHROMIUM ?= chromium

@@ -1,4 +1,4 @@
-"""Real training, on a tiny model with SmolLM2's chat template. It needs `--live` and the `train` extra."""
+"""Real training, on a tiny random model. It needs the `train` extra, and `make test-training` runs it."""
 
 import itertools
 
@@ -10,15 +10,26 @@ from agentcf.evolve.training import Grpo, Tuning, reinforce, stages, tune
 from agentcf.evolve.training.rewards import Rewarded
 from agentcf.llm.conversion import read_tensors
 
-pytestmark = pytest.mark.live
+CHATML = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 EXAMPLES = [example(day) for day in range(25, 35)]
 
 
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the `train` extra")
-    tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
-    tokenizer = tokenizer.train_new_from_iterator([str(each.prompt) for each in EXAMPLES], vocab_size=500)
+    from tokenizers import ByteLevelBPETokenizer
+
+    pieces, special = ByteLevelBPETokenizer(), ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    texts = [turn["content"] for each in EXAMPLES for turn in each.prompt]
+    pieces.train_from_iterator(texts, vocab_size=700, special_tokens=special, show_progress=False)
+    pieces.save(str(tmp_path / "pieces.json"))
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(tmp_path / "pieces.json"), pad_token=special[0], eos_token=special[2], chat_template=CHATML
+    )
+    transformers.set_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(
         tmp_path / "base"
