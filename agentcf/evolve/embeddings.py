@@ -49,12 +49,11 @@ def _minilm() -> Embed:
         raise AgentCFError(
             "`minilm` needs the `embeddings` extra: run `pip install '.[embeddings]'` in agentcf's folder."
         ) from None
-    import httpx2
     from huggingface_hub import hf_hub_download
 
     try:
         words, weights = (hf_hub_download(MINILM, name) for name in ("tokenizer.json", "onnx/model.onnx"))
-    except (OSError, httpx2.HTTPError) as error:
+    except Exception as error:  # The hub's errors come from httpx or httpx2, by its version.
         raise LLMError(f"Could not download {MINILM} (90 MB): {error}\nCheck the network, or use bm25.") from None
     # The `train` extra needs a `tokenizers` before 1.0, which has other setters and no `compile`, but the same JSON.
     described = json.loads(Path(words).read_bytes())

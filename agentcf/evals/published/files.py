@@ -24,7 +24,6 @@ def download(release: Release) -> list[Path]:
     """The files in the cache folder, where they are fetched on first use."""
     folder = read_settings().cache / release.name.lower()
     if absent := [name for name in release.files if not (folder / name).is_file()]:
-        import httpx2
         from huggingface_hub import hf_hub_download
 
         print(f"Downloading {release.name} ({release.repository} on Hugging Face) to {folder}.", file=sys.stderr)
@@ -33,7 +32,7 @@ def download(release: Release) -> list[Path]:
                 hf_hub_download(
                     release.repository, name, repo_type="dataset", revision=release.revision, local_dir=folder
                 )
-        except (OSError, httpx2.HTTPError) as error:
+        except Exception as error:  # The hub's errors come from httpx or httpx2, by its version.
             raise NoData(
                 f"Could not download {release.name}: {str(error).strip().partition(chr(10))[0]}\nCheck the network "
                 f"and run again, or get {' and '.join(absent)} from the data set {release.repository} on Hugging Face "
