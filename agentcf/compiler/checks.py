@@ -120,7 +120,7 @@ def _lone_rates(new: Sequence[Statement]) -> Iterator[str]:
     rated = Counter(map(subject_of, facts))
     causes = {variable for each in new if isinstance(each, Mechanism) for variable in names_in(each.expression)}
     for each in facts:
-        if (variable := subject_of(each)) in causes and rated[variable] == 1 and each.left.args[1].args:
+        if (variable := subject_of(each)) in causes and rated[variable] == 1 and each.left.given:
             yield f"`{each.body()}` is the only rate of `{variable}`. Does it hold in that group alone?"
 
 
@@ -177,7 +177,7 @@ def _live_coins(node: Expr, cause: str, value: bool, coins: Sequence[str]) -> bo
 
 def _idle(term: Expr, is_alone: bool) -> Iterator[str]:
     """A term that the evidence answers by itself."""
-    subjects, given, _ = (group.args for group in term.args)
+    subjects, given, _ = term.parts
     seen = dict(filter(None, map(_pinned, given)))
     changes = [each for each in settings_in(term) if each.args != (name(each.text),)]
     asked = {variable for each in subjects for variable in names_in(each)}

@@ -1,9 +1,7 @@
 """Add what a draft's lines imply and leave unsaid: the arrows behind its rates, its priors, and its inputs."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise
-
-import networkx as nx
+from itertools import combinations
 
 from agentcf.compiler.merging import unsigned
 from agentcf.language.arithmetic import constant
@@ -31,6 +29,7 @@ from agentcf.language.statements import (
     Statement,
     Steps,
 )
+from agentcf.language.structure import reach
 
 _ARITHMETIC = ("+", "neg", "*", "/", "//", "%", "**", *FUNCTIONS)
 
@@ -77,28 +76,27 @@ def implied_edges(statements: Sequence[Statement]) -> dict[tuple[str, str], Fact
     }
 
 
-def edges_of(arrows: Arrows) -> list[tuple[str, str]]:
-    return [(cause, effect) for causes, effects in pairwise(arrows.groups) for cause in causes for effect in effects]
-
-
 def _links(statements: Sequence[Statement]) -> Iterator[Statement]:
     """An arrow too many only widens an answer. None is added where the text's own explain the rate."""
-    graph = nx.DiGraph(edge for each in statements if isinstance(each, Arrows) for edge in edges_of(each))
-    told, drawn, roots = graph.copy(), set(graph), {each for each, count in graph.in_degree if not count}
+    told: dict[str, set[str]] = {}
+    for cause, effect in (edge for each in statements if isinstance(each, Arrows) for edge in each.edges):
+        told.setdefault(effect, set()).add(cause)
+    drawn = set(told).union(*told.values())
     defined = {each.variable: each for each in statements if isinstance(each, Mechanism | Conditional)}
-    graph.add_edges_from((parent, key) for key, each in defined.items() for parent in names_in(each.expression))
+    graph = {effect: {*causes} for effect, causes in told.items()}
+    for key, each in defined.items():
+        graph.setdefault(key, set()).update(names_in(each.expression))
     parents: dict[str, dict[str, Fact]] = {}
     for (cause, effect), fact in reversed(implied_edges(statements).items()):
-        graph.add_nodes_from((cause, effect))
-        is_explained = {cause, effect} <= drawn and (effect in roots or nx.has_path(told, cause, effect))
-        if effect not in defined and not is_explained and not nx.has_path(graph, effect, cause):
-            graph.add_edge(cause, effect)
+        is_explained = {cause, effect} <= drawn and (effect not in told or cause in reach([effect], told))
+        if effect not in defined and not is_explained and effect not in reach([cause], graph):
+            graph.setdefault(effect, set()).add(cause)
             parents.setdefault(effect, {})[cause] = fact
     for effect, causes in parents.items():
         first = next(iter(causes.values()))
         yield Arrows((tuple(causes), (effect,)), assumed=first.assumed, note=first.note)
     # A joint rate says that its events may go together.
-    joined = {frozenset(each) for each in graph.edges}
+    joined = {frozenset((cause, effect)) for effect, causes in graph.items() for cause in causes}
     joined |= {frozenset(each.variables) for each in statements if isinstance(each, Confounded)}
     for fact in (each for each in statements if isinstance(each, Fact)):
         for found in terms_in(fact.left):
@@ -110,7 +108,7 @@ def _links(statements: Sequence[Statement]) -> Iterator[Statement]:
 
 def _with_priors(statements: list[Statement]) -> list[Statement]:
     """The rates of a variable with no causes are its mechanism, which the verbs and the quick methods need."""
-    caused = {effect for each in statements if isinstance(each, Arrows) for _, effect in edges_of(each)}
+    caused = {effect for each in statements if isinstance(each, Arrows) for _, effect in each.edges}
     caused |= {key for each in statements if isinstance(each, Confounded | Latent) for key in each.variables}
     caused |= {each.variable for each in statements if isinstance(each, Mechanism | Conditional)}
     domains = {each.variable: each for each in statements if isinstance(each, Domain)}
@@ -131,7 +129,7 @@ def _with_priors(statements: list[Statement]) -> list[Statement]:
 def _prior(facts: Sequence[Fact], values: Sequence[float | str] | None) -> Expr | None:
     rates: dict[Expr, Expr] = {}
     for fact in facts:
-        events, _, do = (group.args for group in fact.left.args)
+        events, _, do = fact.left.parts
         if fact.relation != "=" or fact.trials or do or len(events) > 1 or constant(fact.right) is None:
             return None
         event = events[0]
@@ -181,9 +179,9 @@ def inputs_of(statements: Sequence[Statement], case: Sequence[Expr] = ()) -> lis
 
 def _truths(node: Expr) -> Sequence[Expr]:
     if node.op == "P":
-        return (*node.args[0].args, *node.args[1].args)
+        return (*node.subjects, *node.given)
     if node.op in ("E", "distribution", "quantile", "cause", "causes"):
-        return node.args[1].args
+        return node.given
     return node.args if node.op in ("and", "or", "not") else node.args[1:2] if node.op == "if" else ()
 
 

@@ -166,7 +166,7 @@ def _if_it_returns(asked: Expr, model: Model, program: Program) -> Expr:
     """Leave out the cases in which the changed call has no output."""
     if FAILS not in model.variables or asked.op not in VALUED or FAILS in names_in(asked):
         return asked
-    subjects, given, do = (group.args for group in asked.args)
+    subjects, given, do = asked.parts
     fails = had(name(FAILS), *dict.fromkeys(each for subject in subjects for each in settings_in(subject)))
     chance = query(model, unparse(term("P", (fails,), given, do)))
     low, high = (chance.value, chance.value) if chance.value is not None else chance.bounds or (0, 1)

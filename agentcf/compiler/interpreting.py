@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentcf.compiler.completion import as_drafted, completed, edges_of
+from agentcf.compiler.completion import as_drafted, completed
 from agentcf.compiler.context import Context, Interpretation, Question, Story, reading_of, updated
 from agentcf.compiler.draft import Asked, Draft, Rejected, source_of
 from agentcf.compiler.functions import about_function
@@ -55,11 +55,11 @@ def _without(statements: list[Statement], dropped: list[str]) -> list[Statement]
     """An arrow can be withdrawn from a line that draws several. Its variables stay."""
     for text in dropped:
         gone = as_drafted([statement_in(text.replace("=>", "->").replace("-> not ", "-> "))])
-        edges = {edge for each in gone if isinstance(each, Arrows) for edge in edges_of(each)}
+        edges = {edge for each in gone if isinstance(each, Arrows) for edge in each.edges}
         kept: list[Statement] = []
         for each in statements:
-            if isinstance(each, Arrows) and edges & {*edges_of(each)}:
-                left = [edge for edge in edges_of(each) if edge not in edges]
+            if isinstance(each, Arrows) and edges & {*each.edges}:
+                left = [edge for edge in each.edges if edge not in edges]
                 kept += [Arrows(((x,), (y,)), assumed=each.assumed, note=each.note) for x, y in left]
             elif each.body() not in {line.body() for line in gone}:
                 kept.append(each)

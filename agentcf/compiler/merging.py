@@ -43,7 +43,7 @@ def subject_of(statement: Statement) -> str | None:
         return statement.variable
     if isinstance(statement, Arrows) and len(statement.groups) == 2 and len(statement.groups[1]) == 1:
         return statement.groups[1][0]
-    if isinstance(statement, Fact) and statement.left.op == "P" and len(events := statement.left.args[0].args) == 1:
+    if isinstance(statement, Fact) and statement.left.op == "P" and len(events := statement.left.subjects) == 1:
         return event.text if (event := unsigned(events[0])).op == "name" else None
     return None
 
@@ -87,7 +87,7 @@ def _supersedes(new: Statement, old: Statement) -> bool:
 
 def _cell(fact: Fact) -> object:
     """The rate of an event and that of its opposite are one number."""
-    if fact.left.op != "P" or len(fact.left.args[0].args) > 1:
+    if fact.left.op != "P" or len(fact.left.subjects) > 1:
         return fact.left
-    (event,), given, do = (group.args for group in fact.left.args)
+    (event,), given, do = fact.left.parts
     return unsigned(event), frozenset(given), frozenset(do)

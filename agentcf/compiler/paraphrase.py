@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from agentcf.language.expression import Expr, rewrite
-from agentcf.language.printer import unparse
+from agentcf.language.printer import in_words, unparse
 
 _RELATIONS = {"==": "is", "!=": "is not", ">": "is above", "<": "is below", ">=": "is at least", "<=": "is at most"}
 _TERMS = {
@@ -36,7 +36,7 @@ class _Speaker:
 
     def quantity(self, node: Expr) -> str:
         if node.op in _GRAPH:
-            groups = [_listed(map(_value, each.args)) or "nothing" for each in node.args]
+            groups = [in_words(map(_value, each.args)) or "nothing" for each in node.args]
             return _GRAPH[node.op].format(*groups, "nothing")
         if node.op in (*_TERMS, "quantile", "cause"):
             return self._term(node)
@@ -50,7 +50,7 @@ class _Speaker:
         return f"it is not so that {parts[0]}" if node.op == "not" else unparse(node)
 
     def _term(self, node: Expr) -> str:
-        subjects, given, do = (group.args for group in node.args)
+        subjects, given, do = node.parts
         worlds = {each.args[1:] for subject in subjects for each in _leaves(subject)}
         changes = worlds.pop() if len(worlds) == 1 else ()
         if changes:
@@ -58,15 +58,15 @@ class _Speaker:
                 rewrite(each, lambda part: part.args[0] if part.op == "world" else None) for each in subjects
             )
         if node.op == "cause":
-            said = f"whether the fact that {self._event(subjects[0])} is why {_listed(map(self._event, subjects[1:]))}"
+            said = f"whether the fact that {self._event(subjects[0])} is why {in_words(map(self._event, subjects[1:]))}"
         elif node.op == "quantile":
             said = f"the {node.number:.0%} quantile of {_value(subjects[0])}"
         else:
             say = self._event if node.op in ("P", "causes", "abduce") else _value
-            said = _TERMS[node.op].format(_listed(map(say, subjects)))
+            said = _TERMS[node.op].format(in_words(map(say, subjects)))
         said += f" had {self._changes(changes, 'been')}" if changes else ""
         said += f" if we make {self._changes(do, 'be')}" if do else ""
-        return said + (f", given that {_listed(map(self._event, given))}" if given else "")
+        return said + (f", given that {in_words(map(self._event, given))}" if given else "")
 
     def _event(self, node: Expr) -> str:
         if node.op == "world":
@@ -88,7 +88,7 @@ class _Speaker:
             is_held = change.args[0].op == "name" and change.args[0].text == change.text
             return "as it was" if is_held else self._setting(change.text, change.args[0])
 
-        return _listed(f"{_quoted(each.text)} {verb} {said(each)}" for each in changes)
+        return in_words(f"{_quoted(each.text)} {verb} {said(each)}" for each in changes)
 
     def _setting(self, variable: str, value: Expr) -> str:
         if variable in self._events and value.op == "number" and value.number in (0, 1):
@@ -108,8 +108,3 @@ def _value(node: Expr) -> str:
 
 def _quoted(variable: str) -> str:
     return f"`{variable}`"
-
-
-def _listed(parts: Iterable[str]) -> str:
-    *others, last = [*parts] or [""]
-    return f"{', '.join(others)} and {last}" if others else last

@@ -14,7 +14,7 @@ _WITH_EVIDENCE = {*TERMS, *VERBS} - {"knockout"}
 
 def read_settings(text: str) -> tuple[Expr, ...]:
     """Changes with commas between them, such as `full=0, redraw(flaky)`."""
-    (world, *others), *_ = (group.args for group in read_query(f"E(y[{text}])").args)
+    world, *others = read_query(f"E(y[{text}])").subjects
     if world.op != "world" or world.args[0].op != "name" or others:
         raise QueryError(f"`{text}` is not a list of changes. Write them as `full=0, load=load + 1`.")
     return world.args[1:]
@@ -35,7 +35,7 @@ def built(target: Expr, supposed: Sequence[Expr], observed: Sequence[Expr]) -> E
     """With no case to look at, a supposition is a plain `do`."""
 
     def imagined(node: Expr) -> Expr:
-        subjects, given, do = (group.args for group in node.args)
+        subjects, given, do = node.parts
         general = all(each.op == "set" and not names_in(each) for each in supposed)
         if general and not (observed or given or do or any(each.op == "world" for each in walk(node))):
             return _term(node, subjects, (), supposed)
@@ -59,7 +59,7 @@ def with_evidence(query: Expr, news: Sequence[Expr], stale: Sequence[Expr] = ())
         subjects, given, do = ([each for each in group.args if each not in stale] for group in node.args)
         if node.op == "abduce":
             return _term(node, updated(subjects, news), (), ())
-        subjects = list(node.args[0].args)
+        subjects = list(node.subjects)
         if news and do:  # What happened cannot be read in the world after a `do`.
             subjects, given = ([_imagined(each, do) for each in group] for group in (subjects, given))
             do = []

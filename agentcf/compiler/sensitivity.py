@@ -57,8 +57,7 @@ def _variants(statement: Statement) -> Iterator[list[str]]:
         if expression.op == "bernoulli" and not names_in(expression):
             yield [Domain(statement.variable, (0, 1)).body()]
     elif isinstance(statement, Arrows):
-        for causes, effects in zip(statement.groups, statement.groups[1:], strict=False):
-            yield from ([statement.body(), f"{cause} <-> {effect}"] for cause in causes for effect in effects)
+        yield from ([statement.body(), f"{cause} <-> {effect}"] for cause, effect in statement.edges)
     else:
         yield []
 

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from agentcf.compiler.completion import as_drafted, edges_of, implied_edges
+from agentcf.compiler.completion import as_drafted, implied_edges
 from agentcf.compiler.context import Context, Story
 from agentcf.compiler.draft import Asked, Cited, Conversion, Draft, Rejected
 from agentcf.compiler.functions import variables_of
@@ -113,7 +113,7 @@ def _story(story: Story) -> Iterator[str]:
     implied = implied_edges(statements).keys()
     for each in statements:
         is_input = isinstance(each, Domain) and each.values in (None, (0, 1))
-        if not is_input and not (isinstance(each, Arrows) and implied >= {*edges_of(each)}):
+        if not is_input and not (isinstance(each, Arrows) and implied >= {*each.edges}):
             yield each.body()
     if story.observed:
         yield f"seen {', '.join(story.observed)}"

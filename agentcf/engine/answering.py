@@ -24,7 +24,7 @@ from agentcf.engine.verbs.knockout import knockout
 from agentcf.engine.verbs.ranking import rank_interventions
 from agentcf.language.answer import Answer, Details, Interval, Status, Verdict
 from agentcf.language.arithmetic import COMPARE, constant
-from agentcf.language.expression import GRAPH_QUESTIONS, VERBS, Expr, difference, literal, name, term
+from agentcf.language.expression import GRAPH_QUESTIONS, MIRRORED, VERBS, Expr, difference, literal, name, term
 from agentcf.language.query import is_graph_question, rung
 
 TIE = 1e-9
@@ -108,7 +108,7 @@ def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
     verdicts, shown = [], []
     for sign, (left, right) in zip(expr.text.split(), itertools.pairwise(expr.args), strict=True):
         if constant(left) is not None and constant(right) is None:
-            left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
+            left, right, sign = right, left, sign.translate(MIRRORED)
         level = constant(right)
         if level is not None and (number := constant(left)) is not None:
             verdicts.append("yes" if COMPARE[sign](number, level) else "no")
@@ -151,7 +151,7 @@ def _holds_on_the_graph(problem: Problem, expr: Expr) -> bool:
 
 def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
     structure, settings = problem.structure, problem.settings
-    subjects, given, do = (group.args for group in expr.args)
+    subjects, given, do = expr.parts
     if expr.op == "knockout":
         exact = True
 

@@ -1,12 +1,21 @@
 """The cache of networks, plans and polynomials that a model keeps between queries, and its bound."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from agentcf.language.expression import Expr
 from agentcf.language.model import Model, structure_of
 from agentcf.language.structure import Structure
 
 CACHED_QUERIES = 256
+
+T = TypeVar("T")
+
+
+def cached(cache: dict[Any, Any], key: Hashable, make: Callable[[], T]) -> T:
+    found: T = cache[key] if key in cache else cache.setdefault(key, make())
+    return found
 
 
 def structure_for(model: Model, expr: Expr) -> Structure:

@@ -134,7 +134,7 @@ def while_in_time(terms: Iterable[T]) -> Iterator[T]:
 
 
 class Deadline:
-    """It follows the query's clock, and so stands still while a library loads."""
+    """A search's share of the time left. It follows the query's clock, and so stands still while a library loads."""
 
     def __init__(self, seconds: float) -> None:
         self._reserve = max(remaining() - seconds, 1e-9) if math.isfinite(remaining()) else 0.0

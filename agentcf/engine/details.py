@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from agentcf.engine.cache import invalidate
+from agentcf.engine.cache import cached, invalidate
 from agentcf.engine.clock import GRACE, Clock, OutOfTime, remaining
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import full_graph, valued_graph
@@ -58,9 +58,8 @@ def _subjects(statement: Statement) -> set[str]:
 
 def assumed_lines(structure: Structure, expr: Expr, networks: list[Network] | None = None) -> list[str]:
     """The `assume` lines that a query rests on. With the networks that answered it, only lines that they use."""
-    if "assumed" not in structure.cache:
-        structure.cache["assumed"] = [statement for _, statement in structure.lines if statement.assumed]
-    if not (assumed := structure.cache["assumed"]):
+    assumed = cached(structure.cache, "assumed", lambda: [each for _, each in structure.lines if each.assumed])
+    if not assumed:
         return []
     if networks is not None:
         used = {node.variable for network in networks for node in network.nodes if ":=" not in node.source}
@@ -79,13 +78,9 @@ def assumed_lines(structure: Structure, expr: Expr, networks: list[Network] | No
 
 def couplings(network: Network) -> list[str]:
     """How noise is shared between worlds, where a mechanism's form decides that and rates could not."""
-    if "couplings" not in network.plans:
-        shared = (network.nodes[copies[0]] for copies in network.copies.values() if len(copies) > 1)
-        network.plans["couplings"] = [
-            text for node in shared if node.kind == "mechanism" for text in _couplings(node.variable, node.expr)
-        ]
-    found: list[str] = network.plans["couplings"]
-    return found
+    shared = (network.nodes[copies[0]] for copies in network.copies.values() if len(copies) > 1)
+    texts = (text for node in shared if node.kind == "mechanism" for text in _couplings(node.variable, node.expr))
+    return cached(network.plans, "couplings", lambda: list(texts))
 
 
 def _couplings(variable: str, mechanism: Expr) -> Iterator[str]:
@@ -101,7 +96,7 @@ def _couplings(variable: str, mechanism: Expr) -> Iterator[str]:
 
 def changed_conditions(structure: Structure, expr: Expr) -> Iterator[str]:
     for asked in terms_in(expr):
-        if (do := asked.args[2].args) and (given := asked.args[1].args):
+        if (do := asked.do) and (given := asked.given):
             downstream = valued_graph(structure).descendants(change.text for change in do)
             if changed := [unparse(seen) for seen in given if not downstream.isdisjoint(names_in(seen))]:
                 yield (
@@ -231,14 +226,11 @@ class _Explainer:
         def without_plain_evidence(part: Expr) -> Expr | None:
             if part.op not in TERMS:
                 return None
-            kept = [seen for seen in part.args[1].args if not _is_plain(seen)]
+            kept = [seen for seen in part.given if not _is_plain(seen)]
             return part._replace(args=(part.args[0], Expr("list", tuple(kept)), part.args[2]))
 
-        known = self.structure.cache.setdefault("routes", {})
-        if (outline := rewrite(self.expr, without_plain_evidence)) not in known:
-            known[outline] = _CausalPaths(self.structure, outline)
-        found: _CausalPaths = known[outline]
-        return found
+        outline = rewrite(self.expr, without_plain_evidence)
+        return cached(self.structure.cache, ("paths", outline), lambda: _CausalPaths(self.structure, outline))
 
     @cached_property
     def tested(self) -> tuple[str, ...]:
@@ -251,22 +243,23 @@ class _Explainer:
     @cached_property
     def backward(self) -> tuple[TwinQuery, Posterior] | None:
         twin, world = twin_query(self.structure, self.terms[0]), next(iter(self.routes.worlds), ())
-        if (key := ("pairs", self.tested)) not in twin.network.plans:
-            twin.network.plans[key] = [(twin.network.find(v), twin.network.find(v, world)) for v in self.tested]
-        pairs = twin.network.plans[key]
+        find = twin.network.find
+        pairs: list[Any] = cached(
+            twin.network.plans, ("pairs", self.tested), lambda: [(find(v), find(v, world)) for v in self.tested]
+        )
         if any(None in pair for pair in pairs):
             both = tuple(each for v in self.tested for each in (name(v), had(name(v), *world)))
-            twin = lay_out(self.structure, both, self.terms[0].args[1].args)
+            twin = lay_out(self.structure, both, self.terms[0].given)
             pairs = list(zip(twin.targets[::2], twin.targets[1::2], strict=True))
         with suppress(*DECLINED):
             return twin, posterior(twin, pairs, self.solver.settings.memory_limit)
         return None
 
     def abduction(self) -> tuple[Learned, ...]:
-        conditions = [(asked.args[1].args, asked.args[2].args) for asked in self.terms if asked.args[1].args]
+        conditions = [(asked.given, asked.do) for asked in self.terms if asked.given]
         if not conditions or conditions.count(conditions[0]) < len(conditions):
             return ()
-        if self.terms[0].args[1].args and self.backward and self.backward[1].complete:
+        if self.terms[0].given and self.backward and self.backward[1].complete:
             return most_surprising(self.backward[0], self.solver.settings, SHOWN, self.backward[1])
         with suppress(*DECLINED):
             return most_surprising(lay_out(self.structure, (), *conditions[0]), self.solver.settings, SHOWN)
@@ -280,7 +273,7 @@ class _Explainer:
     def _can_differ(self, variable: str) -> bool:
         (world,) = self.routes.worlds
         differs = Expr("compare", (had(name(variable), *world), name(variable)), "!=")
-        twin = twin_query(self.structure, term("P", (differs,), self.terms[0].args[1].args))
+        twin = twin_query(self.structure, term("P", (differs,), self.terms[0].given))
         with suppress(*DECLINED):
             return bool(finite.joint(twin, twin.targets, self.solver.settings.memory_limit)[0].any())
         return True

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from agentcf.engine.twin_network import Network, Node, TwinQuery, twin_query
-from agentcf.engine.values import domain, encode
+from agentcf.engine.values import encode
 from agentcf.language.arithmetic import OPERATORS, apply, turns_on_last_digits
 from agentcf.language.expression import CHOICES, TERMS, Expr, in_actual_world
 from agentcf.language.structure import Structure
@@ -94,7 +94,7 @@ def node_spans(network: Network, known: Mapping[int, Span]) -> list[Span]:
         if index in known:
             spans.append(known[index])
         elif node.kind == "unknown":
-            values = domain(network.structure.variables[node.variable])
+            values = network.domain(index)
             spans.append((min(values), max(values)) if values else ANY)
         else:
             spans.append(_node_span(node, spans))
@@ -104,7 +104,7 @@ def node_spans(network: Network, known: Mapping[int, Span]) -> list[Span]:
 def _node_span(node: Node, spans: list[Span]) -> Span:
     def leaf(part: Expr) -> Span:
         if part.op == "name":
-            return spans[node.inputs[node.names.index(part.text)]]
+            return spans[node.input(part.text)]
         if part.op == "text":
             return encode(part.text), encode(part.text)
         if part.op in (*CHOICES, "uniform"):
@@ -128,7 +128,7 @@ def trivial_range(structure: Structure, expr: Expr) -> Span:
     def leaf(term: Expr) -> Span:
         if term.op == "P":
             return UNIT
-        (subject,) = term.args[0].args
+        (subject,) = term.subjects
         variables: dict[Expr, Span] = {}
 
         def variable(part: Expr) -> Span:

@@ -36,10 +36,10 @@ def split_means(expr: Expr) -> Expr:
     """`E(a - b)` as `E(a) - E(b)`: each part may be known, though the two worlds together are not."""
 
     def split(mean: Expr) -> Expr | None:
-        if mean.op != "E" or not (parts := _linear_parts(mean.args[0].args[0])):
+        if mean.op != "E" or not (parts := _linear_parts(mean.subjects[0])):
             return None
-        given, do = mean.args[1].args, mean.args[2].args
-        return rewrite(mean.args[0].args[0], lambda part: term("E", (part,), given, do) if part in parts else None)
+        given, do = mean.given, mean.do
+        return rewrite(mean.subjects[0], lambda part: term("E", (part,), given, do) if part in parts else None)
 
     return rewrite(expr, split)
 
@@ -49,14 +49,14 @@ def merge_means(expr: Expr) -> Expr | None:
     parts = _linear_parts(expr)
     if any(part.op not in ("P", "E") for part in parts):
         return None
-    conditions = {tuple(had(seen, *part.args[2].args) for seen in part.args[1].args) for part in parts}
+    conditions = {tuple(had(seen, *part.do) for seen in part.given) for part in parts}
     if len(conditions) != 1:
         return None
 
     def subject(part: Expr) -> Expr | None:
         if part not in parts:
             return None
-        inner = all_of(part.args[0].args)
-        return had(inner if part.op == "E" else Expr("compare", (inner, literal(0)), "!="), *part.args[2].args)
+        inner = all_of(part.subjects)
+        return had(inner if part.op == "E" else Expr("compare", (inner, literal(0)), "!="), *part.do)
 
     return term("E", (rewrite(expr, subject),), conditions.pop())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import valued_graph
 from agentcf.engine.identification.bootstrap import with_interval
@@ -39,10 +40,7 @@ class Problem:
 
     @property
     def _facts(self) -> list[NumericFact]:
-        if "facts" not in self.structure.cache:
-            self.structure.cache["facts"] = facts_of(self.structure)
-        facts: list[NumericFact] = self.structure.cache["facts"]
-        return facts
+        return cached(self.structure.cache, "facts", lambda: facts_of(self.structure))
 
     def with_priors_from_facts(self) -> Structure:
         """The model with a prior for each input whose distribution exact facts give."""
@@ -55,9 +53,9 @@ class Problem:
         """What the model determines about a quantity, and the solver that found it."""
         structure = self.structure
         facts = self._facts
-        if "has reals" not in structure.cache:
-            structure.cache["has reals"] = any(v.declared and not v.values for v in structure.variables.values())
-        if not (facts or self.table or structure.cache["has reals"]):
+        variables = structure.variables.values()
+        has_reals = cached(structure.cache, "has reals", lambda: any(v.declared and not v.values for v in variables))
+        if not (facts or self.table or has_reals):
             solver = Solver(Knowledge(structure), self.settings.in_time())
             return self._determined(solver, expr), solver
         quantities = [expr, *(fact.quantity for fact in facts)]
@@ -117,7 +115,7 @@ class Problem:
             self.warnings.append(f"{dropped:,} of {table.rows:,} rows lack a value and were left out, as if at random.")
         for name in graph.ordered(relevant - sample.values.keys()):
             variable = structure.variables[name]
-            if not (variable.latent or variable.mechanism or variable.conditional):
+            if not (variable.latent or variable.definition):
                 why = (
                     "takes too many values to count; group them into a few bands"
                     if name in present
@@ -178,7 +176,7 @@ class Problem:
             lines_alone = Solver(exact, replace(self.settings.in_time(), samples=2048))
         for asked in terms_in(expr):
 
-            def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.args[2].args) -> bool:
+            def holds(given: tuple[Expr, ...], do: tuple[Expr, ...] = asked.do) -> bool:
                 try:
                     with suppress(Inapplicable):
                         lines_alone.determine(term("P", (literal(1),), given, do))
@@ -186,10 +184,10 @@ class Problem:
                     return False
                 return True
 
-            if not holds(asked.args[1].args):
-                raise conflict(asked.args[1].args, holds)
+            if not holds(asked.given):
+                raise conflict(asked.given, holds)
         if solver.knowledge.sample is None and len(exact.facts) == len(solver.knowledge.facts):
-            raise conflict(max((each.args[1].args for each in terms_in(expr)), key=len))
+            raise conflict(max((each.given for each in terms_in(expr)), key=len))
         return Solution(
             *trivial_range(self.structure, expr), "counting", reason="no case counted meets the query's condition"
         )

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import valued_graph
-from agentcf.engine.values import encode
+from agentcf.engine.values import domain, encode
 from agentcf.language.arithmetic import LARGE, constant, exact, exact_constant
 from agentcf.language.expression import (
     CONTINUOUS,
@@ -45,6 +45,9 @@ class Node(NamedTuple):
     names: tuple[str, ...]
     inputs: tuple[int, ...]
     """The node that each of `names` reads."""
+
+    def input(self, name: str) -> int:
+        return self.inputs[self.names.index(name)]
 
 
 @dataclass
@@ -82,6 +85,9 @@ class Network:
             if not found.isdisjoint(node.inputs) or any(draw.op in CONTINUOUS for draw in draws_in(node.expr)):
                 found.add(index)
         return found
+
+    def domain(self, index: int) -> tuple[float, ...]:
+        return domain(self.structure.variables[self.nodes[index].variable])
 
     def find(self, variable: str, world: World = ()) -> int | None:
         """A variable's node in a world, if the network has it."""
@@ -161,7 +167,7 @@ class Network:
         """Whether a node can be seen to be 0 or 1."""
         node = self.nodes[index]
         while node.expr.op == "name":
-            node = self.nodes[node.inputs[node.names.index(node.expr.text)]]
+            node = self.nodes[node.input(node.expr.text)]
         if node.kind == "unknown":
             return set(self.structure.variables[node.variable].values or (2,)) <= {0, 1}
         return node.expr.op in LOGICAL or (node.expr.op == "number" and node.expr.number in (0, 1))
@@ -181,7 +187,7 @@ class Network:
 
 @dataclass(frozen=True)
 class TwinQuery:
-    """One term on its network: what was observed, and the nodes asked about."""
+    """One term on its twin network: what was observed, and the nodes asked about."""
 
     network: Network
     targets: tuple[int, ...]
@@ -189,6 +195,11 @@ class TwinQuery:
     contradictory: bool = False
     """One node was observed at two values."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def unobserved(self) -> list[int]:
+        """The open nodes that the evidence does not give."""
+        return [index for index in self.network.open if index not in self.observed]
 
     def seeing(self, more: dict[int, float]) -> "TwinQuery":
         return replace(self, observed=self.observed | more)
@@ -253,7 +264,7 @@ def _fixed(expr: Expr) -> float | None:
 def twin_query(structure: Structure, term: Expr) -> TwinQuery:
     latest: tuple[Expr, TwinQuery] | None = structure.cache.get("latest twin")
     if latest is None or latest[0] is not term:
-        subjects, given, do = (group.args for group in term.args)
+        subjects, given, do = term.parts
         targets = (all_of(subjects),) if term.op == "P" else subjects
         latest = structure.cache["latest twin"] = (term, lay_out(structure, targets, given, do, term.op == "P"))
     return latest[1]

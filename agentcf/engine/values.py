@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from agentcf.language.arithmetic import Array
-from agentcf.language.expression import Value, plain
+from agentcf.language.expression import Expr, Value, plain
+from agentcf.language.statements import value_of
 from agentcf.language.structure import Variable
 
 
@@ -21,6 +22,11 @@ def encode(value: Value) -> float:
     return _code(value) if isinstance(value, str) else float(value)
 
 
+def encoded(leaf: Expr) -> float:
+    """A written number or text."""
+    return leaf.number if leaf.op == "number" else _code(leaf.text)
+
+
 def decode(number: float, texts: tuple[str, ...] | None) -> Value:
     return next((text for text in texts or () if _code(text) == number), plain(number))
 
@@ -28,6 +34,11 @@ def decode(number: float, texts: tuple[str, ...] | None) -> Value:
 def domain(variable: Variable) -> tuple[float, ...]:
     """The variable's listed values, in their order; empty if it has no list."""
     return tuple(encode(value) for value in variable.values or ())
+
+
+def options_of(choice: Expr) -> list[float]:
+    """The values of a `categorical` or a `gumbel_max`."""
+    return [encode(value_of(value)) for value in choice.args[::2]]
 
 
 def same(computed: Any, observed: float) -> Any:

@@ -22,6 +22,8 @@ CHOICES = ("categorical", "gumbel_max")
 CONTINUOUS = ("normal", "uniform", "lognormal", "exponential")
 LOGICAL = ("and", "or", "not", "compare", "in", "bernoulli")
 TERMS = ("P", "E", "quantile")
+MIRRORED = str.maketrans("<>", "><")
+"""Turns a comparison's sign round, for when its sides are swapped."""
 GRAPH_QUESTIONS = {"affects": "affects(x, y)", "adjusts": "adjusts(x, y, {z})", "separated": "separated(x, y, {z})"}
 VERBS = {
     "cause": "cause(x=1, y=1 | evidence)",
@@ -56,6 +58,23 @@ class Expr(NamedTuple):
     args: tuple["Expr", ...] = ()
     text: str = ""
     number: float = 0.0
+
+    @property
+    def subjects(self) -> tuple["Expr", ...]:
+        """What a term or a verb asks about."""
+        return self.args[0].args
+
+    @property
+    def given(self) -> tuple["Expr", ...]:
+        return self.args[1].args
+
+    @property
+    def do(self) -> tuple["Expr", ...]:
+        return self.args[2].args
+
+    @property
+    def parts(self) -> tuple[tuple["Expr", ...], ...]:
+        return self.args[0].args, self.args[1].args, self.args[2].args
 
 
 def name(variable: str) -> Expr:

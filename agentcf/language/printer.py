@@ -1,6 +1,7 @@
 """Expressions back to the notation. What is printed parses to the same tree."""
 
 import json
+from collections.abc import Iterable
 
 from agentcf.language.expression import CHOICES, GRAPH_QUESTIONS, TERMS, VERBS, Expr
 from agentcf.language.parser import AND, ATOM, BINDING, COMPARE, IF, NOT, OR, POWER, PRODUCT, SIGN, SUM
@@ -63,10 +64,16 @@ def _bare(expr: Expr, asking: bool) -> str:
         pairs = ", ".join([f"{part(value)}: {part(p)}" for value, p in zip(args[::2], args[1::2], strict=True)])
         return f"{op}({{{pairs}}})"
     if op in TERMS or op in VERBS:
-        subjects, given, do = (group.args for group in args)
+        subjects, given, do = expr.parts
         conditions = ", ".join(filter(None, [f"do({listed(do)})" if do else "", listed(given)]))
         level = f", {expr.number!r}" if op == "quantile" else ""
         return f"{op}({listed(subjects)}{' | ' if conditions else ''}{conditions}{level})"
     if op in GRAPH_QUESTIONS and len(args) == 3:
         return f"{op}({listed(args[:2])}, {{{listed(args[2].args)}}})"
     return f"{op}({listed(args)})"
+
+
+def in_words(parts: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *others, last = [*parts] or [""]
+    return f"{', '.join(others)} and {last}" if others else last

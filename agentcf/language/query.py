@@ -57,9 +57,9 @@ def read_events(text: str) -> tuple[Expr, ...]:
     if not isinstance(text, str):
         raise QueryError(f"Events are text such as `rain=1, wet=0`, not a {type(text).__name__}.")
     found = read_query(f"P({text})")
-    if found.op != "P" or found.args[1].args or found.args[2].args:
+    if found.op != "P" or found.given or found.do:
         raise QueryError(f"{quote(text)} is not a list of events. Write them as `rain=1, wet=0`.")
-    return found.args[0].args
+    return found.subjects
 
 
 def is_graph_question(expr: Expr) -> bool:
@@ -107,7 +107,7 @@ def _check_graph_question(expr: Expr, structure: Structure) -> None:
 
 
 def _check_term(expr: Expr, structure: Structure) -> None:
-    subjects, given, do = (group.args for group in expr.args)
+    subjects, given, do = expr.parts
     count = len(subjects)
     fits = {"P": count >= 1, "causes": count >= 1, "cause": count >= 2, "abduce": not (given or do)}
     if not fits.get(expr.op, count == 1) or (do and expr.op in ("cause", "causes", "rank_interventions")):
@@ -202,7 +202,7 @@ def rung(expr: Expr) -> Literal[1, 2, 3]:
     """1 with no intervention; 2 if each term, conditions included, lives in one intervened world; otherwise 3."""
     highest: Literal[1, 2, 3] = 1
     for found in terms_in(expr) or [expr]:
-        subjects, given, do = (group.args for group in found.args)
+        subjects, given, do = found.parts
         worlds: set[frozenset[Expr]] = set()
         for part in (*subjects, *given):
             _collect_worlds(part, frozenset(do), worlds)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
@@ -91,6 +92,10 @@ class Arrows(Line):
 
     groups: tuple[tuple[str, ...], ...]
     kind: Literal["arrows"] = "arrows"
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        return [(cause, effect) for causes, effects in pairwise(self.groups) for cause in causes for effect in effects]
 
     def body(self) -> str:
         return " -> ".join(", ".join(group) for group in self.groups)

@@ -43,9 +43,14 @@ class Variable:
     parents: tuple[str, ...] = ()
 
     @property
+    def definition(self) -> Expr | None:
+        """What stands after its `=` or its `~`."""
+        return self.mechanism or self.conditional
+
+    @property
     def unbounded(self) -> bool:
         """A latent variable about which nothing is said, not even how many values it has."""
-        return self.latent and not (self.declared or self.mechanism or self.conditional)
+        return self.latent and not (self.declared or self.definition)
 
 
 @dataclass
@@ -165,7 +170,7 @@ def _record(
     match statement:
         case Mechanism(name, expression) | Conditional(name, expression):
             variable = mention(name)
-            if variable.mechanism or variable.conditional:
+            if variable.definition:
                 raise Fault(f"{quote(name)} is already defined on line {variable.line}. Join the two, or remove one.")
             conditional = statement.kind == "conditional"
             variable.line = line
@@ -176,9 +181,8 @@ def _record(
                 raise Fault(f"in {quote(name)}, {fault}") from None
             if has_text:
                 with_text.add(name)
-        case Arrows(groups):
-            for causes, effects in pairwise(groups):
-                arrows += [(line, mention(cause).name, mention(effect).name) for cause in causes for effect in effects]
+        case Arrows():
+            arrows += [(line, mention(cause).name, mention(effect).name) for cause, effect in statement.edges]
         case Confounded((left, right)):
             if left == right:
                 raise Fault(f"{quote(left)} cannot share a hidden cause with itself. Name two variables.")
@@ -255,7 +259,7 @@ def _link(structure: Structure, arrows: list[tuple[int, str, str]]) -> None:
 
 
 def _settle_values(structure: Structure, variable: Variable, has_text: bool) -> None:
-    expression = variable.mechanism or variable.conditional
+    expression = variable.definition
     if expression is None:
         if not variable.declared and not variable.latent:
             variable.values = (0, 1)
@@ -288,5 +292,5 @@ def _check_declared(variable: Variable, written: tuple[Value, ...], texts: Texts
     declared = variable.values
     stray = [value for value in written if declared is not None and value not in declared]
     if stray or bool(texts) != bool(declared and isinstance(declared[0], str)):
-        what = quote(str(stray[0])) if stray else quote(unparse(variable.mechanism or variable.conditional or Expr("")))
+        what = quote(str(stray[0])) if stray else quote(unparse(variable.definition or Expr("")))
         raise Fault(f"{what} is not among its declared values. Change the declaration or the definition.")

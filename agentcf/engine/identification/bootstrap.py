@@ -120,7 +120,7 @@ class _Cells:
         outcomes = [structure.variables[v] for fact in self.facts for v in names_in(fact.quantity.args[0])]
         return (
             all(fact.trials for fact in self.facts)
-            and all(len(v.values or ()) == 2 and not (v.mechanism or v.conditional) for v in outcomes)
+            and all(len(v.values or ()) == 2 and not v.definition for v in outcomes)
             and Knowledge(structure, self.facts).only_tables
         )
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from agentcf.engine.cache import cached
 from agentcf.engine.clock import Deadline
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import valued_graph
@@ -112,15 +113,14 @@ def _without_private_causes(knowledge: Knowledge, expr: Expr) -> Structure:
     relevant, private = graph.ancestors(named), set[str]()
     for each in graph.ordered(relevant - named - graph.siblings.keys()):
         effects = [child for child in graph.children[each] if child in relevant]
-        stated = (structure.variables[v].mechanism or structure.variables[v].conditional for v in (each, *effects))
+        stated = (structure.variables[v].definition for v in (each, *effects))
         if len(effects) == 1 and private.issuperset(graph.parents[each]) and not any(stated):
             private.add(each)
     if not private:
         return structure
     smaller = graph.project(private | (graph.parents.keys() - relevant))
     key = ("without", frozenset(smaller.parents))
-    found: Structure = structure.cache.setdefault(key, replace(structure, cache={"valued graph": smaller}))
-    return found
+    return cached(structure.cache, key, lambda: replace(structure, cache={"valued graph": smaller}))
 
 
 def _require_possible(program: Program, conditions: list[Polynomial], deadline: Deadline) -> None:

@@ -64,7 +64,7 @@ def real_outcomes(structure: Structure, quantities: list[Expr], stated: set[str]
     graph, found = valued_graph(structure), {}
     for name in sorted(set().union(*map(mentioned, quantities))):
         variable = structure.variables[name]
-        unknown = not (variable.values or variable.mechanism or variable.conditional)
+        unknown = not (variable.values or variable.definition)
         constrained = graph.parents[name] or name in graph.siblings or name in stated
         if unknown and constrained and (cuts := thresholds(structure, name, quantities)) is not None:
             found[name] = cuts

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Impossible
 from agentcf.engine.graph import connected_components, valued_graph
-from agentcf.engine.twin_network import Network, Node, TwinQuery, lay_out, literals
-from agentcf.engine.values import encode
+from agentcf.engine.twin_network import Network, TwinQuery, fixed_at, lay_out, literals
+from agentcf.engine.values import encoded
 from agentcf.language.expression import Expr, draws_in, literal
 from agentcf.language.structure import Structure
 
@@ -17,7 +18,7 @@ def fixed_values(twin: TwinQuery) -> dict[int, float]:
     fixed = dict(twin.observed)
     for index, node in enumerate(twin.network.nodes):
         if node.expr.op in ("number", "text"):
-            value = node.expr.number if node.expr.op == "number" else encode(node.expr.text)
+            value = encoded(node.expr)
             if fixed.setdefault(index, value) != value:
                 raise Impossible
     return fixed
@@ -41,20 +42,8 @@ def make_cg(twin: TwinQuery) -> TwinQuery:
             if observed.setdefault(same_as[index], value) != value:
                 raise Impossible
         nodes = [node._replace(inputs=tuple(same_as[at] for at in node.inputs)) for node in twin.network.nodes]
-        twin = _pruned(twin, nodes, tuple(same_as[at] for at in twin.targets), observed)
+        twin = replace(twin, observed=observed).excerpt([same_as[at] for at in twin.targets], observed, nodes)
     return twin
-
-
-def _pruned(twin: TwinQuery, nodes: Sequence[Node], targets: tuple[int, ...], observed: dict[int, float]) -> TwinQuery:
-    """The case on the ancestors of its targets and observations."""
-    kept = Network(twin.network.structure, list(nodes)).upstream((*targets, *observed))
-    place = {old: new for new, old in enumerate(kept)}
-    renumbered = [nodes[old]._replace(inputs=tuple(place[at] for at in nodes[old].inputs)) for old in kept]
-    return TwinQuery(
-        Network(twin.network.structure, renumbered),
-        tuple(place[at] for at in targets),
-        {place[at]: value for at, value in observed.items()},
-    )
 
 
 def _sharing_noise(network: Network) -> list[list[int]]:
@@ -87,15 +76,11 @@ class Quotient(NamedTuple):
 
 
 def quotient(structure: Structure, term: Expr) -> Quotient:
-    key = ("quotient", term)
-    if key not in structure.cache:
-        structure.cache[key] = _quotient(structure, term)
-    found: Quotient = structure.cache[key]
-    return found
+    return cached(structure.cache, ("quotient", term), lambda: _quotient(structure, term))
 
 
 def _quotient(structure: Structure, term: Expr) -> Quotient:
-    subjects, given, do = (group.args for group in term.args)
+    subjects, given, do = term.parts
     events = list(literals(subjects)) if term.op == "P" or _is_true(structure, subjects[0], do) is subjects[0] else []
     targets = tuple(subject if value is not None else _is_true(structure, subject, do) for subject, value in events)
     twin = make_cg(lay_out(structure, targets or subjects, given, do))
@@ -106,11 +91,9 @@ def _quotient(structure: Structure, term: Expr) -> Quotient:
 
     def only(part: Sequence[int], targets: tuple[int, ...]) -> TwinQuery:
         inside = set(part)
-        constant = {
-            at: Node("", "", "mechanism", Expr("number", (), "", fixed[at]), (), ()) for at in fixed if at not in inside
-        }
+        cut = [fixed_at(fixed[at]) if at in fixed and at not in inside else node for at, node in enumerate(nodes)]
         observed = {at: value for at, value in twin.observed.items() if at in inside}
-        return _pruned(twin, [constant.get(at, node) for at, node in enumerate(nodes)], targets, observed)
+        return replace(twin, observed=observed).excerpt(targets, observed, cut)
 
     near = next((part for part in parts if asked and asked[0] in part), [])
     cancelled = [only(part, ()) for part in parts if part is not near and not twin.observed.keys().isdisjoint(part)]

@@ -93,7 +93,7 @@ def pooled(structure: Structure, facts: Sequence[NumericFact]) -> list[NumericFa
 def tallies_of(structure: Structure, facts: Sequence[NumericFact]) -> list[Tally]:
     tables: dict[Hashable, list[Rate]] = {}
     for rate in rates_of(structure, facts):
-        events, given, do = (group.args for group in facts[rate.stating[0][0]].quantity.args)
+        events, given, do = facts[rate.stating[0][0]].quantity.parts
         subjects = frozenset(subject for subject, _ in events_in(structure, events))
         tables.setdefault((subjects, events_in(structure, given), frozenset(do), rate.trials), []).append(rate)
     tallies = (Tally(rates) for rates in tables.values())

@@ -59,12 +59,7 @@ def with_values_from(structure: Structure, table: Table) -> Structure:
     """A variable that has only structure takes its values from its column, where those are not 0 and 1."""
     declared = {}
     for name, variable in structure.variables.items():
-        if (
-            name not in table.columns
-            or variable.mechanism
-            or variable.conditional
-            or (variable.declared and variable.values)
-        ):
+        if name not in table.columns or variable.definition or (variable.declared and variable.values):
             continue
         values: tuple[Value, ...] | None
         if _holds_text(table, name) and not variable.declared:
@@ -208,7 +203,7 @@ def _facts(structure: Structure, sample: Sample) -> Iterator[NumericFact]:
     for regime in sample.regimes:
         for variable, given in factorisation(graph, set(sample.values), dict.fromkeys(regime, 0)):
             stated = structure.variables[variable]
-            if (stated.mechanism or stated.conditional) and set(graph.parents[variable]) <= {*given, *regime}:
+            if stated.definition and set(graph.parents[variable]) <= {*given, *regime}:
                 continue
             do = graph.ordered(regime)
             counts = sample.counts((*do, *given, variable), regime)

@@ -19,7 +19,7 @@ class Domains(Mapping[str, tuple[Value, ...] | None]):
 
     def __getitem__(self, variable: str) -> tuple[Value, ...] | None:
         stated = self.structure.variables[variable]
-        if stated.values or not (stated.mechanism or stated.conditional):
+        if stated.values or not stated.definition:
             return stated.values
         if variable not in self.found:
             network = Network(self.structure)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.identification.domains import Domains
 from agentcf.engine.identification.response_types import expansion_of
@@ -22,17 +23,17 @@ def events_in(structure: Structure, events: tuple[Expr, ...]) -> frozenset[tuple
 
 def complement(structure: Structure, chance: Expr) -> Expr:
     """`P(not a | b)`, for `P(a | b)`."""
-    (subject, value), *others = events_in(structure, chance.args[0].args)
+    (subject, value), *others = events_in(structure, chance.subjects)
     if not others and value in (0, 1) and _is_binary(structure, subject):
         opposite = equals(subject, literal(0 if value else 1))
     else:
-        opposite = subject if not others and value == 0 else Expr("not", (all_of(chance.args[0].args),))
+        opposite = subject if not others and value == 0 else Expr("not", (all_of(chance.subjects),))
     return chance._replace(args=(Expr("list", (opposite,)), *chance.args[1:]))
 
 
 def syntactic_key(structure: Structure, term: Expr) -> Hashable:
     """Equal for terms that differ only in the order and spelling of their events."""
-    subjects, given, do = (group.args for group in term.args)
+    subjects, given, do = term.parts
     is_chance = term.op == "P" or (term.op == "E" and _is_binary(structure, subjects[0]))
     head = events_in(structure, subjects) if is_chance else (term.op, term.number, subjects)
     return head, events_in(structure, given), frozenset(do)
@@ -40,12 +41,12 @@ def syntactic_key(structure: Structure, term: Expr) -> Hashable:
 
 def semantic_key(structure: Structure, term: Expr) -> Hashable:
     """Equal for terms that have one value in every model with the graph and mechanisms."""
-    key = ("semantic key", term)
-    if key not in structure.cache:
+
+    def make() -> Hashable:
         try:
             top, bottom, _ = expansion_of(structure).ratio(term)
-            structure.cache[key] = frozenset(top.items()), frozenset(bottom.items())
         except Inapplicable:
-            structure.cache[key] = syntactic_key(structure, term)
-    found: Hashable = structure.cache[key]
-    return found
+            return syntactic_key(structure, term)
+        return frozenset(top.items()), frozenset(bottom.items())
+
+    return cached(structure.cache, ("semantic key", term), make)

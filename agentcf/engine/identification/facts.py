@@ -21,12 +21,24 @@ from agentcf.engine.identification.ball_arithmetic import (
 from agentcf.engine.identification.domains import Domains
 from agentcf.engine.inference import noise
 from agentcf.engine.interval_arithmetic import span_of
-from agentcf.engine.values import encode
+from agentcf.engine.values import encode, options_of
 from agentcf.errors import ModelError
 from agentcf.language.arithmetic import constant, evaluate
 from agentcf.language.distributions import parameters, valid
-from agentcf.language.expression import CHOICES, Expr, Value, difference, equals, literal, name, rewrite, setting, term
-from agentcf.language.statements import Fact, value_of
+from agentcf.language.expression import (
+    CHOICES,
+    MIRRORED,
+    Expr,
+    Value,
+    difference,
+    equals,
+    literal,
+    name,
+    rewrite,
+    setting,
+    term,
+)
+from agentcf.language.statements import Fact
 from agentcf.language.structure import Structure, Variable
 
 COUNT_ERRORS = 5.0
@@ -65,7 +77,7 @@ def _numeric(line: int, stated: Fact) -> NumericFact:
     label = f"line {line}: {stated.body()}"
     left, relation, right = stated.left, str(stated.relation), stated.right
     if constant(left) is not None:
-        left, relation, right = right, {"<=": ">=", ">=": "<="}.get(relation, relation), left
+        left, relation, right = right, relation.translate(MIRRORED), left
     if (number := constant(right)) is None:
         return NumericFact(difference(left, right), relation, ZERO, label)
     if stated.trials:
@@ -109,7 +121,7 @@ def stated_chances(structure: Structure, variable: Variable, parents: Mapping[st
     weights = [written(repr(float(value))) for value in values]
     if draw.op == "bernoulli":
         return [weights[0] if value else UNIT - weights[0] for value in variable.values or ()]
-    options = list(zip((encode(value_of(option)) for option in draw.args[::2]), weights, strict=True))
+    options = list(zip(options_of(draw), weights, strict=True))
     return [
         total([weight for option, weight in options if option == encode(value)]) / total(weights)
         for value in variable.values or ()

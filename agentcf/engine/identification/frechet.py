@@ -26,7 +26,7 @@ Point = Callable[[Expr], float | None]
 
 def frechet_bounds(structure: Structure, asked: Expr, point: Point) -> Span:
     low, high = trivial_range(structure, asked)
-    subjects, given, do = (group.args for group in asked.args)
+    subjects, given, do = asked.parts
     subjects, given = (tuple(had(part, *do) for part in parts) for parts in (subjects, given))
     if asked.op == "quantile":
         return low, high

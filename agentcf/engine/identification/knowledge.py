@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.graph import Graph, valued_graph
 from agentcf.engine.identification.ball_arithmetic import UNIT, ZERO, Ball, computed, total
@@ -115,16 +116,12 @@ class Knowledge:
         return by_syntax, by_names
 
     def _from_lines(self, variable: str, given: tuple[str, ...]) -> Array | None:
-        key = ("stated", variable, given)
-        if key not in self.structure.cache:
-            self.structure.cache[key] = self._stated(variable, given)
-        table: Array | None = self.structure.cache[key]
-        return table
+        return cached(self.structure.cache, ("stated", variable, given), lambda: self._stated(variable, given))
 
     def _stated(self, variable: str, given: tuple[str, ...]) -> Array | None:
         structure, graph, names = self.structure, valued_graph(self.structure), (*given, variable)
         stated = structure.variables[variable]
-        if variable in graph.siblings or not (stated.mechanism or stated.conditional):
+        if variable in graph.siblings or not stated.definition:
             return None
         if set(graph.parents[variable]) <= set(given):  # Then nothing further upstream matters.
             structure = bare(Graph(dict.fromkeys(given, ()) | {variable: graph.parents[variable]}), self.domains)
@@ -222,11 +219,11 @@ class Knowledge:
         names = graph.ordered(more.union(*(mentioned(fact.quantity) for fact in facts)))
         if not (facts and 0 < math.prod(len(self.domains[each] or ()) for each in names) <= MAX_JOINT_CELLS):
             return None
-        if (key := ("joint", names)) not in structure.cache:
-            structure.cache[key] = bare(Graph(dict.fromkeys(names, ()), (frozenset(names),)), self.domains)
-        is_free = not any(structure.variables[v].mechanism or structure.variables[v].conditional for v in names)
+        complete = Graph(dict.fromkeys(names, ()), (frozenset(names),))
+        free = cached(structure.cache, ("joint", names), lambda: bare(complete, self.domains))
+        is_free = not any(structure.variables[v].definition for v in names)
         is_complete = all(set(names[:at]) <= set(graph.parents[each]) for at, each in enumerate(names))
-        return Knowledge(structure.cache[key], facts), is_free and is_complete and len(facts) == len(self.facts)
+        return Knowledge(free, facts), is_free and is_complete and len(facts) == len(self.facts)
 
     def with_facts(self, facts: Sequence[NumericFact]) -> "Knowledge":
         return replace(self, facts=facts)
@@ -273,7 +270,7 @@ class _System:
         conditions: dict[frozenset[int], int] = {frozenset(range(self.size)): -2}
         rows: list[Row] = []
         for fact in sorted(facts, key=lambda fact: fact.value.size):
-            subjects, given = fact.quantity.args[0].args, fact.quantity.args[1].args
+            subjects, given = fact.quantity.subjects, fact.quantity.given
             inside = np.flatnonzero(self._at(all_of(given)) if given else np.ones(self.size)).tolist()
             column = conditions.setdefault(frozenset(inside), -2 - len(conditions))
             values = self._at(all_of(subjects))
@@ -324,7 +321,7 @@ def with_tables_from_facts(knowledge: Knowledge, names: set[str]) -> Knowledge |
     written = {}
     for each in graph.ancestors(names) - graph.siblings.keys():
         variable, parents = structure.variables[each], graph.parents[each]
-        if variable.mechanism or variable.conditional:
+        if variable.definition:
             continue
         with suppress(Inapplicable):
             table = knowledge.conditional(each, parents)

@@ -43,7 +43,7 @@ from agentcf.language.expression import (
     term,
     terms_in,
 )
-from agentcf.language.printer import unparse
+from agentcf.language.printer import in_words, unparse
 from agentcf.language.query import rung
 
 MEASURING, EXPERIMENTING = 1.0, 10.0
@@ -78,7 +78,7 @@ def missing_terms(solver: Solver, expr: Expr) -> list[Expr]:
                 given = {each: (domains[each] or ())[at] for each, at in zip(conditional.given, row, strict=True)}
                 cells = solver.knowledge.conditional(conditional.variable, conditional.given)[row]
                 if conditional.variable in solver.coarsened:
-                    found[term("E", (name(conditional.variable),), probability({}, given).args[1].args)] = None
+                    found[term("E", (name(conditional.variable),), probability({}, given).given)] = None
                     continue
                 unknown = [
                     v for v, cell in zip(domains[conditional.variable] or (), cells, strict=True) if cell != cell
@@ -91,7 +91,7 @@ def _unpinned_inputs(solver: Solver, expr: Expr) -> list[str]:
     if solver.used_facts:
         return []
     twins = [twin_query(solver.structure, each) for each in terms_in(expr)]
-    return list({c.network.nodes[at].variable: None for c in twins for at in c.network.open if at not in c.observed})
+    return list({c.network.nodes[at].variable: None for c in twins for at in c.unobserved})
 
 
 class Study(NamedTuple):
@@ -103,10 +103,6 @@ class Study(NamedTuple):
     """Whether the graph alone shows that it gives a point."""
 
 
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
 def _studies(solver: Solver, expr: Expr) -> Iterator[Study]:
     structure, costs, graph = solver.structure, solver.settings.costs, observed_graph(solver.structure)
 
@@ -115,16 +111,16 @@ def _studies(solver: Solver, expr: Expr) -> Iterator[Study]:
         return setting_them + sum(costs.get(each, MEASURING) for each in measured.difference(do))
 
     if inputs := _unpinned_inputs(solver, expr):
-        yield Study(cost(set(inputs)), f"Find out {_listed(inputs)} in this case, or give a prior", settles=True)
+        yield Study(cost(set(inputs)), f"Find out {in_words(inputs)} in this case, or give a prior", settles=True)
         return
     if missing := missing_terms(solver, expr):
-        shown = _listed([unparse(each) for each in missing[:4]] + ["the other missing numbers"] * (len(missing) > 4))
+        shown = in_words([unparse(each) for each in missing[:4]] + ["the other missing numbers"] * (len(missing) > 4))
         yield Study(cost(set().union(*map(mentioned, missing))), f"Measure {shown}", settles=True)
     named = mentioned(expr) & graph.parents.keys()
     relevant = graph.ancestors(named)
-    together = _listed(graph.ordered(relevant)) if 0 < len(relevant) <= 6 else "the query's variables and their causes"
+    together = in_words(graph.ordered(relevant)) if 0 < len(relevant) <= 6 else "the query's variables and their causes"
     stated = (structure.variables[each] for each in valued_graph(structure).ancestors(mentioned(expr)))
-    if all((v.mechanism or v.conditional) and v.name not in graph.siblings for v in stated):
+    if all(v.definition and v.name not in graph.siblings for v in stated):
         return  # The model already gives the result of every experiment.
     yield Study(cost(relevant), f"Observe {together} together", observe=True, settles=solver.blocker(expr) is None)
     treatments = graph.ordered(set_in(expr) & named)
@@ -138,7 +134,7 @@ def _studies(solver: Solver, expr: Expr) -> Iterator[Study]:
             recorded = named if direct else relevant
             outcomes = graph.ordered(recorded - set(do))
             experiment = (
-                f"Randomise {_listed(do)}, and record {_listed(outcomes) if 0 < len(outcomes) <= 6 else 'the rest'}"
+                f"Randomise {in_words(do)}, and record {in_words(outcomes) if 0 < len(outcomes) <= 6 else 'the rest'}"
             )
             yield Study(cost(recorded, do), experiment, do, settles=direct)
             yield Study(
@@ -279,7 +275,7 @@ def _wald_ratio(solver: Solver, expr: Expr, x: str, y: str) -> Iterator[tuple[st
     if (
         len(terms) != 2
         or expr != difference(*terms)
-        or any(t.args[1].args or in_actual_world(t.args[0]).args != (name(y),) for t in terms)
+        or any(t.given or in_actual_world(t.args[0]).args != (name(y),) for t in terms)
     ):
         return
     changes = [settings_in(each) for each in terms]
@@ -287,7 +283,7 @@ def _wald_ratio(solver: Solver, expr: Expr, x: str, y: str) -> Iterator[tuple[st
         return
     for z, given in instruments(observed_graph(solver.structure), x, y):
         if not given and len(values := solver.knowledge.domains[z] or ()) > 1:
-            arms = [probability({}, {z: value}).args[1].args for value in (values[-1], values[0])]
+            arms = [probability({}, {z: value}).given for value in (values[-1], values[0])]
             treated = Expr("compare", (name(x), changes[0][0].args[0]), "==")
             shifts = (difference(*(term("E", (each,), arm) for arm in arms)) for each in (name(y), treated))
             if (ratio := _under(solver, solver.knowledge, Expr("/", tuple(shifts)))).is_point:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agentcf.engine.cache import cached
 from agentcf.engine.clock import while_in_time
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.graph import valued_graph
@@ -21,7 +22,6 @@ from agentcf.engine.inference.sparse import sweep
 from agentcf.engine.interval_arithmetic import trivial_range
 from agentcf.engine.settings import Settings
 from agentcf.engine.twin_network import TwinQuery
-from agentcf.engine.values import domain
 from agentcf.errors import QueryError
 from agentcf.language.arithmetic import constant
 from agentcf.language.expression import TERMS, Expr, draws_in
@@ -171,7 +171,7 @@ class Expansion:
                 raise QueryError(
                     f"`{nodes[index].variable}` shares a hidden cause, so it has no noise of its own to redraw."
                 )
-            if twin.observed.get(index) not in (None, *domain(self.structure.variables[nodes[index].variable])):
+            if twin.observed.get(index) not in (None, *twin.network.domain(index)):
                 tables_of(twin.network)  # Declines if the variable takes any number.
                 return {}
         keep = list({at: None for index in twin.network.open for at in (*nodes[index].inputs, index)})
@@ -211,5 +211,4 @@ class Expansion:
 
 
 def expansion_of(structure: Structure) -> Expansion:
-    expansion: Expansion = structure.cache.setdefault("expansion", Expansion(structure))
-    return expansion
+    return cached(structure.cache, "expansion", lambda: Expansion(structure))

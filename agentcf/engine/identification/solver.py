@@ -148,8 +148,8 @@ class Solver:
     def _undetermined(self, expr: Expr) -> Solution:
         terms = terms_in(expr)
         for each in terms:
-            given = tuple(seen for seen in each.args[1].args if not self._reads_a_real(seen))
-            if given and self.value(term("P", given, (), each.args[2].args)) == 0:
+            given = tuple(seen for seen in each.given if not self._reads_a_real(seen))
+            if given and self.value(term("P", given, (), each.do)) == 0:
                 raise Impossible
         points = {each: found for each in terms if (found := self.point(each))}
         exact = {each: self._ball(each, found) for each, found in points.items() if not found.interval}
@@ -240,7 +240,7 @@ class Solver:
 
     def _quantile(self, asked: Expr) -> Solution | None:
         """From the bounds on the distribution function."""
-        (subject,), given, do = (group.args for group in asked.args)
+        (subject,), given, do = asked.parts
         variable = in_actual_world(subject)
         if variable.op != "name" or not (values := self.knowledge.domains[variable.text]) or len(values) > 64:
             return None

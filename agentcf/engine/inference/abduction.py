@@ -17,11 +17,10 @@ from agentcf.engine.inference.particles import Particles
 from agentcf.engine.inference.tabulation import NotFinite
 from agentcf.engine.settings import Settings
 from agentcf.engine.twin_network import DrawKey, Node, TwinQuery
-from agentcf.engine.values import decode, encode
+from agentcf.engine.values import decode, options_of
 from agentcf.language.answer import Abduction, Explanation, Learned
 from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, Value, draws_in
 from agentcf.language.printer import unparse
-from agentcf.language.statements import value_of
 
 EXPLANATIONS = 5
 _UNPINNED = "the evidence does not pin the inputs that have no prior, and the posterior depends on them"
@@ -97,7 +96,7 @@ def _learned(source: Source, posterior: Marginal) -> Iterator[Learned]:
     draw, fixed = source.draw, noise.fixed_parameters(source.draw) or []
     about: dict[str, Any] = {"variable": source.node.variable, "noise": source.label}
     if draw.op in ("bernoulli", *CHOICES):
-        for value in [1.0] if draw.op == "bernoulli" else [encode(value_of(each)) for each in draw.args[::2]]:
+        for value in [1.0] if draw.op == "bernoulli" else options_of(draw):
             chance = min(float(posterior.weights[posterior.values == value].sum()), 1.0)
             prior = float(noise.probability(draw, fixed, value))
             yield Learned(**about, value=decode(value, source.texts), prior=prior, posterior=chance)
@@ -120,7 +119,7 @@ def abduce(twin: TwinQuery, settings: Settings, explanations: int = EXPLANATIONS
     """For a query whose only open nodes are inputs."""
     if twin.contradictory:
         raise Impossible
-    unseen = [at for at in twin.network.open if at not in twin.observed]
+    unseen = twin.unobserved
     twin = _with_inputs_pinned(twin, unseen, settings)
     sources = _sources(twin)
     found = None

@@ -15,7 +15,7 @@ from sympy.polys.polyerrors import BasePolynomialError
 from agentcf.engine.errors import Impossible
 from agentcf.engine.interval_arithmetic import Span
 from agentcf.engine.twin_network import Node, TwinQuery, fixed_at
-from agentcf.engine.values import encode
+from agentcf.engine.values import encoded
 from agentcf.language.arithmetic import OPERATORS, constant
 from agentcf.language.expression import Expr, draws_in
 
@@ -64,9 +64,9 @@ def rational(number: float) -> Any:
 
 def _formula(expr: Expr, node: Node, known: dict[int, Any]) -> Any:
     if expr.op in ("number", "text"):
-        return rational(expr.number if expr.op == "number" else encode(expr.text))
+        return rational(encoded(expr))
     if expr.op == "name":
-        if (index := node.inputs[node.names.index(expr.text)]) not in known:
+        if (index := node.input(expr.text)) not in known:
             raise _Opaque
         return known[index]
     if expr.op not in (*ARITHMETIC, "**", "compare"):
@@ -180,9 +180,9 @@ class _Algebra:
     def _formula(self, expr: Expr, node: Node) -> Any:
         op = expr.op
         if op in ("number", "text"):
-            return rational(expr.number if op == "number" else encode(expr.text))
+            return rational(encoded(expr))
         if op == "name":
-            return self.formulas[node.inputs[node.names.index(expr.text)]]
+            return self.formulas[node.input(expr.text)]
         args = [self._formula(arg, node) for arg in expr.args]
         if op not in OPERATORS:
             return self._unknown((node.source, expr.number, *args))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference import finite
 from agentcf.engine.inference.elimination import KEPT_CELLS, Plan
@@ -46,9 +47,7 @@ def posterior(twin: TwinQuery, pairs: Sequence[Pair], memory: int) -> Posterior:
     observed = finite.observed_indices(tables, twin)
     keep = [axis for axis in (tables.axis_of[at] for at in twin.targets[:1]) if axis not in observed]
     key = ("posterior", tuple(observed), *keep, *pairs)
-    if key not in twin.network.plans:
-        twin.network.plans[key] = _reading(tables, observed, keep, pairs)
-    plan, marks, values, before, axes = twin.network.plans[key]
+    plan, marks, values, before, axes = cached(twin.network.plans, key, lambda: _reading(tables, observed, keep, pairs))
     if tables.large or plan.total_cells * finite.BYTES_PER_CELL > memory:
         raise Inapplicable("too wide")
     means, differ = plan.means(observed, marks), []
@@ -59,7 +58,7 @@ def posterior(twin: TwinQuery, pairs: Sequence[Pair], memory: int) -> Posterior:
         seen, options = tables.domains[one][observed[one]], tables.domains[other]
         chances = [at == observed[other] for at in range(len(options))] if other in observed else means[first:]
         differ.append(any(chance > 0 and value != seen for value, chance in zip(options, chances, strict=False)))
-    complete = tables.only_choices and all(at in twin.observed for at in twin.network.open)
+    complete = tables.only_choices and not twin.unobserved
     return Posterior(values, before, means[: len(values)], complete, differ)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference import noise
 from agentcf.engine.twin_network import Node, TwinQuery
-from agentcf.engine.values import encode, same
+from agentcf.engine.values import encode, encoded, same
 from agentcf.language.arithmetic import OPERATORS, evaluate, evaluate_exactly, exact
 from agentcf.language.expression import DISTRIBUTIONS, Expr, draws_in, rewrite
 
@@ -97,9 +97,9 @@ class Cells:
     def _read(self, expr: Expr, node: Node) -> tuple[Forms, Expr]:
         """An expression's forms, and the expression with an `input` leaf for each part that is taken for one."""
         if expr.op in ("number", "text"):
-            return frozenset([_number(expr.number if expr.op == "number" else encode(expr.text))]), expr
+            return frozenset([_number(encoded(expr))]), expr
         if expr.op == "name":
-            return self.values[node.inputs[node.names.index(expr.text)]], expr
+            return self.values[node.input(expr.text)], expr
         read = [self._read(arg, node) for arg in expr.args]
         args, expr = [forms for forms, _ in read], expr._replace(args=tuple(part for _, part in read))
         if (found := self._linear(expr, args)) is not None:
@@ -147,7 +147,7 @@ class Cells:
 
             def leaf(part: Expr, node: Node = node) -> Any:
                 if part.op == "name":
-                    return values[node.inputs[node.names.index(part.text)]]
+                    return values[node.input(part.text)]
                 return points[:, int(part.number)] if part.op == "input" else encode(part.text)
 
             with suppress(KeyError):

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import numpy as np
 
+from agentcf.engine.cache import cached
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference.elimination import Plan
 from agentcf.engine.inference.marginal import Marginal
 from agentcf.engine.inference.sparse import sweep
 from agentcf.engine.inference.tabulation import NotFinite, Tables
 from agentcf.engine.twin_network import Network, TwinQuery
-from agentcf.engine.values import domain, same
+from agentcf.engine.values import same
 from agentcf.language.arithmetic import Array
 from agentcf.language.gc_pause import collector_paused
 
@@ -61,13 +62,11 @@ def _nearest(values: tuple[float, ...], value: float) -> int:
 
 
 def plan_for(tables: Tables, observed: dict[int, int], keep: Sequence[int], noise: bool = False) -> Plan:
-    key = (tuple(observed), tuple(keep), noise)
-    plans = tables.network.plans
-    if key not in plans:
+    def make() -> Plan:
         needed = {*observed, *keep, *(tables.priors if noise else ())}
-        plans[key] = Plan(tables.factors(needed), tables.sizes, observed, keep)
-    plan: Plan = plans[key]
-    return plan
+        return Plan(tables.factors(needed), tables.sizes, observed, keep)
+
+    return cached(tables.network.plans, (tuple(observed), tuple(keep), noise), make)
 
 
 @collector_paused()
@@ -134,13 +133,13 @@ def prior_mean(twin: TwinQuery, memory: int) -> float:
 def _reals_are_observed(twin: TwinQuery) -> bool:
     """Once observed, a real input is as good as finite."""
     network = twin.network
-    real = {at for at in network.open if not domain(network.structure.variables[network.nodes[at].variable])}
+    real = {at for at in network.open if not network.domain(at)}
     return bool(real) and real <= twin.observed.keys()
 
 
 def marginals(twin: TwinQuery, memory: int) -> list[Marginal]:
     """The target's distribution, once for each setting of the open nodes under which the evidence is possible."""
-    unseen = [node for node in twin.network.open if node not in twin.observed]
+    unseen = twin.unobserved
     rows, weights = joint(twin, [*unseen, twin.targets[0]], memory)
     if not unseen:
         return [Marginal(rows[:, 0], weights / weights.sum(), METHOD)]

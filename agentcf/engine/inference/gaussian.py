@@ -14,10 +14,10 @@ from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.marginal import Marginal, normal_cdf
 from agentcf.engine.twin_network import DrawKey, Node, TwinQuery
-from agentcf.engine.values import encode, same
+from agentcf.engine.values import encoded, same
 from agentcf.language.arithmetic import LARGE, SHRINKING, Array, LostDigits, apply, evaluate
 from agentcf.language.distributions import parameters, valid
-from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, draws_in
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, MIRRORED, Expr, draws_in
 
 METHOD = "Gaussian conditioning"
 MAX_BRANCHES = 1024
@@ -133,9 +133,9 @@ class Branch:
     def _evaluate(self, expr: Expr, node: Node) -> Any:
         op = expr.op
         if op in ("number", "text"):
-            return expr.number if op == "number" else encode(expr.text)
+            return encoded(expr)
         if op == "name":
-            return self.values[node.inputs[node.names.index(expr.text)]]
+            return self.values[node.input(expr.text)]
         if op == "if":
             return self._evaluate(expr.args[0 if self._number(self._evaluate(expr.args[1], node)) else 2], node)
         if op in DISTRIBUTIONS and op != "normal":
@@ -196,7 +196,7 @@ class Branch:
         if isinstance(gap, float):
             return float(apply(Expr("compare", (), sign), [np.float64(0 if abs(gap) < 1e-12 else gap), 0.0]))
         if isinstance(left, float):
-            left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
+            left, right, sign = right, left, sign.translate(MIRRORED)
         form, level = (left, right) if isinstance(right, float) else (gap, 0.0)
         return Event(form, -math.inf if "<" in sign else level, math.inf if ">" in sign else level, sign == "!=")
 

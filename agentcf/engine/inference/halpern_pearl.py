@@ -29,9 +29,7 @@ class Circuit:
         self.tables, self.effect, self.variables = tables, effect, set(variables)
         self.rules = {axis: (inputs, table.argmax(axis=-1)) for axis, inputs, table in tables.functions}
         self.lookups = {axis: (inputs, table.tolist()) for axis, (inputs, table) in self.rules.items()}
-        self.feeding = {effect}
-        for axis in reversed(self.rules):
-            self.feeding.update(self.rules[axis][0] if axis in self.feeding else ())
+        self.feeding = tables.behind([effect])
         self.order = [axis for axis in self.rules if axis in self.feeding]
         self._ways: dict[object, list[Needs]] = {}
 

@@ -57,7 +57,7 @@ class Inverter:
         while stack:
             part, owner = stack.pop()
             if part.op == "name":
-                index = owner.inputs[owner.names.index(part.text)]
+                index = owner.input(part.text)
                 if index not in seen:
                     seen.add(index)
                     stack.append((self.particles.nodes[index].expr, self.particles.nodes[index]))
@@ -114,7 +114,7 @@ class Inverter:
             self._weigh(active, -np.inf)
             return []
         if op == "name":
-            parent = self.particles.nodes[node.inputs[node.names.index(expr.text)]]
+            parent = self.particles.nodes[node.input(expr.text)]
             return [goal._replace(expr=parent.expr, node=parent)]
         if op in CONTINUOUS:
             self._solve(expr, node, target, active, solved)

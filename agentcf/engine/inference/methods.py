@@ -20,7 +20,6 @@ from agentcf.engine.interval_arithmetic import ANY, UNIT, Span, hull, target_spa
 from agentcf.engine.settings import Settings
 from agentcf.engine.solution import POINT, Solution
 from agentcf.engine.twin_network import TwinQuery
-from agentcf.engine.values import domain
 from agentcf.errors import AgentCFError, ImpossibleEvidence, QueryError
 from agentcf.language.expression import Expr, draws_in
 from agentcf.language.printer import unparse
@@ -47,7 +46,7 @@ def marginals(twin: TwinQuery, term: Expr, settings: Settings) -> list[Marginal]
     """
     if twin.contradictory:
         raise Impossible
-    if term.op == "E" and twin.network.worlds > MANY_WORLDS and twin.observed.keys() >= set(twin.network.open):
+    if term.op == "E" and twin.network.worlds > MANY_WORLDS and not twin.unobserved:
         with suppress(Inapplicable):
             return [sums.marginal(twin, settings.memory_limit)]
     try:
@@ -84,7 +83,7 @@ def generator(settings: Settings, label: str) -> np.random.Generator:
 
 def _input_settings(twin: TwinQuery) -> Iterator[TwinQuery]:
     network = twin.network
-    values = {at: domain(network.structure.variables[network.nodes[at].variable]) for at in network.open}
+    values = {at: network.domain(at) for at in network.open}
     if any(values[at] and seen not in values[at] for at, seen in twin.observed.items() if at in values):
         return
     unseen = {at: options for at, options in values.items() if options and at not in twin.observed}
@@ -112,7 +111,7 @@ class _Methods:
             linear = True
         except Inapplicable:
             pass
-        if twin.observed.keys() >= set(twin.network.open):
+        if not twin.unobserved:
             return self._pinned(twin)
         cells = None
         with suppress(Inapplicable):
@@ -160,7 +159,7 @@ def _agree(found: list[Marginal], term: Expr) -> bool:
 
 def pin_inputs(twin: TwinQuery) -> list[TwinQuery]:
     """The query once for each solution for its real inputs."""
-    unseen = [index for index in twin.network.open if index not in twin.observed]
+    unseen = twin.unobserved
     if not unseen:
         return [twin]
     from agentcf.engine.inference.algebra import solve
@@ -187,7 +186,7 @@ def infer(twin: TwinQuery, term: Expr, settings: Settings) -> Solution:
         min(each.low for each in found),
         max(each.high for each in found),
         f"{(sampled or found)[0].method} over the inputs",
-        sharp=found[0].method != gaussian.METHOD or not _has_real_input(twin),
+        sharp=found[0].method != gaussian.METHOD or all(map(twin.network.domain, twin.unobserved)),
         interval=hull(*(each.interval or (each.low, each.high) for each in found)) if sampled else None,
         effective_sample_size=min((each.effective_sample_size or 0.0 for each in sampled), default=None),
         rounding=max(errors) if len(errors) == len(found) else None,
@@ -195,12 +194,6 @@ def infer(twin: TwinQuery, term: Expr, settings: Settings) -> Solution:
     # Tiny chances can be far apart and yet closer than a point's usual width.
     apart = whole.rounding is not None and whole.high - whole.low > max(2 * whole.rounding, POINT * abs(whole.high))
     return replace(whole, settled=apart and whole.is_point)
-
-
-def _has_real_input(twin: TwinQuery) -> bool:
-    network = twin.network
-    unseen = (network.nodes[at].variable for at in network.open if at not in twin.observed)
-    return any(not network.structure.variables[name].values for name in unseen)
 
 
 def _summary(marginal: Marginal, term: Expr) -> Solution:

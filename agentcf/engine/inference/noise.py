@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from agentcf.engine.values import encode
+from agentcf.engine.values import options_of
 from agentcf.errors import ModelError
 from agentcf.language.arithmetic import Array, constant
 from agentcf.language.distributions import RULES, parameters, valid
 from agentcf.language.expression import CHOICES, CONTINUOUS, Expr
 from agentcf.language.printer import unparse
-from agentcf.language.statements import value_of
 from agentcf.language.tokens import quote
 
 MAX_SUPPORT = 20_000
@@ -36,7 +35,7 @@ def support(draw: Expr, values: Sequence[Any]) -> Array | None:
     if draw.op == "bernoulli":
         return np.array([0.0, 1.0])
     if draw.op in CHOICES:
-        return np.array([encode(value_of(value)) for value in draw.args[::2]])
+        return np.array(options_of(draw))
     top = float(np.max(np.where(valid(draw.op, values), values[0], 0)))
     # Past this point a Poisson probability is below 1e-300.
     count = top + 40 * math.sqrt(top) + 200 if draw.op == "poisson" else top
@@ -48,7 +47,7 @@ def probability(draw: Expr, values: Sequence[Any], at: Any) -> Any:
     if draw.op == "bernoulli":
         return (at == 1) * values[0] + (at == 0) * complement(values[0])
     if draw.op in CHOICES:
-        options = [encode(value_of(value)) for value in draw.args[::2]]
+        options = options_of(draw)
         return sum((at == option) * weight for option, weight in zip(options, values, strict=True)) / sum(values)
     from scipy import stats
 
@@ -128,14 +127,14 @@ def choose(draw: Expr, weights: Sequence[Any], clocks: Array) -> Array:
     """The Gumbel-max choice, as a race: -log of a standard exponential clock is a Gumbel."""
     with np.errstate(all="ignore"):
         winner = np.argmax([weight / clock for weight, clock in zip(weights, clocks, strict=True)], axis=0)
-    options = np.array([encode(value_of(value)) for value in draw.args[::2]])
+    options = np.array(options_of(draw))
     return np.where(valid("gumbel_max", weights), options[winner], np.nan)
 
 
 def clocks_given(draw: Expr, weights: Sequence[Any], choice: float, rng: np.random.Generator, size: int) -> Array:
     """The clocks' posterior: the winner rang at the race's time, and by memorylessness the others ring later."""
     time = rng.standard_exponential(size) / sum(weights)
-    options = [encode(value_of(value)) for value in draw.args[::2]]
+    options = options_of(draw)
     waits = [rng.standard_exponential(size) * (option != choice) for option in options]
     return np.array([time * weight + wait for weight, wait in zip(weights, waits, strict=True)])
 

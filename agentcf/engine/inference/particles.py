@@ -48,13 +48,13 @@ class Particles:
             if part.op == "text":
                 return encode(part.text)
             if part.op == "name":
-                return self.value(node.inputs[node.names.index(part.text)])
+                return self.value(node.input(part.text))
             key = (node.source, part.number)
             return trial[key] if trial and key in trial else self.draw(part, node)
 
         def is_real(part: Expr) -> bool:
             if part.op == "name":
-                return node.inputs[node.names.index(part.text)] in self.twin.network.continuous
+                return node.input(part.text) in self.twin.network.continuous
             return part.op in CONTINUOUS
 
         return evaluate(expr, leaf, is_real)

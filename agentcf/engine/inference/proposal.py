@@ -88,7 +88,7 @@ def thresholded(network: Network) -> set[DrawKey]:
         while stack:
             part, behind = stack.pop()
             if behind and part.op == "name":
-                nodes.add(node.inputs[node.names.index(part.text)])
+                nodes.add(node.input(part.text))
             elif behind and part.op in CONTINUOUS:
                 found.add((node.source, part.number))
             stack += [(arg, behind or part.op in _THRESHOLDS or part.op in DISTRIBUTIONS) for arg in part.args]

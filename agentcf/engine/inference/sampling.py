@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentcf.engine.clock import remaining
+from agentcf.engine.clock import Deadline, remaining
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import finite, noise
 from agentcf.engine.inference.inversion import Inverter
@@ -154,9 +154,9 @@ def weighted(
     width = len(twin.network.nodes)
     samples = min(samples, max(MAX_NODE_SAMPLES // width, PILOT))
     batch = max(1, min(50_000, memory // (128 * width), max(MAX_NODE_SAMPLES // 100 // width, PILOT)))
-    rows, logs, densities, reserve = [], [], [], remaining() / 3
+    rows, logs, densities, deadline = [], [], [], Deadline(remaining() * 2 / 3)
     for start in range(0, samples, batch):
-        if start and remaining() < reserve:
+        if start and not deadline.left:
             samples = start
             break
         particles = abduce(twin, rng, min(batch, samples - start), strata).particles

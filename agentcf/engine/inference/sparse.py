@@ -12,7 +12,7 @@ import numpy as np
 from agentcf.engine.errors import Impossible, Inapplicable
 from agentcf.engine.inference import noise
 from agentcf.engine.twin_network import TwinQuery
-from agentcf.engine.values import domain, encode, equal_rows, same
+from agentcf.engine.values import encode, equal_rows, same
 from agentcf.language.arithmetic import (
     LARGE,
     Array,
@@ -96,9 +96,7 @@ def _extend(twin: TwinQuery, index: int, rows: _Rows) -> None:
     network = twin.network
     node = network.nodes[index]
     if index in network.open:
-        values = (
-            [twin.observed[index]] if index in twin.observed else domain(network.structure.variables[node.variable])
-        )
+        values = [twin.observed[index]] if index in twin.observed else network.domain(index)
         if not values:
             raise Inapplicable(f"`{node.variable}` takes any number")
         rows.branch(index, np.array(values), lambda: 1.0)
@@ -107,7 +105,7 @@ def _extend(twin: TwinQuery, index: int, rows: _Rows) -> None:
     def leaf(part: Expr) -> Any:
         if part.op == "text":
             return encode(part.text)
-        key = node.inputs[node.names.index(part.text)] if part.op == "name" else (node.source, part.number)
+        key = node.input(part.text) if part.op == "name" else (node.source, part.number)
         return rows.columns[key]
 
     for draw in draws_in(node.expr):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agentcf.engine.clock import remaining
+from agentcf.engine.clock import Deadline, remaining
 from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference import finite, gaussian, noise
 from agentcf.engine.inference.marginal import Marginal
@@ -24,13 +24,12 @@ def marginal(twin: TwinQuery, memory: int) -> Marginal:
     if len(parts) == 1 and parts[0][2] is network.nodes[parts[0][1]].expr and parts[0][2].op not in DISTRIBUTIONS:
         raise Inapplicable("the target is not a sum")
     seen = {network.nodes[at].source for at in network.upstream(tuple(twin.observed))}
-    terms, reserve = [], remaining() / 2
+    terms, deadline = [], Deadline(remaining() / 2)
     if twin.observed:
         _exact_mean(twin, parts[0][1], literal(1), memory)  # The evidence must be possible.
     for scale, index, expr in parts:
         fixed = noise.fixed_parameters(expr) if expr.op in DISTRIBUTIONS and expr.op not in CHOICES else None
-        if remaining() < reserve:
-            raise Inapplicable("the sum has too many parts for the time limit")
+        deadline.check("the sum of the parts' means")
         if expr.op == "number":
             terms.append(scale * expr.number)
         elif fixed and network.nodes[index].source not in seen:
@@ -54,7 +53,7 @@ def _parts(twin: TwinQuery) -> Iterator[tuple[float, int, Expr]]:
         if index in scales:
             for scale, part in linear_terms(literal(twin.observed[index]) if index in twin.observed else node.expr):
                 if part.op == "name":
-                    scales[node.inputs[node.names.index(part.text)]] += scales[index] * scale
+                    scales[node.input(part.text)] += scales[index] * scale
                 else:
                     yield scales[index] * scale, index, part
 

@@ -11,7 +11,7 @@ from agentcf.engine.errors import Inapplicable
 from agentcf.engine.inference import noise
 from agentcf.engine.inference.factor import Factor, product
 from agentcf.engine.twin_network import Network, Node
-from agentcf.engine.values import domain, encode
+from agentcf.engine.values import encode, encoded
 from agentcf.language.arithmetic import Array, LostDigits, evaluate, is_large
 from agentcf.language.distributions import parameters, valid
 from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, name, names_in, walk
@@ -65,7 +65,7 @@ class Tables:
         left_open = set(network.open)
         for index, node in enumerate(network.nodes):
             if index in left_open:
-                values = domain(network.structure.variables[node.variable])
+                values = network.domain(index)
                 if not values:
                     raise NotFinite(f"`{node.variable}` takes any number")
                 self.axis_of.append(self._axis(values))
@@ -86,7 +86,7 @@ class Tables:
         if expr.op == "name":
             return reads[expr.text]
         if expr.op in ("number", "text"):
-            value = expr.number if expr.op == "number" else encode(expr.text)
+            value = encoded(expr)
             axis = self._axis(BINARY if value in BINARY else (value,))
             self.constants[axis] = int(value == 1)
             return axis

@@ -141,7 +141,7 @@ class Search:
 
 def all_causes(structure: Structure, expr: Expr, settings: Settings) -> dict[str, Any]:
     """The fields of the answer to `causes(...)`."""
-    search = Search(structure, expr.args[0].args, expr.args[1].args, settings)
+    search = Search(structure, expr.subjects, expr.given, settings)
     seen: dict[tuple[tuple[str, Value], ...], list[tuple[float, Cause]]] = {}
     for weight, causes in search.contexts:
         for cause in causes:
@@ -165,8 +165,8 @@ def all_causes(structure: Structure, expr: Expr, settings: Settings) -> dict[str
 
 def role(structure: Structure, expr: Expr, settings: Settings) -> dict[str, Any]:
     """The fields of the answer to `cause(...)`. Its value is the chance that the event was part of an actual cause."""
-    event, *effect = expr.args[0].args
-    search = Search(structure, tuple(effect), (event, *expr.args[1].args), settings)
+    event, *effect = expr.subjects
+    search = Search(structure, tuple(effect), (event, *expr.given), settings)
     (variable,) = names_in(event)
     rows = []
     for _, causes in search.contexts:

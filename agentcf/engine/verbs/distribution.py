@@ -24,7 +24,7 @@ _OPEN = {
 
 
 def distribution(problem: Problem, expr: Expr) -> dict[str, Any]:
-    (subject,), given, do = (group.args for group in expr.args)
+    (subject,), given, do = expr.parts
     structure, texts = problem.structure, texts_of(subject, problem.structure.texts)
     _, solver = problem.solve(term("P", (equals(subject, subject),), given, do))
     if solver.used_facts:

@@ -28,7 +28,7 @@ def identification(structure: Structure, expr: Expr) -> Identification:
     except Blocked as why:
         result = Identification(identified=False, reason=str(why))
     except Impossible:
-        raise conflict(max((each.args[1].args for each in terms), key=len)) from None
+        raise conflict(max((each.given for each in terms), key=len)) from None
     graph, treatments = observed_graph(structure), set_in(expr)
     outcomes = outcomes_in(expr)
     if not (treatments and outcomes and treatments | outcomes <= graph.parents.keys()):

@@ -18,7 +18,7 @@ Point = Callable[[Expr], float | None]
 
 def knockout(structure: Structure, expr: Expr, point: Point, has_rates: bool) -> dict[str, Any]:
     """`has_rates` says whether there are facts or data."""
-    subject = expr.args[0].args[0]
+    subject = expr.subjects[0]
     removed, *baseline = subject.args or (subject,)
     graph, variable = full_graph(structure), structure.variables[removed.text]
     if (
@@ -48,7 +48,7 @@ def knockout(structure: Structure, expr: Expr, point: Point, has_rates: bool) ->
         }
         effect = structure.variables[each]
         # Bounding a variable about which nothing is said is slow, and cannot give a point.
-        is_described = has_rates or effect.mechanism or effect.conditional or len(effect.values or ()) == 1
+        is_described = has_rates or effect.definition or len(effect.values or ()) == 1
         numbers = baseline and count < MAX_EVALUATED and not effect.unbounded and is_described
         shifts = _shifts(structure, each, setting(removed.text, baseline[0]), point) if numbers else []
         value, before, after = max(shifts, key=lambda s: abs((s[1] or 0) - (s[2] or 0)), default=(None, None, None))

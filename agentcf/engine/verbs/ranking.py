@@ -19,7 +19,7 @@ LEVELS = (0.1, 0.9)
 
 def rank_interventions(problem: Problem, expr: Expr, status_of: Callable[[Expr, Solution], Status]) -> dict[str, Any]:
     structure, costs = problem.structure, problem.settings.costs
-    (outcome,), given = expr.args[0].args, expr.args[1].args
+    (outcome,), given = expr.subjects, expr.given
     graph = valued_graph(structure)
     upstream = graph.ordered(graph.ancestors(names_in(outcome)) - set(names_in(outcome)))
     candidates = [
