@@ -76,12 +76,12 @@ def _opened(location: str | None, unwanted: bool) -> "AbstractContextManager[age
 
 
 def _save(answer: "agentcf.Answer", path: Path) -> None:
-    if not answer.model:
-        say(f"There is no model to save to {path}.")
-        return
-    check_new(path)
     try:
-        agentcf.save(agentcf.parse(answer.model), path)
+        if (model := answer.causal_model()) is None:
+            say(f"There is no model to save to {path}.")
+            return
+        check_new(path)
+        agentcf.save(model, path)
     except ModelError as error:
         raise DataError(f"The model was not saved, since it is not valid: {error}") from None
     say(f"Saved the model to {path}.")

@@ -70,7 +70,9 @@ def _answer(
         except Fault as fault:
             raise QueryError(f"In the costs, {fault}") from None
     check_query(expr, problem.structure)
-    return answer(problem, expr)
+    found = answer(problem, expr)
+    found.details.model = model
+    return found
 
 
 def identify(model: Model, question: Query | str) -> Identification:

@@ -14,6 +14,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from agentcf.language.expression import Value
+from agentcf.language.model import Model, parse
 from agentcf.language.record import Part
 from agentcf.notebook import ShownAsHtml
 
@@ -227,8 +228,9 @@ Result = Annotated[Causes | CauseRole | Distribution | Abduction | Knockout | Ra
 class Details:
     """The parts of an answer that can cost more than the answer itself. Each is worked out when first read."""
 
+    model: Model | None = None
     asked: Any = None
-    """The engine's problem and query, from which the worlds are drawn. It is neither saved nor compared."""
+    """The engine's problem and query, from which the worlds are drawn. Like `model`, neither saved nor compared."""
 
     def __init__(self, **parts: Any) -> None:
         self._parts = parts
@@ -315,6 +317,10 @@ class Answer(Part, ShownAsHtml):
         if isinstance(given, dict) and not _Shown.model_fields.keys().isdisjoint(given):
             return {**given, "details": Details(**dict(_Shown.model_validate(given)))}
         return given
+
+    def causal_model(self) -> Model | None:
+        """The model that the engine answered on. Only a stored answer has to read it back from its text."""
+        return self.details.model or (parse(self.model) if self.model else None)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

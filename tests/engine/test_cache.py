@@ -58,3 +58,10 @@ def test_threads_on_one_model_get_what_each_query_gets_alone(monkeypatch):
     finally:
         sys.setswitchinterval(interval)
     assert together == [pytest.approx(alone[query], abs=1e-6) for query in asked]
+
+
+def test_an_answer_keeps_its_model_and_a_stored_one_reads_it_back():
+    model = agentcf.parse("x = bernoulli(0.3)")
+    answer = agentcf.query(model, "P(x)").model_copy(update={"model": str(model)})
+    assert answer.causal_model() is model
+    assert type(answer).model_validate_json(answer.model_dump_json()).causal_model() == model

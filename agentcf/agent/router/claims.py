@@ -8,7 +8,7 @@ from agentcf.agent.router.by_model import no_effect
 from agentcf.agent.router.question import Found, WhatIf
 from agentcf.agent.router.routing import Routing
 from agentcf.errors import AgentCFError
-from agentcf.language import Answer, Model, Query, parse
+from agentcf.language import Answer, Model, Query
 from agentcf.language.answer import Route
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ class Claims:
         # The baseline costs a second query, which only a claim has a use for.
         if self.ledger and route in ("model", "llm") and answer.baseline is None:
             with suppress(AgentCFError):
-                update["baseline"] = no_effect(answer, source or parse(answer.model or ""))
+                model = source or answer.causal_model()
+                update["baseline"] = no_effect(answer, model) if model else None
         return replace(found, answer=answer.model_copy(update=update))
 
     def _record(self, found: Found, text: str, episode: str | None) -> Answer:

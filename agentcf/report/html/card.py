@@ -9,7 +9,6 @@ from agentcf.engine.settings import Settings
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer
 from agentcf.language.expression import Expr
-from agentcf.language.model import parse
 from agentcf.language.printer import unparse
 from agentcf.language.query import check_query, read_query
 from agentcf.report.figures import figure
@@ -51,11 +50,11 @@ def _asked(answer: Answer) -> tuple[Problem, Expr] | None:
     if answer.details.asked:
         problem, expr = answer.details.asked
         return problem, expr
-    if not (answer.model and answer.query):
-        return None
     try:
+        if not (answer.query and (model := answer.causal_model())):
+            return None
         expr = read_query(answer.query)
-        structure = structure_for(parse(answer.model), expr)
+        structure = structure_for(model, expr)
         check_query(expr, structure)
     except AgentCFError:
         return None
