@@ -9,7 +9,7 @@ from agentcf.language.expression import Value
 from agentcf.language.functions.expressions import Scope
 from agentcf.language.functions.operators import members, single
 from agentcf.language.functions.program import Program, defaults_of
-from agentcf.language.functions.ranges import Range, between, find_ranges, listed
+from agentcf.language.functions.ranges import Range, between, listed, ranges_in
 from agentcf.language.statements import value_of
 from agentcf.language.tokens import Fault
 
@@ -21,7 +21,7 @@ def range_of(parameter: str, program: Program, scope: Scope) -> Range | None:
     """From its annotation, else an `assert`, else the docstring or a comment."""
     annotation = program.parameters[parameter].annotation
     stated = (annotation and _annotated(annotation, scope)) or _asserted(parameter, program, scope)
-    if stated := stated or remarked(program).get(parameter):
+    if stated := stated or _remarked(program).get(parameter):
         return stated
     if parameter in defaults_of(program.function):
         return None
@@ -40,11 +40,11 @@ def kind_of(parameter: str, program: Program) -> str:
     return found[0] if found else ""
 
 
-def remarked(program: Program) -> dict[str, Range]:
+def _remarked(program: Program) -> dict[str, Range]:
     comments = re.findall(r"^[ \t]*(\w+(?=[^#\n(]*,\s*#))?[^#\n]*#(.*)", program.text, re.MULTILINE)
     remarks = [*(ast.get_docstring(program.function) or "").splitlines(), *map(" ".join, comments)]
     kinds = {name: kind_of(name, program) for name in program.parameters}
-    return {name: each.range for remark in remarks for each in find_ranges(remark, kinds) for name in each.names}
+    return {name: stated for remark in remarks for name, stated in ranges_in(remark, kinds)}
 
 
 def _annotated(node: ast.expr, scope: Scope) -> Range | None:

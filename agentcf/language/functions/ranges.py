@@ -1,4 +1,4 @@
-"""The values that an input can take, and how a comment or a question states them."""
+"""The values that an input can take, and how a docstring or a comment states them."""
 
 import itertools
 import math
@@ -12,35 +12,20 @@ from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.tokens import Fault
 
 MAX_VALUES = 10_000
-NUMBER = r"(?<![\w.])[-+]?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})(?!\w|\.\d)"
-QUOTED = r"""(?<!\w)(?:"[^"\n]{0,80}"|'[^'\n]{0,80}')(?!\w)"""
-_ITEM = rf"(?:{NUMBER}|{QUOTED})"
-_DOTS = r"(?:\.{2,3}|\u2026)"
+_NUMBER = r"(?<![\w.])[-+]?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})(?!\w|\.\d)"
+_ITEM = rf"""(?:{_NUMBER}|(?<!\w)(?:"[^"\n]{{0,80}}"|'[^'\n]{{0,80}}')(?!\w))"""
 _FORMS = re.compile(
-    rf"""{NUMBER}\s*(?P<above><=?|\u2264)\s*(?P<name>\w+)\s*(?P<below><=?|\u2264)\s*{NUMBER}
-    | (?:\w+\.)?(?P<call>range|randrange|randint)\(\s*{NUMBER}\s*(?:,\s*{NUMBER}\s*)?\)
-    | (?P<dotted>[{{\[]?\s*(?:{NUMBER},\s*){{1,4}}{_DOTS},?\s*{NUMBER}(?:\s*[}}\]])?)
-    | (?P<interval>\[\s*{NUMBER}\s*,\s*{NUMBER}\s*[\])])
-    | (?P<listed>[{{\[]\s*{_ITEM}(?:\s*,\s*{_ITEM})*+\s*[}}\]]
-        | (?:{_ITEM}\s*,\s*){{0,50}}{_ITEM},?\s+or\s+{_ITEM} | (?<=\bof\s){_ITEM}(?:,\s*(?:and\s)?{_ITEM}){{2,}}+)
-    | between\s+{NUMBER}\s+(?:and|to)\s+{NUMBER}
-    | (?:(?:at\ least|>=|(?P<over>>|above|(?:greater|more)\ than))\s*{NUMBER},?\s+(?:and|but)\s+(?:\w+\s+)??(?:is\s)?
-        | (?P<sign>non-?negative|positive)\s+(?:int|integer|whole\ number)\s+)
-      (?:at\ most|no\ more\ than|up\ to|<=|(?P<under><|below|under|(?:less|smaller)\ than))\s*{NUMBER}
-    | (?:from\s+)?{NUMBER}\s+(?:to|through|thru|up\ to(?:\ and\ including)?)\s+{NUMBER}
-    | (?P<dashed>(?<![\w.])-?\d{{1,15}})(?:\s?(?:{_DOTS}=?|\u2013)\s?|-)(?P<last>-?\d{{1,15}})(?!\w|\.\d)""",
+    rf"""{_NUMBER}\s*(?P<above><=?)\s*(?P<name>\w+)\s*(?P<below><=?)\s*{_NUMBER}
+    | (?P<call>range)\(\s*{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)?\)
+    | (?P<dotted>\{{\s*(?:{_NUMBER},\s*){{1,4}}\.\.\.,\s*{_NUMBER}\s*\}})
+    | \[\s*{_NUMBER}\s*,\s*{_NUMBER}\s*[\])]
+    | (?P<listed>\{{\s*{_ITEM}(?:\s*,\s*{_ITEM})*+\s*\}} | (?:{_ITEM}\s*,\s*){{0,50}}{_ITEM},?\s+or\s+{_ITEM})
+    | between\s+{_NUMBER}\s+and\s+{_NUMBER} | from\s+{_NUMBER}\s+to\s+{_NUMBER}""",
     re.VERBOSE | re.IGNORECASE,
 )
-_WHOLE = re.compile(r"(?i)\b(?:ints?|integers?|whole|digit|die|dice)\b")
-_REAL = re.compile(r"(?i)\b(?:floats?|floating|real|continuous|decimal|fraction)\b")
-_EVEN_CHANCES = re.compile(r"(?i)\b(?:uniform(?:ly)?|equally likely|equal (?:chance|probability)|fair|randint)\b")
-_UNEVEN = re.compile(r"(?i)(?:\bnot|\bnon|n't)\W+(?:\w+\W+){0,2}(?:uniform|equal|fair)")
-_A_CHANGE = re.compile(
-    r"(?i)\b(?:(?:chang|switch|rais|lower|increas|decreas|reduc|bump|drop|mov|swap|edit|updat)(?:e|es|ed|s|ing|ped)?"
-    r"|went|gone|rose|risen|fell|fallen|grew|grown)\b(?:\W+\w+){0,3}\W*$"
-)
-_NOT_A_FACT = re.compile(r"(?i)(?:n't|\b(?:not|never|outside|except|been|if \w+ were))(?: (?:in|be|of|within))* $")
-_NOT_AN_ARTICLE = "is|was|were|be|been|had|to|and|or|in|of|as|at|from|for|equals?|set|instead|can|could|lies|the|with"
+_KIND = re.compile(r"(?i)\b(?:(?P<int>ints?|integers?)|(?P<float>floats?|real))\b")
+_DENIED = re.compile(r"(?i)n't|\b(?:not|non-?uniform\w*|never|outside|except|exclu\w+|strictly)\b")
+"""These may change what a range means, so it is then left unread, and the input takes any number."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +37,6 @@ class Range:
     uniform: bool = False
     assumed: bool = False
     """Whether it is only a guess that the numbers are whole."""
-
-
-@dataclass(frozen=True)
-class StatedRange:
-    names: tuple[str, ...]
-    """Empty if the sentence does not say whose range it is."""
-    range: Range
 
 
 def listed(values: object) -> Range:
@@ -83,53 +61,31 @@ def between(low: float, high: float, kind: str, open_low: bool = False, open_hig
     return replace(listed(range(first, math.floor(last) + 1)), assumed=not kind)
 
 
-def read_value(written: str) -> Value:
-    return written[1:-1] if written[0] in "\"'" else plain(float(written))
+def ranges_in(remark: str, kinds: Mapping[str, str]) -> Iterator[tuple[str, Range]]:
+    """Each range belongs to the names nearest before it. `kinds` gives each name's type, or "" if that is not known."""
+    # `a` is the article where another word follows it.
+    names = [r"a(?!\s+(?!(?:is|and|in|between|from)\b)[^\W\d])" if each == "a" else each for each in kinds]
+    name, since = rf"(?<![\w'])(?:{'|'.join(names) or '(?!)'})(?![\w(])", 0
+    for match in _FORMS.finditer(remark):
+        before, since = re.split(r";|\.\s", remark[since : match.start()])[-1], match.end()
+        clause = before + " " + re.split(rf";|\.\s|{name}", remark[since:])[0]
+        groups = re.findall(rf"{name}(?:(?:\s*,\s*|,?\s+and\s+){name})*", match["name"] or before)
+        if groups and not _DENIED.search(clause):
+            said = kind.lastgroup if (kind := _KIND.search(before) or _KIND.search(clause)) else None
+            for owner in re.findall(name, groups[-1]):
+                found = _range(match, kinds[owner] or said or "")
+                yield owner, replace(found, uniform="uniform" in clause.lower())
 
 
-def any_name(names: Iterable[str]) -> str:
-    """A pattern for these names as words. `a` is a name only where it cannot be the article."""
-    article = rf"a(?!\s+(?!(?:{_NOT_AN_ARTICLE})\b)[^\W\d])"
-    options = [article if name == "a" else re.escape(name) for name in sorted(names, key=len, reverse=True)]
-    return rf"(?<![\w'])(?-i:{'|'.join(options) or '(?!)'})(?![\w(])"
-
-
-def find_ranges(sentence: str, kinds: Mapping[str, str]) -> Iterator[StatedRange]:
-    """`kinds` gives each name's type, or "" if that is not known."""
-    name, since = any_name(kinds), 0
-    # A name that is being given a value is not the one whose range follows.
-    free = rf"(?<!\d for )(?<!\d as ){name}(?!\s*(?:==?|is|was|of|been|set to)?\s*{NUMBER})"
-    group = re.compile(rf"{free}(?:(?:\s*,\s*|,?\s+and\s+){free}(?!\s+(?:is|was|lies|ranges|takes)\b))*")
-    for match in _FORMS.finditer(sentence):
-        before, after = sentence[since : match.start()], sentence[match.end() :]
-        if (_A_CHANGE.search(before) and re.search(r"\sto\s", match[0])) or _NOT_A_FACT.search(before):
-            continue
-        behind = re.match(rf"(?:\W+inclusive)?\W*(?:for|as|called|named)\s+({name})", after)
-        owners = [match["name"] or (behind and behind[1]), *group.findall(before)[::-1], *group.findall(after)]
-        names = tuple(re.findall(name, next(filter(None, owners), "")))
-        clause, since = before + match[0] + re.split(r"[;]|\d", after)[0], match.end()
-        kind = "int" if _WHOLE.search(clause) else "float" if _REAL.search(clause) else ""
-        found = _range(match, kinds[names[0]] or kind if names else kind, before, after)
-        uniform = bool(_EVEN_CHANCES.search(clause)) and not _UNEVEN.search(clause)
-        yield StatedRange(names, replace(found, uniform=uniform))
-
-
-def _range(match: re.Match[str], kind: str, before: str, after: str) -> Range:
+def _range(match: re.Match[str], kind: str) -> Range:
+    items = re.findall(_ITEM, match[0])
     if match["listed"]:
-        return listed([read_value(each) for each in re.findall(_ITEM, match[0])])
-    written = [match["dashed"], match["last"]] if match["dashed"] else re.findall(NUMBER, match[0].replace("...", " "))
-    numbers = [float(each) for each in written]
+        return listed([each[1:-1] if each[0] in "\"'" else float(each) for each in items])
+    numbers = [float(each) for each in items]
     low, high = numbers[0] if len(numbers) > 1 else 0.0, numbers[-1]
-    if match["call"]:
-        return between(low, high, "int", open_high=match["call"] != "randint")
-    if match["sign"]:
-        return between(low, high, "int", match["sign"].lower() == "positive", bool(match["under"]))
     if match["dotted"]:
         step = numbers[1] - low if len(numbers) > 2 else 1
         count = int((high - low) / step + 1e-9) + 1 if step else 0
         return listed(round(low + step * at, 12) for at in range(count))
-    strict = bool(re.search(r"(?i)strictly\W*$", before) or re.match(r"(?i)\W*exclusive", after))
-    if any("." in each for each in written) and kind != "int":
-        kind = "float"
-    open_high = strict or match["below"] == "<" or bool(match["under"]) or match[0].endswith(")")
-    return between(low, high, kind, strict or match["above"] == "<" or bool(match["over"]), open_high)
+    kind = "int" if match["call"] or kind == "int" else "float" if "." in match[0] else kind
+    return between(low, high, kind, match["above"] == "<", match["below"] == "<" or match[0].endswith(")"))
