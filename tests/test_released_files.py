@@ -68,6 +68,19 @@ def test_a_released_answer_loses_no_field():
     assert agentcf.query(agentcf.parse(answer.model), answer.query).value == pytest.approx(answer.value)
 
 
+def test_released_files_with_whole_numbers_past_a_double_open_and_give_no_wrong_number():
+    folder, share = RELEASED / "large-integers", 12345678901234567891 / 98765432109876543211
+    model, answer = agentcf.load(folder / "model.causal"), read_answer(folder / "answer.json")
+    assert agentcf.load(folder / "model.json") == model == answer.causal_model()
+    assert str(model).splitlines() == (folder / "model.causal").read_text(encoding="utf-8").splitlines()[1:]
+    assert agentcf.query(model, answer.query).value == pytest.approx(answer.value) == pytest.approx(share)
+    assert agentcf.query(model, "E(debt)").value == pytest.approx(12345678901234567891 / 4)
+    with pytest.raises(agentcf.QueryError, match="last digits of 9007199254740993"):
+        agentcf.query(model, "E(shard)")
+    chat = Conversation.resume(agentcf.Router(), folder / "ledger.chat")
+    assert chat.say("P(late | rush)").answer.value == pytest.approx(share)
+
+
 def test_released_eval_results_are_still_rated_and_reported():
     path = RELEASED / "results.json"
     assert rating([path], None, reviewed=False).suites["questions"].arms["gold_model"].accuracy == 0.5

@@ -15,6 +15,7 @@ from agentcf.engine.identification.criteria import adjusts
 from agentcf.engine.identification.solver import Solver
 from agentcf.engine.inference.abduction import abduce
 from agentcf.engine.interval_arithmetic import trivial_range
+from agentcf.engine.large_integers import check_digits
 from agentcf.engine.problem import Problem
 from agentcf.engine.solution import Solution
 from agentcf.engine.twin_network import lay_out
@@ -105,6 +106,7 @@ def _blocker(solver: Solver, expr: Expr) -> str | None:
 
 def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
     """Beside a number, the answer describes the term itself; between two terms, their difference."""
+    check_digits(problem.structure, expr)
     verdicts, shown = [], []
     for sign, (left, right) in zip(expr.text.split(), itertools.pairwise(expr.args), strict=True):
         if constant(left) is not None and constant(right) is None:
@@ -177,6 +179,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
             "rung": 3 if given else 2
         }
     evidence, structure = (*subjects, *given), problem.with_priors_from_facts()
+    check_digits(structure, term("P", (literal(1),), evidence, do))
     try:
         if expr.op != "abduce":
             return (role if expr.op == "cause" else all_causes)(structure, expr, settings) | {"rung": 3}

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from agentcf.language.structure import Structure, reach
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -121,10 +124,10 @@ def observed_graph(structure: Structure) -> Graph:
     return graph.project({name for name in graph.parents if structure.variables[name].latent})
 
 
-def connected_components(members: Iterable[int], links: Iterable[Sequence[int]]) -> list[list[int]]:
+def connected_components(members: Iterable[T], links: Iterable[Sequence[T]]) -> list[list[T]]:
     leader = {member: member for member in members}
 
-    def find(member: int) -> int:
+    def find(member: T) -> T:
         while leader[member] != member:
             leader[member] = leader[leader[member]]
             member = leader[member]
@@ -133,7 +136,7 @@ def connected_components(members: Iterable[int], links: Iterable[Sequence[int]])
     for link in links:
         for other in link[1:]:
             leader[find(other)] = find(link[0])
-    groups: dict[int, list[int]] = {}
+    groups: dict[T, list[T]] = {}
     for member in leader:
         groups.setdefault(find(member), []).append(member)
     return list(groups.values())

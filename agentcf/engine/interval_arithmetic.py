@@ -97,11 +97,11 @@ def node_spans(network: Network, known: Mapping[int, Span]) -> list[Span]:
             values = network.domain(index)
             spans.append((min(values), max(values)) if values else ANY)
         else:
-            spans.append(_node_span(node, spans))
+            spans.append(node_span(node, spans))
     return spans
 
 
-def _node_span(node: Node, spans: list[Span]) -> Span:
+def node_span(node: Node, spans: list[Span]) -> Span:
     def leaf(part: Expr) -> Span:
         if part.op == "name":
             return spans[node.input(part.text)]

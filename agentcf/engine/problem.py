@@ -17,6 +17,7 @@ from agentcf.engine.identification.sample import Sample
 from agentcf.engine.identification.solver import Solver
 from agentcf.engine.inference.methods import conflict
 from agentcf.engine.interval_arithmetic import trivial_range
+from agentcf.engine.large_integers import check_digits
 from agentcf.engine.settings import Settings
 from agentcf.engine.solution import Solution
 from agentcf.errors import DataError
@@ -51,8 +52,8 @@ class Problem:
 
     def solve(self, expr: Expr) -> tuple[Solution, Solver]:
         """What the model determines about a quantity, and the solver that found it."""
-        structure = self.structure
-        facts = self._facts
+        check_digits(self.structure, expr)
+        structure, facts = self.structure, self._facts
         variables = structure.variables.values()
         has_reals = cached(structure.cache, "has reals", lambda: any(v.declared and not v.values for v in variables))
         if not (facts or self.table or has_reals):

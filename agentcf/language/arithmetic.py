@@ -170,6 +170,8 @@ def _leaves(expr: Expr) -> list[Expr]:
 
 def evaluate_exactly(expr: Expr, leaf: Callable[[Expr], Any]) -> Array:
     """As `evaluate`, on arrays of `Number`. A leaf may give doubles too, which are taken as written."""
+    if expr.op == "number" and expr.text.replace("_", "").isdigit():
+        return np.array([Fraction(int(expr.text))])
     if expr.op not in OPERATORS:
         values = np.atleast_1d(expr.number if expr.op == "number" else leaf(expr))
         return values if values.dtype == object else np.asarray(np.frompyfunc(cache(exact), 1, 1)(values))

@@ -1,7 +1,8 @@
 """The syntax tree that mechanisms, facts and queries share."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from decimal import Decimal
+from typing import NamedTuple, TypeGuard
 
 Value = int | float | str
 
@@ -86,13 +87,21 @@ def literal(value: float | str) -> Expr:
         return Expr("text", (), value)
     if value < 0:
         return Expr("neg", (literal(-value),))
-    return Expr("number", (), repr(plain(value)), float(value))
+    return Expr("number", (), repr(value if is_rounded(value) else plain(value)), float(value))
 
 
 def plain(number: float) -> int | float:
     """A number as a person writes it: 3, not 3.0."""
     number = float(number)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def is_rounded(value: Value) -> TypeGuard[int]:
+    """Whether it is a whole number whose double would be read back as another. That of 10**23 is read as 1e23."""
+    if not isinstance(value, int) or abs(value) <= 2**53:
+        return False
+    short = f"{value:.15g}"
+    return value != int(Decimal(short) if float(short) == float(value) else float(value))
 
 
 def equals(left: Expr, right: Expr) -> Expr:

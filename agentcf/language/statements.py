@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from agentcf.language.arithmetic import COMPARE, LARGE, constant, exact, exact_constant
-from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, Value, literal, plain, walk
+from agentcf.language.arithmetic import COMPARE, LARGE, constant, exact_constant
+from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, Value, is_rounded, literal, plain, walk
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
 from agentcf.language.printer import unparse
@@ -274,9 +274,15 @@ def value_of(expr: Expr) -> Value:
     if number is None or number != number:
         fix = f' Put text in quotes: "{expr.text}".' if expr.op == "name" else ""
         raise Fault(f"{quote(unparse(expr))} is not a number or quoted text.{fix}")
-    if abs(number) >= LARGE and isinstance(meant := exact_constant(expr), Fraction) and meant != exact(number):
-        raise Fault(f"{quote(unparse(expr))} has more digits than a listed value holds. Use a smaller number, or text.")
     return plain(number)
+
+
+def exact_value(expr: Expr) -> Value:
+    """As `value_of`, but a whole number keeps the digits that a double would lose."""
+    value = value_of(expr)
+    meant = exact_constant(expr) if isinstance(value, float) and abs(value) >= LARGE else None
+    is_whole = isinstance(meant, Fraction) and meant.denominator == 1
+    return whole if meant and is_whole and is_rounded(whole := int(meant)) else value
 
 
 def _domain(parser: Parser, marks: dict[str, Any]) -> Domain:
@@ -284,10 +290,11 @@ def _domain(parser: Parser, marks: dict[str, Any]) -> Domain:
     parser.expect("in")
     if parser.accept("real"):
         return Domain(variable, None, **marks)
-    values = tuple(value_of(item) for item in parser.braced(parser.whole))
+    items = parser.braced(parser.whole)
+    values = tuple(map(value_of, items))
     if not values or len(set(values)) < len(values) or len({isinstance(value, str) for value in values}) > 1:
         raise Fault(f"list the values of {quote(variable)} once each, as all numbers or all text.")
-    return Domain(variable, values, **marks)
+    return Domain(variable, tuple(map(exact_value, items)), **marks)
 
 
 def _fact(parser: Parser, marks: dict[str, Any]) -> Fact:

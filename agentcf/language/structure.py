@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from agentcf.errors import ModelError
-from agentcf.language.arithmetic import constant
+from agentcf.language.arithmetic import LARGE, constant
 from agentcf.language.distributions import check_draw
-from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, Value
+from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, Value, is_rounded, plain
 from agentcf.language.limits import MAX_CHARACTERS, MAX_STATEMENTS
 from agentcf.language.printer import unparse
 from agentcf.language.statements import (
@@ -65,6 +65,8 @@ class Structure:
     confounded: list[tuple[str, str]] = field(default_factory=list)
     facts: list[tuple[int, Fact]] = field(default_factory=list)
     texts: dict[str, Texts] = field(default_factory=dict)
+    has_large_numbers: bool = False
+    """False if no definition or declaration can hold a whole number that a double rounds."""
     cache: dict[Any, Any] = field(default_factory=dict)
 
     def error(self, line: int, message: object) -> ModelError:
@@ -176,9 +178,10 @@ def _record(
             variable.line = line
             variable.mechanism, variable.conditional = (None, expression) if conditional else (expression, None)
             try:
-                variable.parents, has_text = scan(expression, name, conditional)
+                variable.parents, has_text, has_large_numbers = scan(expression, name, conditional)
             except Fault as fault:
                 raise Fault(f"in {quote(name)}, {fault}") from None
+            structure.has_large_numbers |= has_large_numbers
             if has_text:
                 with_text.add(name)
         case Arrows():
@@ -192,6 +195,8 @@ def _record(
                 mention(name).latent = True
         case Domain(name, values):
             variable = mention(name)
+            if values and any(map(is_rounded, values)):
+                structure.has_large_numbers, values = True, tuple(map(plain, map(float, values)))
             if variable.declared and set(variable.values or ()) != set(values or ()):
                 raise Fault(f"the values of {quote(name)} are declared twice, and differ. Remove one line.")
             variable.declared, variable.values = True, values
@@ -201,22 +206,25 @@ def _record(
             structure.facts.append((line, replace(statement, start=None)))
 
 
-def scan(expression: Expr, variable: str, conditional: bool = False) -> tuple[tuple[str, ...], bool]:
-    """Check a mechanism's draws. Gives the names that it reads, and whether it holds text."""
+def scan(expression: Expr, variable: str, conditional: bool = False) -> tuple[tuple[str, ...], bool, bool]:
+    """Check a mechanism's draws. Gives its names, whether it holds text, and whether it may hold a large number."""
     names: dict[str, None] = {}
-    has_text = False
+    has_text = has_large_numbers = False
     stack = [expression]
     while stack:
-        op, args, text, _ = node = stack.pop()
+        op, args, text, number = node = stack.pop()
         if op == "name":
             names[text] = None
         elif args:
             if op in DISTRIBUTIONS:
                 check_draw(node, variable, conditional)
+                has_large_numbers |= op in CHOICES and any(value.args for value in args[::2])
             stack += args[::-1]
         elif op == "text":
             has_text = True
-    return tuple(names), has_text
+        elif number >= LARGE:
+            has_large_numbers = True
+    return tuple(names), has_text, has_large_numbers
 
 
 def _link(structure: Structure, arrows: list[tuple[int, str, str]]) -> None:

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from agentcf.language.arithmetic import LARGE, exact
 from agentcf.language.limits import MAX_DIGITS, MAX_MAGNITUDE
 from agentcf.quoting import quote as quote
 
@@ -51,11 +50,6 @@ def read_number(token: str, percent: bool = False) -> float:
     if value > MAX_MAGNITUDE:
         raise Fault(
             f"{quote(token)} is past the limit of {MAX_MAGNITUDE:g} and {MAX_DIGITS} digits. Use a larger unit."
-        )
-    if value >= LARGE and token.replace("_", "").isdigit() and exact(value) != int(token):
-        raise Fault(
-            f"{quote(token)} has more digits than a number holds. "
-            f"Put an identifier in quotes, or write a measurement as {value:.6g}."
         )
     return float(Decimal(token).scaleb(-2)) if percent and value else value
 

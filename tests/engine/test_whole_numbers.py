@@ -3,7 +3,7 @@ from statistics import fmean
 
 import pytest
 
-from agentcf import AgentCFError, ImpossibleEvidence, parse, query
+from agentcf import AgentCFError, ImpossibleEvidence, Model, QueryError, parse, query
 
 USERS = (123456789, 987654321, 555555555)
 USER = "user = categorical({123456789: 1/3, 987654321: 1/3, 555555555: 1/3})"
@@ -57,3 +57,37 @@ def test_digits_that_are_not_known_are_refused(text):
 def test_large_measurements_round_as_real_numbers_do():
     model = parse("twice = bernoulli(0.5)\nwork = 1e21 * uniform(1, 2) * (2 if twice else 1)")
     assert query(model, "E(work[twice=1] - work)", samples=20_000).value == pytest.approx(0.75e21, rel=0.03)
+
+
+BIG = 2**53 + 1
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"n = {BIG}",
+        f"n in {{{BIG}}}",
+        "n = categorical({2 ** 53 + 1: 1})",
+        f"n ~ categorical({{{BIG}: 1}})\nn <-> other",
+        f"k in {{1}}\nn = max(k * {BIG}, 0)",
+    ],
+)
+def test_a_written_number_that_a_double_rounds_is_refused_only_where_its_last_digits_matter(lines):
+    model = parse(f"{lines}\ncoin = bernoulli(0.25)\nodd = n % 2\nnoisy = n - {BIG - 1} + normal(0, 1)")
+    assert parse(str(model)) == model == Model.model_validate_json(model.model_dump_json())
+    assert query(model, "P(coin)").value == 0.25
+    assert query(model, "P(n > 5)").value == 1
+    assert query(model, "E(n / 2 + coin)").value == pytest.approx(BIG / 2, rel=1e-15)
+    even = BIG - 1
+    sensitive = ["E(odd)", "E(noisy)", f"P(n = {even})", f"P(coin | n = {even})", f"E(n) - {even}", f"E(n) > {even}"]
+    for question in (*sensitive, "E((-1) ** n)", "distribution(n)", "causes(odd=1)", "abduce(odd=1)"):
+        with pytest.raises(QueryError, match=f"last digits of {BIG}"):
+            query(model, question)
+
+
+def test_a_rounded_number_in_a_query_or_a_fact_is_followed_too():
+    model = parse(f"n in real\nodd = n % 2\nk in {{1, {BIG - 1}}}\nP(k = {BIG}) = 0")
+    assert query(model, f"E(odd[n={BIG} % 4])").value == 1
+    for question in (f"E(odd[n={BIG}])", f"E(odd | n={BIG})", "P(k = 1)"):
+        with pytest.raises(QueryError, match="last digits"):
+            query(model, question)

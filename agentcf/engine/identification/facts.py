@@ -84,7 +84,7 @@ def _numeric(line: int, stated: Fact) -> NumericFact:
         return estimate(left, number, stated.trials, label)
     low, high = span_of(rewrite(right, _rounded), lambda part: (part.args[0].number, part.args[1].number))
     # The last digit of a long decimal is below a float's, and yet the decimal may move.
-    slack = min(number - low, high - number) or ROUNDING * abs(number) * (rewrite(right, _rounded) != right)
+    slack = max(min(number - low, high - number), 0.0) or ROUNDING * abs(number) * (rewrite(right, _rounded) != right)
     try:
         return NumericFact(left, relation, exactly(right), label, slack)
     except ArithmeticError:
