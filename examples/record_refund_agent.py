@@ -15,7 +15,7 @@ import agentcf
 from agentcf.llm.embedded import _start
 from agentcf.llm.settings import read_settings
 from agentcf.llm.weights import default_weights
-from agentcf.report.terminal import describe
+from agentcf.report.answer import describe
 
 CASES = {
     "kettle": ("My kettle from order A17 arrived broken.", {}),

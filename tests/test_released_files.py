@@ -17,7 +17,7 @@ from agentcf.evals.saved import saved_results
 from agentcf.events import read_events
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Chat, Message
-from agentcf.report.answers import read_answer
+from agentcf.report.kept_answers import read_answer
 
 RELEASED = Path(__file__).parent / "released"
 

@@ -43,8 +43,8 @@ def ask(
     """
     from agentcf.agent.ask import ask_with, connect
     from agentcf.agent.router.entry import typed
-    from agentcf.report.answers import keep_answer
-    from agentcf.report.terminal import describe
+    from agentcf.report.answer import describe
+    from agentcf.report.kept_answers import keep_answer
 
     if store and no_store:
         raise QueryError("--store names a store, and --no-store asks for none. Leave one out.")

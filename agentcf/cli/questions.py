@@ -40,7 +40,7 @@ def _costs(options: list[str] | None) -> dict[str, float]:
 
 
 def _answer(find: Callable[[], "agentcf.Answer"], as_json: bool, question: str | None = None) -> None:
-    from agentcf.report.terminal import describe
+    from agentcf.report.answer import describe
 
     with working("Answering"):  # Rendering counts too, since an answer's working is found when it is first read.
         text = render(find(), as_json, lambda answer: describe(answer, question))
@@ -90,7 +90,7 @@ def identify(file: ModelFile, question: Question, as_json: JsonFlag = False) -> 
 
     Example: agentcf identify smoking.causal "P(cancer | do(smokes=1))"
     """
-    from agentcf.report.terminal import describe_identification
+    from agentcf.report.answer import describe_identification
 
     with working("Identifying"):
         found = agentcf.identify(agentcf.load(file), question)

@@ -119,7 +119,7 @@ def _opened(location: str | None) -> "AbstractContextManager[agentcf.Store | Non
 def _answers(
     files: list[Path], model: Path | None, queries: list[str], data: Path | None, weights: str | bool | None
 ) -> list["agentcf.Answer"]:
-    from agentcf.report.answers import read_answer
+    from agentcf.report.kept_answers import read_answer
 
     if bool(model) != bool(queries) or (data and not model):
         raise QueryError("--model and --query go together, and --data needs both. Add what is missing.")

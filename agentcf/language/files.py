@@ -10,8 +10,8 @@ from agentcf.errors import DataError
 from agentcf.language.formats.bif import read_bif
 from agentcf.language.formats.dagitty import read_dagitty
 from agentcf.language.formats.dot import read_dot
-from agentcf.language.formats.drawings import to_dot, to_mermaid
-from agentcf.language.formats.json_form import read_json
+from agentcf.language.formats.exporting import to_dot, to_mermaid
+from agentcf.language.formats.json import read_json
 from agentcf.language.functions import parse_function, read_python
 from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.model import VERSION, Model, parse, structure_of

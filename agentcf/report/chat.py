@@ -5,8 +5,8 @@ from typing import Any
 from agentcf.agent.chat import Turn
 from agentcf.compiler.context import Story
 from agentcf.language.answer import Reading
-from agentcf.report.figures import columns, printable, sections
-from agentcf.report.terminal import describe
+from agentcf.report.answer import describe
+from agentcf.report.figures import items, sections
 
 HOW_TO_CORRECT = "Nothing changed. /accept takes this reading, and a line in the notation corrects it. Or say it again."
 
@@ -21,11 +21,9 @@ def describe_turn(turn: Turn) -> str:
         return "\n\n".join([*blocks, describe(turn.answer)])
     if turn.answer:
         blocks.append(describe(turn.answer.model_copy(update={"readings": turn.answer.readings[-1:]})))
-    if changes := _changes(before, turn.after):
-        blocks.append("\n".join(["What changed", *columns(changes)]))
-    if turn.warnings and not turn.answer:
-        blocks.append("\n  ".join(["Warnings", *turn.warnings]))
-    return printable("\n\n".join(blocks))
+    warnings = items(() if turn.answer else turn.warnings)
+    blocks.append(sections([], {"What changed": _changes(before, turn.after), "Warnings": warnings}))
+    return "\n\n".join(filter(None, blocks))
 
 
 def describe_context(context: Story) -> str:

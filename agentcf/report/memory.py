@@ -9,7 +9,7 @@ from agentcf.evolve.memory import Memory, Snapshot
 from agentcf.evolve.proposal import Abstention
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.solving import Solution
-from agentcf.report.figures import columns, figure, printable, shortened
+from agentcf.report.figures import columns, figure, sections, shortened
 
 QUESTION_WIDTH = 60
 
@@ -31,7 +31,7 @@ def describe_solution(solution: Solution) -> str:
         overruled = f"; the adoption rule gives {solution.answer}" * (second.answer != solution.answer)
         rows.append(("Reconsidered", _decision(second) + overruled))
     rows.append(("Bank", f"{solution.bank}, snapshot {solution.snapshot}"))
-    return printable("\n".join([*lines, "", *_fields(rows), *(f"Warning: {each}" for each in solution.warnings)]))
+    return sections([*lines, "", *_fields(rows), *(f"Warning: {each}" for each in solution.warnings)])
 
 
 def describe_memories(memories: Sequence[Memory]) -> str:
@@ -64,7 +64,7 @@ def describe_memory(memory: Memory) -> str:
         ("Harmed", ", ".join(memory.harmed) or "none"),
         ("Shown as", memory.note),
     ]
-    return printable("\n".join([f"Memory {memory.id}", *_fields(rows)]))
+    return sections([f"Memory {memory.id}", *_fields(rows)])
 
 
 def describe_snapshot(snapshot: Snapshot) -> str:

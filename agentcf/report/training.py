@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from agentcf.evolve.training.runs import GrpoReport, StepMeans, TuningReport, mean_step
-from agentcf.report.figures import columns
+from agentcf.report.figures import columns, sections
 
 MOST_ROWS = 10
 
@@ -19,11 +19,12 @@ def describe_tuning(report: TuningReport) -> str:
         [name, f"{each.loss:.3f}", f"{each.executable:.0%}", f"{each.abstained:.0%}"]
         for name, each in (("before", report.before), ("after", report.after))
     ]
-    return "\n".join(
+    return sections(
         [
             f"Tuned {report.trainable_parameters:,} parameters on {report.trained_on} examples, "
             f"in {report.steps} steps. Held out: {report.held_out}, of {report.after.cases} cases.",
-            *columns([["", "loss", "executable", "abstained"], *rows]),
+            ["", "loss", "executable", "abstained"],
+            *rows,
         ]
     )
 

@@ -19,7 +19,7 @@ from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.embedded import Server
 from agentcf.llm.exchange import Completion
-from agentcf.report.terminal import describe
+from agentcf.report.answer import describe
 
 JOB = (
     "A job fails if the disk is full or the key has expired. The disk is full 10% of the time, the key "

@@ -7,7 +7,7 @@ from scripted_server import Says, translation
 
 import agentcf
 from agentcf.agent.ask import ask
-from agentcf.report.terminal import describe
+from agentcf.report.answer import describe
 
 LEAK = (
     "The seal is worn 20% of the time. The tank leaks if the seal is worn, or anyway 10% of the time. "

@@ -10,8 +10,8 @@ import agentcf
 from agentcf.agent.chat.file import read_chat
 from agentcf.language.files import to_dot, to_json, to_mermaid
 from agentcf.llm.client import recorded_replies
+from agentcf.report.answer import describe
 from agentcf.report.episodes import describe_episode
-from agentcf.report.terminal import describe
 from agentcf.store.schema import KINDS
 from agentcf.store.store import database_of
 from agentcf.tables import read_table

@@ -6,7 +6,7 @@ import pytest
 from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, misled, run, settle
 
 import agentcf
-from agentcf.report import answers
+from agentcf.report import kept_answers
 from agentcf.report.html import beliefs
 from agentcf.report.html.episodes import marked
 from agentcf.report.html.rendering import clipped
@@ -68,10 +68,10 @@ def test_a_named_answer_comes_alone_so_that_sharing_it_shares_nothing_else(repor
 
 
 def test_only_the_latest_answers_are_kept_and_a_damaged_one_is_passed_over(report, monkeypatch):
-    monkeypatch.setattr(answers, "KEPT", 3)
+    monkeypatch.setattr(kept_answers, "KEPT", 3)
     for number in range(5):
-        answers.keep_answer(agentcf.Answer(status="identified", value=1000 + number))
-    answers.kept_answers()[0].write_text("{")
+        kept_answers.keep_answer(agentcf.Answer(status="identified", value=1000 + number))
+    kept_answers.kept_answers()[0].write_text("{")
     text = report().texts["answers"]
     assert [f"1,00{number}" in text for number in range(5)] == [False, False, True, True, False]
     assert "is not a saved answer" in text

@@ -1,19 +1,20 @@
-"""Read a Bayesian network in the Bayesian Interchange Format (BIF)."""
+"""Read a Bayesian network in the Bayesian Interchange Format (BIF). Each table becomes a `~` line."""
 
 import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from agentcf.errors import ModelError
-from agentcf.language.formats.conditionals import Rows, conditional_lines, domain_line
+from agentcf.language.expression import literal, plain
+from agentcf.language.formats.importing import assemble, identifiers
 from agentcf.language.formats.scanner import QUOTED, Scanner
-from agentcf.language.formats.translation import assemble, identifiers
-from agentcf.language.limits import MAX_DEPTH
+from agentcf.language.limits import MAX_CHARACTERS, MAX_DEPTH
 from agentcf.language.model import Model
+from agentcf.language.printer import unparse
 from agentcf.language.tokens import Fault, did_you_mean, quote
 
 _WORDS = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
@@ -25,6 +26,12 @@ _NAME = re.compile(rf'(?:{_BRACKETED}|[^()\[\]{{}};",|/\n]|/(?![/*]))++')
 """A name or a state as pgmpy and bnlearn write it, with no quotes: `very high`, `(18, 40]`, `weight (kg)`."""
 _NAMES = re.compile(rf"{_NAME.pattern}(?:[,|]\s*+{_NAME.pattern})*+\s*+(?P<closer>[){{}}])")
 _NUMBER = re.compile(r"\+?(?:[0-9]{1,9}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?")
+_LONGEST_CHAIN = 4
+_TOO_LONG = f"passes the limit of {MAX_CHARACTERS:,} characters when written out. Give it fewer parents or states."
+
+Rows = dict[tuple[str, ...], list[float]]
+"""A distribution for each combination of the parents' states."""
+Parents = Sequence[tuple[str, Sequence[str]]]
 
 
 @dataclass
@@ -165,9 +172,9 @@ def _statements(
         block = blocks[name]
         rows, default = _rows(scanner, name, block, states)
         parents = [(names[parent], states[parent]) for parent in block.parents]
-        yield line, domain_line(names[name], states[name])
+        yield line, f"{names[name]} in {_set(states[name])}"
         try:
-            for text in conditional_lines(names[name], states[name], parents, rows, default):
+            for text in _conditional_lines(names[name], states[name], parents, rows, default):
                 yield block.line, text
         except Fault as fault:
             raise scanner.error(f"the table of {quote(name)} {fault}", block.line) from None
@@ -223,3 +230,54 @@ def _distribution(written: list[str]) -> list[float]:
     if abs(total - 1) > max(1e-5, min(0.021, 0.499 * len(row) * 0.1 ** max(decimals, 0))):
         raise Fault(f"has a row, {quote(', '.join(written))}, that sums to {total:g}. Make it sum to 1.")
     return [number / total for number in row]
+
+
+def _conditional_lines(
+    variable: str, states: Sequence[str], parents: Parents, rows: Rows, default: list[float] | None
+) -> list[str]:
+    """The `~` line, and an arrow from each parent that moves no rate: it may still change single cases."""
+    read: set[str] = set()
+
+    def chances(depth: int, cases: list[tuple[str, ...]]) -> list[str]:
+        """Each state's probability, as an expression in the parents from `depth` on."""
+        if not cases or depth == len(parents):
+            return [repr(plain(chance)) for chance in (rows[cases[0]] if cases else default or ())]
+        parent, values = parents[depth]
+        split: dict[str, list[tuple[str, ...]]] = {value: [] for value in values}
+        for case in cases:
+            split[case[depth]].append(case)
+        branches: list[dict[str, list[str]]] = [{} for _ in states]
+        size = 0
+        for value, part in split.items():
+            for branch, chance in zip(branches, chances(depth + 1, part), strict=True):
+                branch.setdefault(chance, []).append(value)
+                size += len(chance)
+            if size > MAX_CHARACTERS:
+                raise Fault(_TOO_LONG)
+        if any(len(branch) > 1 for branch in branches):
+            read.add(parent)
+        return [_choice(parent, list(branch.items())) for branch in branches]
+
+    written = chances(0, list(rows))
+    pairs = ", ".join(f"{_text(state)}: {chance}" for state, chance in zip(states, written, strict=True))
+    arrows = [f"{parent} -> {variable}" for parent, _ in parents if parent not in read]
+    return [f"{variable} ~ categorical({{{pairs}}})", *arrows]
+
+
+def _choice(parent: str, branches: list[tuple[str, list[str]]]) -> str:
+    """Pick a branch by the parent's state. Many branches are halved, or a chain of them would nest too deep."""
+    if len(branches) == 1:
+        return branches[0][0]
+    cut = 1 if len(branches) <= _LONGEST_CHAIN else len(branches) // 2
+    values = [value for _, some in branches[:cut] for value in some]
+    test = f"{parent} == {_text(values[0])}" if len(values) == 1 else f"{parent} in {_set(values)}"
+    first = _choice(parent, branches[:cut])
+    return f"{f'({first})' if ' ' in first else first} if {test} else {_choice(parent, branches[cut:])}"
+
+
+def _text(state: str) -> str:
+    return unparse(literal(state))
+
+
+def _set(states: Sequence[str]) -> str:
+    return f"{{{', '.join(map(_text, states))}}}"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from agentcf.language.formats.graph import WORDS, Graph
+from agentcf.language.formats.graph import WORDS, GraphBuilder
 from agentcf.language.formats.scanner import Scanner
 from agentcf.language.model import Model
 from agentcf.language.tokens import quote
@@ -13,7 +13,7 @@ _EDGE = re.compile(r"<->|<-@|@->|@-@|--@|@--|->|<-|--")
 
 def read_dagitty(text: str, source: str) -> Model:
     scanner = Scanner(unicodedata.normalize("NFC", text), source, WORDS, _EDGE.pattern)
-    graph = Graph(scanner)
+    graph = GraphBuilder(scanner)
     if scanner.token.lower() in ("mag", "pag"):
         raise scanner.error(f"the edges of a `{scanner.token}` stand for many causal graphs. Draw one, as a `dag`.")
     if not scanner.accept("dag", "pdag", "graph", "digraph"):
@@ -25,7 +25,7 @@ def read_dagitty(text: str, source: str) -> Model:
     return graph.model()
 
 
-def _body(graph: Graph, depth: int) -> list[str]:
+def _body(graph: GraphBuilder, depth: int) -> list[str]:
     """The statements between braces. Gives their nodes."""
     graph.check_depth(depth)
     scanner = graph.scanner
@@ -47,7 +47,7 @@ def _body(graph: Graph, depth: int) -> list[str]:
     return list(members)
 
 
-def _group(graph: Graph, depth: int) -> list[str]:
+def _group(graph: GraphBuilder, depth: int) -> list[str]:
     scanner = graph.scanner
     if scanner.token == "{":
         return _body(graph, depth + 1)
@@ -62,7 +62,7 @@ def _group(graph: Graph, depth: int) -> list[str]:
     return [node]
 
 
-def _mark(graph: Graph, nodes: list[str]) -> None:
+def _mark(graph: GraphBuilder, nodes: list[str]) -> None:
     line, roles = graph.scanner.line, _attributes(graph.scanner)
     if nodes and roles & {"selected", "s"}:
         raise graph.scanner.error(

@@ -1,9 +1,12 @@
-"""Read a causal graph in Graphviz's DOT language."""
+"""Read a causal graph in Graphviz's DOT language.
+
+pydot would not do: its time doubles with each level of braces, and it takes `--` in a digraph for an arrow.
+"""
 
 import re
 import unicodedata
 
-from agentcf.language.formats.graph import WORDS, Graph
+from agentcf.language.formats.graph import WORDS, GraphBuilder
 from agentcf.language.formats.scanner import Scanner
 from agentcf.language.model import Model
 from agentcf.language.tokens import quote
@@ -16,7 +19,7 @@ _YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
 def read_dot(text: str, source: str) -> Model:
     scanner = Scanner(unicodedata.normalize("NFC", text), source, WORDS, r"<->|->|--")
-    graph = Graph(scanner)
+    graph = GraphBuilder(scanner)
     scanner.accept("strict")
     if scanner.token.lower() == "graph":
         raise scanner.error("a `graph` is undirected, so it does not say what causes what. Write `digraph` and `->`.")
@@ -29,7 +32,7 @@ def read_dot(text: str, source: str) -> Model:
 
 
 class _Reader:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: GraphBuilder) -> None:
         self.graph, self.scanner = graph, graph.scanner
         self.subgraphs: dict[str, dict[str, None]] = {}
 

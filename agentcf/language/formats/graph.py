@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from agentcf.errors import ModelError
+from agentcf.language.formats.importing import assemble, identifiers
 from agentcf.language.formats.scanner import Scanner
-from agentcf.language.formats.translation import assemble, identifiers
 from agentcf.language.limits import MAX_DEPTH, MAX_STATEMENTS
 from agentcf.language.model import Model
 from agentcf.language.structure import causal_order, reach
@@ -14,7 +14,7 @@ WORDS = r"(?<![\w.])-\.?[0-9][0-9.]*|(?:[\w.]|[^\x00-\x7f\s\u2010-\u2027\u2190-\
 """A bare name or number. Dashes, curly quotes and arrow characters are kept out, so that they are reported."""
 
 
-class Graph:
+class GraphBuilder:
     """Nodes and edges by their names in the file, each with the line that first has it."""
 
     def __init__(self, scanner: Scanner) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from agentcf.errors import ModelError
 from agentcf.language.expression import DISTRIBUTIONS, Expr, literal, name, names_in, rewrite, walk
-from agentcf.language.formats.translation import assemble, identifier
+from agentcf.language.formats.importing import assemble, identifier
 from agentcf.language.functions.expressions import Names
 from agentcf.language.functions.operators import single
 from agentcf.language.functions.parameters import range_of

@@ -9,9 +9,9 @@ from agentcf.errors import DataError
 from agentcf.language.answer import Answer
 from agentcf.ledger import Ledger
 from agentcf.ledger.claim import LedgerError
-from agentcf.report.answers import kept_answers, read_answer
 from agentcf.report.html.card import answer_card
 from agentcf.report.html.rendering import render
+from agentcf.report.kept_answers import kept_answers, read_answer
 from agentcf.store import Store
 
 LATEST = 3

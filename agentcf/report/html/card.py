@@ -11,12 +11,12 @@ from agentcf.language.answer import Answer
 from agentcf.language.expression import Expr
 from agentcf.language.printer import unparse
 from agentcf.language.query import check_query, read_query
+from agentcf.report.answer import outline
 from agentcf.report.figures import figure
 from agentcf.report.html import graphs
 from agentcf.report.html.charts import UNIT, Bar, bar
 from agentcf.report.html.rendering import render
 from agentcf.report.html.worlds import worlds_of
-from agentcf.report.terminal import outline
 
 MOST_LINES = 60
 

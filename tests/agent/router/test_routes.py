@@ -13,7 +13,7 @@ from routing_scene import DRAFT, HEDGE, PRICES, RAIN, STORY, log_experiment, pai
 import agentcf
 from agentcf import Router, WhatIf
 from agentcf.cli import main
-from agentcf.report.terminal import describe
+from agentcf.report.answer import describe
 from agentcf.store.errors import StoreError
 
 

@@ -5,13 +5,27 @@ from typing import NamedTuple
 
 from agentcf.compiler.text import literals_in
 from agentcf.errors import AgentCFError
-from agentcf.language.answer import Answer, Identification, NextExperiment, Sensitivity
-from agentcf.language.expression import Expr, settings_in, terms_in
+from agentcf.language.answer import (
+    Abduction,
+    Answer,
+    Cause,
+    CauseRole,
+    Causes,
+    Distribution,
+    Identification,
+    Knockout,
+    Learned,
+    NextExperiment,
+    Ranking,
+    Result,
+    Sensitivity,
+)
+from agentcf.language.expression import Expr, Value, settings_in, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
-from agentcf.report import results
-from agentcf.report.figures import Line, figure, items, sections, span
+from agentcf.report.figures import Line, assignment, figure, items, sections, span, value
 
+MAX_ROWS = 25
 _RUNGS = {1: "observational", 2: "interventional", 3: "counterfactual"}
 
 
@@ -56,7 +70,7 @@ def outline(answer: Answer, query: str | None = None) -> Outline:
     working: dict[str, list[Line]] = {
         "Warnings": items(answer.warnings),
         "How I read your question": readings,
-        "What the evidence says about this case": results.learned(answer.abduction),
+        "What the evidence says about this case": _learned(answer.abduction),
         "Assumptions": items(answer.assumptions),
         "What would change the answer": [_variation(each, percent) for each in answer.sensitivity],
         "Missing numbers": items(answer.missing),
@@ -83,13 +97,7 @@ def _passed_over(answer: Answer) -> list[Line]:
 def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[Line]]:
     if answer.status == "abstained":
         return f"No answer. {answer.reason or ''}".strip(), "", []
-    number = (
-        figure(answer.value, percent)
-        if answer.value is not None
-        else span(answer.bounds, percent)
-        if answer.bounds
-        else ""
-    )
+    number = _point_or_bounds(answer.value, answer.bounds, percent)
     if number and answer.unit and not percent:
         number = f"{answer.unit}{number}" if unicodedata.category(answer.unit[0]) == "Sc" else f"{number} {answer.unit}"
     standing = [answer.status.replace("_", " ")]
@@ -97,7 +105,7 @@ def _lead(answer: Answer, expr: Expr, percent: bool) -> tuple[str, str, list[Lin
     standing += ["estimated"] * (not answer.exact) + ["assumption-laden"] * answer.assumption_laden
     label = ", ".join(standing) + (f" ({_RUNGS[answer.rung]})" if answer.rung and not answer.result else "")
     if answer.result:
-        head, lines = results.lines(answer.result)
+        head, lines = _result(answer.result)
     elif answer.verdict == "unknown" and expr.op == "P" and (leaning := _leaning(answer)):
         head, lines = f"{leaning} ({number})", []
     elif answer.verdict:
@@ -133,21 +141,21 @@ def _leaning(answer: Answer) -> str | None:
     return "As likely as not" if min(ends) == max(ends) else None
 
 
-def _outcome(value: float | None, bounds: tuple[float, float] | None, percent: bool) -> str:
-    return figure(value, percent) if value is not None else span(bounds, percent) if bounds else ""
+def _point_or_bounds(point: float | None, bounds: tuple[float, float] | None, percent: bool) -> str:
+    return figure(point, percent) if point is not None else span(bounds, percent) if bounds else ""
 
 
 def _variation(change: Sensitivity, percent: bool) -> list[str]:
     return [
         f"with {change.replacement}",
-        " ".join(filter(None, [change.verdict, _outcome(change.value, change.bounds, percent)])),
+        " ".join(filter(None, [change.verdict, _point_or_bounds(change.value, change.bounds, percent)])),
     ]
 
 
 def _advice(advice: NextExperiment | None, percent: bool) -> list[Line]:
     if advice is None:
         return []
-    assuming = f"Assuming {advice.assumption} gives {_outcome(advice.value, advice.bounds, percent)}."
+    assuming = f"Assuming {advice.assumption} gives {_point_or_bounds(advice.value, advice.bounds, percent)}."
     return items((advice.description, assuming) if advice.assumption else (advice.description,))
 
 
@@ -165,3 +173,116 @@ def describe_identification(found: Identification) -> str:
     ]
     head = "Identified by the graph." if found.identified else f"Not identified by the graph: {found.reason}."
     return sections([head, *rows])
+
+
+def _result(result: Result) -> tuple[str, list[Line]]:
+    """The headline of a result that is not one number, and the lines under it."""
+    match result:
+        case Causes(causes=causes):
+            count = (
+                f"{len(causes)} actual cause{'s' * (len(causes) != 1)}"
+                if causes
+                else "No actual cause among the model's variables"
+            )
+            return count, _table([_cause(cause) for cause in causes])
+        case CauseRole():
+            roles = {
+                "a but-for cause": result.but_for,
+                "an actual cause, alone or with others, but not a but-for cause": result.part_of_cause,
+                "not a cause": result.neither,
+            }
+            told = [role if p > 1 - 1e-12 else f"{role} ({figure(p, True)})" for role, p in roles.items() if p > 1e-12]
+            return f"It was {', or '.join(told)}", [f"Its degree of responsibility is {figure(result.responsibility)}."]
+        case Distribution(probabilities=((only, chance),)):
+            return value(only), [[value(only), figure(chance, True)]]
+        case Distribution():
+            rows = [[value(each), figure(p, True)] for each, p in result.probabilities]
+            rows = rows or [[f"{100 * level:g}% quantile", figure(each)] for level, each in result.quantiles]
+            moments = (
+                f"Mean {figure(result.mean)}, sd {figure(result.sd or 0)}"
+                if result.mean is not None
+                else "Distribution"
+            )
+            return _possible(result.possible) if result.possible and not rows else moments, _table(rows)
+        case Abduction():
+            best = [
+                [figure(each.probability or 0, True), assignment(each.noise)]
+                for each in result.explanations
+                if each.noise
+            ]
+            return "What the evidence says about this case", [
+                *_learned(result.posterior),
+                *(["", "Most probable explanations", *_table(best)] if best else []),
+            ]
+        case Knockout(variable=variable, impacts=impacts):
+            rows = [
+                [
+                    each.variable if each.value is None else assignment({each.variable: each.value}),
+                    f"{figure(each.before)} -> {figure(each.after)}"
+                    if each.before is not None and each.after is not None
+                    else "",
+                    f"{each.distance} step{'s' * (each.distance > 1)} away, loses {each.paths_lost:.0%} of its paths",
+                ]
+                for each in impacts
+            ]
+            return f"Knocking out {variable} reaches {len(impacts)} variable{'s' * (len(impacts) != 1)}", _table(rows)
+    return _ranking(result)
+
+
+def _possible(values: tuple[Value, ...]) -> str:
+    if len(values) == 1:
+        return f"Only {value(values[0])}"
+    more = f" ... and {len(values) - MAX_ROWS:,} more" * (len(values) > MAX_ROWS)
+    return f"Possible values: {', '.join(map(value, values[:MAX_ROWS]))}{more}"
+
+
+def _table(rows: list[list[str]]) -> list[Line]:
+    more = [f"  ... and {len(rows) - MAX_ROWS} more; --json lists all"] * (len(rows) > MAX_ROWS)
+    return [*rows[:MAX_ROWS], *more]
+
+
+def _cause(cause: Cause) -> list[str]:
+    how = "but-for" if cause.but_for else f"with {assignment(cause.witness)} held" if cause.witness else "together"
+    chance = (
+        "possibly"
+        if cause.probability is None
+        else ""
+        if cause.probability == 1
+        else f"{figure(cause.probability, True)} likely"
+    )
+    return [assignment(cause.variables), how, f"responsibility {cause.responsibility:.2g}", chance]
+
+
+def _learned(posterior: tuple[Learned, ...]) -> list[Line]:
+    def row(each: Learned) -> list[str]:
+        chance = each.value is not None
+        if each.prior is None:
+            return [each.variable, f"must have been {value(each.posterior if each.value is None else each.value)}"]
+        about = (
+            ""
+            if each.value is None
+            else " came up"
+            if each.noise.startswith("bernoulli")
+            else f" gave {value(each.value)}"
+        )
+        spread = "" if each.sd is None else f" (sd {figure(each.sd)})" if each.sd else " exactly"
+        return [
+            f"{each.variable}: {each.noise}{about}",
+            f"{figure(each.prior, chance)} -> {figure(each.posterior, chance)}{spread}",
+        ]
+
+    return _table([row(each) for each in posterior])
+
+
+def _ranking(ranking: Ranking) -> tuple[str, list[Line]]:
+    rows = [
+        [
+            assignment({o.variable: o.value}),
+            span(o.bounds) if o.bounds else f"{round(o.effect or 0, 12):+.4g}",
+            o.status.replace("_", " "),
+            f"cost {o.cost:g}",
+        ]
+        for o in ranking.options
+    ]
+    helps = bool(ranking.options) and (ranking.options[0].score or 0) > 1e-12
+    return f"Best change: {rows[0][0]}" if helps else "No single change is certain to help", _table(rows)
