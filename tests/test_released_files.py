@@ -3,6 +3,7 @@
 import json
 from datetime import date, datetime
 from decimal import Decimal
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
@@ -12,12 +13,14 @@ import released_pipeline
 
 import agentcf
 from agentcf.agent.chat import Conversation
+from agentcf.episodes import values
 from agentcf.evals.overview import rating
 from agentcf.evals.saved import saved_results
 from agentcf.events import read_events
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.exchange import Chat, Message
 from agentcf.report.kept_answers import read_answer
+from agentcf.store import BudgetSpent
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -60,6 +63,41 @@ def test_a_released_chat_resumes_with_its_question_and_its_undo():
     chat.undo()
     assert chat.undo()[0] == "sprinkler = bernoulli(20%)"
     assert chat.say("P(wet)").answer.value == pytest.approx(1 - 0.7 * 0.9)
+
+
+def test_a_released_chat_in_english_keeps_its_sentences_its_case_and_its_turns():
+    chat = Conversation.resume(agentcf.Router(), RELEASED / "english.chat")
+    for step, saved in zip(chat.steps, json.loads((RELEASED / "english.chat").read_bytes())["steps"], strict=True):
+        # `latest` and `wording` were the notes of a reader that matched English by rule. They hold no fact.
+        story = {name: part for name, part in saved["context"].items() if name not in ("latest", "wording")}
+        assert (step.said, step.context.model_dump(mode="json", exclude_unset=True)) == (saved["said"], story)
+    assert chat.say("rains = bernoulli(50%)").answer.value == pytest.approx(0.2 / (1 - 0.5 * 0.8))
+
+
+def test_every_class_that_a_released_call_could_return_or_raise_is_still_found():
+    """An episode names the classes of its values. If one has moved, add it to `values._STORED_AS`."""
+    for name in (RELEASED / "classes.txt").read_text(encoding="utf-8").split():
+        import_module(values._RENAMED.get(name, name).partition(":")[0])
+        assert isinstance(values.loaded_class(name), type)
+
+
+def test_a_released_episode_that_holds_classes_since_moved_replays():
+    @agentcf.tool(name="review")
+    def review(cut):
+        return agentcf.replay_threshold([], "score", "won", 0.5, cut).fixed
+
+    pay = agentcf.tool(name="pay")(lambda: None)
+
+    @agentcf.record
+    def nightly(cut=0.3):
+        try:
+            pay()
+        except BudgetSpent:
+            return [each.row for each in review(cut)]
+
+    import_module("agentcf.experiments")
+    again = agentcf.replay(RELEASED / "episode-own-classes.jsonl", nightly)
+    assert (again.reproduced, again.outcome) == (True, [1])
 
 
 def test_a_released_answer_loses_no_field():

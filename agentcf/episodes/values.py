@@ -67,9 +67,20 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "http": http_values.rebuilt,
 }
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
-_STORED_AS = {"agentcf.beliefs.values:PastMove": "agentcf.beliefs.values:Step"}
+_STORED_AS = {
+    "agentcf.agent.self_model.surprises:Hypothesis": "agentcf.agent.self_model.surprises:Finding",
+    "agentcf.beliefs.values:PastMove": "agentcf.beliefs.values:Step",
+    "agentcf.budget:BudgetSpent": "agentcf.store.errors:BudgetSpent",
+    "agentcf.episodes.postmortem:Postmortem": "agentcf.episodes.prevention:Postmortem",
+    "agentcf.evolve.training.runs:GrpoReport": "agentcf.evolve.training.figures:GrpoReport",
+    "agentcf.evolve.training.runs:Measures": "agentcf.evolve.training.figures:Measures",
+    "agentcf.evolve.training.runs:StepMeans": "agentcf.evolve.training.figures:Step",
+    "agentcf.evolve.training.runs:TuningReport": "agentcf.evolve.training.figures:TuningReport",
+    "agentcf.experiments.redecision:LoggedCase": "agentcf.experiments.redecision:Case",
+}
 """A class that was renamed is stored under its first name, so that old and new episodes agree."""
 _RENAMED = {stored: name for name, stored in _STORED_AS.items()}
+_RENAMED["agentcf.llm.errors:OverBudget"] = "agentcf.budget:BudgetSpent"
 _seen_classes: WeakValueDictionary[str, type] = WeakValueDictionary()
 
 

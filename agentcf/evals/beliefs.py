@@ -98,9 +98,11 @@ class Comparison(Part):
     auroc_by_seed: dict[str, list[float]]
 
 
-class BeliefResults(Comparison, Results[Metrics]):
-    """The top level is under the focused rule, and `n` counts the decisions for each seed."""
+class BeliefResults(Results[Metrics]):
+    """The top level is the comparison under the focused rule, and `n` counts the decisions for each seed."""
 
+    lift: dict[str, dict[str, Gain]]
+    auroc_by_seed: dict[str, list[float]]
     beliefs: int
     calibrated: Comparison
 
@@ -110,7 +112,7 @@ class BeliefResults(Comparison, Results[Metrics]):
             ("rule", "arm", "specificity", "preservation", "days to competence", "success", "auroc", "of rules")
         ]
         lifts = []
-        for rule, each in (("focused", self), ("calibrated", self.calibrated)):
+        for rule, each in (("focused", Comparison(**dict(self))), ("calibrated", self.calibrated)):
             for arm, own in each.arms.items():
                 wait = f"{own.days_to_competence:.1f} ({own.competent:.0%} of seeds)" if own.competent else "never"
                 shares = (f"{share:.3f}" for share in (own.success_rate, own.auroc, own.auroc_rules))
