@@ -130,6 +130,11 @@ class Firings:
                 self.on_answer(trigger, answer)  # type: ignore[misc]
         return answers
 
+    def mark_decision(self, answer: Answer, note: str) -> None:
+        """Note that the answer changed what the host did."""
+        with shielded("mark a decision"):
+            self.ledger.mark_decision(answer.claim or "", note)
+
     def _paid(self, trigger: str, inquiry: Inquiry, event: dict[str, Any]) -> list[Answer]:
         def permit(cost: int) -> None:
             if self.approve_above is None or cost <= self.approve_above:

@@ -1,47 +1,38 @@
 """The triggers' public face: two decorators, and the calls for the host to make."""
 
 import asyncio
-import logging
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from types import MethodType
 from typing import Any, Generic, TypeVar, overload
 
-from agentcf.agent.router import Replayable, Router, WhatIf
+from agentcf.agent.router import Router, WhatIf
 from agentcf.agent.self_model import SelfModel
 from agentcf.agent.triggers.allowance import Skipped
+from agentcf.agent.triggers.examiner import Examiner
 from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
-from agentcf.agent.triggers.guarding import GuardError, Verdict, unlogged_verdict, verdict_of
+from agentcf.agent.triggers.guarding import Guard
 from agentcf.agent.triggers.inquiries import (
     Question,
     Watch,
     asking,
     crediting,
-    examining,
-    explaining,
-    investigating,
-    is_surprise,
     is_uncertain,
     proved_best,
 )
 from agentcf.agent.triggers.wrapping import Call, F, remembered, wrapped
 from agentcf.episodes import host
 from agentcf.episodes.changes import Change
-from agentcf.episodes.episode import Episode, load_episode
-from agentcf.episodes.recording import record
+from agentcf.episodes.episode import Episode
 from agentcf.episodes.replaying import check_changes
-from agentcf.errors import AgentCFError, DataError
+from agentcf.errors import AgentCFError
 from agentcf.experiments.comparison import Comparison
 from agentcf.language import Answer
 from agentcf.ledger import Claim
 
 T = TypeVar("T")
-MOST_QUEUED = 10_000
-_log = logging.getLogger("agentcf")
 
 
 @dataclass(frozen=True)
@@ -85,11 +76,9 @@ class Triggers:
             raise AgentCFError("`approve` would never be asked. Give the cost above which it is, as `approve_above`.")
         self.router, self.ledger = router, router.ledger
         self._firings = Firings(self.ledger, name, daily_budget, approve_above, approve, on_answer, executor)
-        self._watches: dict[str, Watch] = {}
-        self._self_model = self_model
-        self._queued: deque[tuple[str, object, str]] = deque(maxlen=MOST_QUEUED)
+        self._examiner = Examiner(router, self._firings, self_model)
         host.offer(router)
-        self.ledger._on_resolved = self._resolved_elsewhere
+        self.ledger._on_resolved = self._examiner.resolved_elsewhere
 
     @overload
     def watch(self, function: F, /) -> F: ...
@@ -132,33 +121,9 @@ class Triggers:
         """
         watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs, rerun is True, wait)
         check_changes(watch.candidates or ())
-        tools: dict[str, Any] = {"simulate": simulate, "live": live}
 
         def decorate(function: F) -> F:
-            recorded = function if hasattr(function, "_agentcf_pipeline") else record(function)
-            pipeline = recorded._agentcf_pipeline  # type: ignore[attr-defined]
-            self._watches[pipeline.name] = watch
-            aliases = [alias for alias, each in self.router.pipelines.items() if each.name == pipeline.name]
-            is_new = not aliases
-            is_method = next(iter(pipeline.signature.parameters), None) in ("self", "cls")
-
-            def after(call: Call) -> None:
-                if (episode := call.episode) is None:
-                    return
-                if is_new and is_method and call.args:
-                    self.router.pipelines[pipeline.name] = Replayable(MethodType(watched, call.args[0]), **tools)
-                if pipeline.store is not self.ledger.store and episode.path:
-                    with shielded("index the episode"):
-                        self.ledger.store.index_episode(episode.summary())
-                with shielded("examine a run"):
-                    self._ended(episode, lambda: call.named(key, episode.id))
-
-            watched = wrapped(recorded, None, after)
-            if is_new:
-                self.router.pipelines[pipeline.name] = Replayable(watched, **tools)
-            for alias in aliases if simulate or live else ():
-                self.router.pipelines[alias] = replace(self.router.pipelines[alias], **tools)
-            return watched
+            return self._examiner.watched(function, watch, key, simulate=simulate, live=live)
 
         return decorate if function is None else decorate(function)
 
@@ -183,52 +148,18 @@ class Triggers:
             explain: The question to ask if that outcome is a surprise.
             key: Names the event for the audit, from the call's arguments.
         """
+        guard = Guard(self.router, self._firings, question, unless, otherwise, trials, key)
 
         def decorate(function: F) -> F:
             name = getattr(function, "__name__", "action")
-
-            def asked(call: Call) -> Question | None:
-                return call.given_to(question) if callable(question) else question
-
-            def consult(call: Call) -> Verdict:
-                event: dict[str, Any] = {}
-                passes: list[bool] = []
-
-                def plan() -> Inquiry | None:
-                    passes.append((put := asked(call)) is None)
-                    return None if put is None else asking(self.router, "pre-decision", [put], trials)
-
-                answers = self._firings.fire("pre-decision", call.named(key, name), plan, event)
-                if not answers:
-                    return False if any(passes) else str(event.get("reason", "the trigger faulted"))
-                verdict: Verdict = "`unless` faulted"
-                with shielded("weigh its answer"):
-                    verdict = verdict_of(unless, answers[0]) if unless else False
-                if verdict:
-                    self._changed(answers[0], f"Did not call {name}.")
-                else:
-                    call.claim = answers[0].claim
-                return verdict
-
-            def first(call: Call) -> None:
-                if unless is None:
-                    if not is_muted():
-                        consult(call)
-                    return
-                anew = partial(unlogged_verdict, self.router, partial(asked, call), unless, name)
-                verdict = remembered(f"before {name}", call.arguments(), partial(consult, call), anew)
-                if isinstance(verdict, str):
-                    raise GuardError(f"{name} was not called, since its guard could not be evaluated: {verdict}")
-                if verdict:
-                    call.function = otherwise or (lambda *args, **kwargs: None)
 
             def after(call: Call) -> None:
                 if outcome and call.claim and call.error is None:
                     with shielded("resolve its claim"):
                         claim = self.ledger.resolve(call.claim, outcome(call.result), trials=trials)
-                        self._if_surprised(claim, call.named(key, name), call.episode, explain)
+                        self._examiner.if_surprised(claim, call.named(key, name), call.episode, explain)
 
-            return wrapped(function, first, after if outcome else None)
+            return wrapped(function, partial(guard.check, name), after if outcome else None)
 
         return decorate
 
@@ -256,7 +187,7 @@ class Triggers:
         def decide() -> int:
             answers.extend(self._firings.fire("close-choice", key, plan))
             if best := proved_best(answers):
-                self._changed(answers[best], f"Chose {close[best]} instead of {close[0]}.")
+                self._firings.mark_decision(answers[best], f"Chose {close[best]} instead of {close[0]}.")
             return best
 
         about = [[str(each), float(predicted[each])] for each in close]
@@ -279,7 +210,7 @@ class Triggers:
         if id is not None and not is_muted():
             with shielded("resolve a claim"):
                 resolved = self.ledger.resolve(id, observed, trials=trials, error=error)
-                self._if_surprised(resolved, resolved.id if key is None else key, episode, explain)
+                self._examiner.if_surprised(resolved, resolved.id if key is None else key, episode, explain)
         return resolved
 
     def improved(self, change: Comparison | Question, *, key: object = "improvement") -> Answer | None:
@@ -313,15 +244,7 @@ class Triggers:
         That covers every failure of a watched pipeline that the store has and no claim explains, from any process.
         """
         self.wait()
-        queued = {id: (trigger, key) for trigger, key, id in self._queued}
-        answers: list[Answer] = []
-        for trigger, key, episode in self._unexamined(queued):
-            if limit is not None and len(answers) >= limit:
-                break
-            answers += self._firings.fire(trigger, key, partial(self._examination, trigger, episode))
-            with suppress(ValueError):
-                self._queued.remove((trigger, key, episode.id))
-        return answers
+        return self._examiner.examine_queued(limit)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until the work in the background is done. False if `timeout` seconds pass first."""
@@ -329,65 +252,3 @@ class Triggers:
             if asyncio.get_running_loop() and timeout is None:
                 raise AgentCFError("That would block the event loop. Await it through asyncio.to_thread.")
         return self._firings.background.wait(timeout)
-
-    def _unexamined(self, queued: dict[str, tuple[str, object]]) -> Iterator[tuple[str, object, Episode]]:
-        explained = {claim.episode for claim in self.ledger.claims(trigger="failure")}
-        for entry in self.router._registry.runs(None, MOST_QUEUED):
-            watch = self._watches.get(entry.pipeline)
-            failed = watch and (entry.status == "failed" or (entry.score is not None and entry.score < watch.passing))
-            if entry.id in queued or (failed and entry.id not in explained):
-                with suppress(DataError):  # The index outlives the files that a user clears away.
-                    yield *queued.get(entry.id, ("failure", entry.id)), load_episode(str(entry.path))
-
-    def _examination(self, trigger: str, episode: Episode) -> Inquiry:
-        if trigger == "failure":
-            return examining(self.router, self.ledger, trigger, episode, self._watch_for(episode))
-        if self._self_model and self._self_model.pipeline == episode.pipeline:
-            return investigating(self.router, self._self_model, episode)
-        return explaining(self.router, self.ledger, episode, self._watch_for(episode))
-
-    def _unprompted(self, trigger: str, key: object, episode: Episode) -> Inquiry:
-        if self._watches.get(episode.pipeline, Watch()).rerun:
-            return self._examination(trigger, episode)
-        self._queued.append((trigger, key, episode.id))
-        _log.warning(
-            "A %s of %s (episode %s) is queued. To examine it, call `triggers.examine()`. If the pipeline's side "
-            "effects are all in tools, `watch(rerun=True)` examines each at once.",
-            trigger,
-            episode.pipeline,
-            episode.id[:8],
-        )
-        raise Skipped("it is queued, since nobody has said that the pipeline is safe to rerun")
-
-    def _ended(self, episode: Episode, key: Callable[[], object]) -> None:
-        if (watch := self._watches[episode.pipeline]).failed(episode):
-            named = key()
-            fire = self._firings.later if watch.rerun and not watch.wait else self._firings.fire
-            fire("failure", named, partial(self._unprompted, "failure", named, episode))
-
-    def _watch_for(self, episode: Episode) -> Watch:
-        return self._watches.get(episode.pipeline, Watch())
-
-    def _resolved_elsewhere(self, claim: Claim) -> None:
-        """By a tool, by the ledger's own `resolve`, or by an experiment."""
-        if not is_muted():
-            with shielded("examine a surprise"):
-                self._if_surprised(claim, claim.experiment or claim.id, None, None)
-
-    def _if_surprised(self, claim: Claim, key: object, episode: Episode | None, explain: Question | None) -> None:
-        def plan() -> Inquiry:
-            if explain is not None:
-                return asking(self.router, "surprise", [explain])
-            found = episode or (self.router.episode(claim.episode) if claim.episode else None)
-            if found is None and claim.experiment:
-                return asking(self.router, "surprise", [WhatIf(experiment=claim.experiment)])
-            if found is None:
-                raise Skipped("there is no episode to examine, and no `explain` question")
-            return self._unprompted("surprise", key, found)
-
-        if is_surprise(claim):
-            self._firings.later("surprise", key, plan)
-
-    def _changed(self, answer: Answer, note: str) -> None:
-        with shielded("mark a decision"):
-            self.ledger.mark_decision(answer.claim or "", note)
