@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from agentcf.episodes.patterns import find_patterns
     from agentcf.episodes.postmortem import Postmortem, postmortem, postmortem_async
     from agentcf.episodes.recording import last_episode, record
+    from agentcf.episodes.regression.gate import replay_all, replay_all_async
     from agentcf.episodes.replaying import Replay, replay, replay_async
     from agentcf.episodes.tools import tool
     from agentcf.experiments import (
@@ -66,6 +67,7 @@ _HOMES = {
     "agentcf.episodes.importing.sources": ("import_episodes",),
     "agentcf.episodes.postmortem": ("Postmortem", "postmortem", "postmortem_async"),
     "agentcf.episodes.recording": ("last_episode", "record"),
+    "agentcf.episodes.regression.gate": ("replay_all", "replay_all_async"),
     "agentcf.episodes.replaying": ("Replay", "replay", "replay_async"),
     "agentcf.episodes.tools": ("tool",),
     "agentcf.batch": ("open_executor", "run_batch"),
@@ -149,6 +151,8 @@ __all__ = [
     "read_arms",
     "record",
     "replay",
+    "replay_all",
+    "replay_all_async",
     "replay_async",
     "replay_rule",
     "replay_threshold",

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from agentcf.episodes.alignment import Parting, parting
+from agentcf.episodes.alignment import Parting, aligned, key_of, parting
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.matching import SERIAL_NUMBERS, alike
+from agentcf.episodes.messages import as_text
 from agentcf.episodes.protocols import gist
-from agentcf.episodes.transcripts import actions_of
+from agentcf.episodes.transcripts import actions_of, plain
 from agentcf.events import Event, digest
 
 _SERIAL_NUMBERS = {*SERIAL_NUMBERS, "signature", "prompt_cache_key"}
 _ABSENT = object()
+MOST_DEEDS = 8
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,26 @@ def diff_episodes(first: EpisodeLike, second: EpisodeLike) -> Diff:
     }
     found = parting([actions_of(one)], actions_of(other))
     return Diff(arguments, first_divergence(one, other), same_ending(one, other), found)
+
+
+def edit_in_words(episode: Episode, divergence: Divergence) -> str:
+    """What edited code did otherwise than the recording. Requests are counted from 1."""
+    requests = [each.step for each in episode._steps if each.kind == "llm"]
+    if divergence.step in requests:
+        changed = f"request {requests.index(divergence.step) + 1} of {len(requests)}"
+    else:
+        changed = "how the run ends" if divergence.step is None else "a call"
+    return f"Your edit changed {changed}, at {divergence}."
+
+
+def deeds(run: Episode, other: Episode) -> list[str]:
+    """What a run does from where its actions part from the other's, and how it ends."""
+    rows = aligned(actions_of(run), actions_of(other))
+    same = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
+    did = [f"calls {own}" for own, _ in rows[same:] if own and not own.name.startswith("beliefs.")]
+    did[MOST_DEEDS:] = [f"makes {len(did) - MOST_DEEDS} more calls"] * (len(did) > MOST_DEEDS)
+    outcome = as_text([plain(run._end and run._end.output)])[1:-1]
+    return [*did, f"raises {run.error}" if run.error else f"returns {outcome}"]
 
 
 def same_ending(one: Episode, other: Episode) -> bool:
@@ -111,7 +133,7 @@ def _label(event: Event) -> tuple[str, str]:
 def _content(event: Event) -> dict[str, Any]:
     output = None if event.error else event.output
     if event.kind == "llm":
-        return {"input": _without_ids(event.input), "error": event.error, "output": gist(output)}
+        return {"input": without_ids(event.input), "error": event.error, "output": gist(output)}
     return {"input": event.input, "error": event.error, "output": output}
 
 
@@ -119,10 +141,10 @@ def _ending(episode: Episode) -> dict[str, Any]:
     return {"error": episode.error, "outcome": episode._end and episode._end.output, "status": episode.status}
 
 
-def _without_ids(part: Any) -> Any:
+def without_ids(part: Any) -> Any:
     if isinstance(part, dict):
-        return {name: _without_ids(each) for name, each in part.items() if name not in _SERIAL_NUMBERS}
-    return [_without_ids(each) for each in part] if isinstance(part, list) else part
+        return {name: without_ids(each) for name, each in part.items() if name not in _SERIAL_NUMBERS}
+    return [without_ids(each) for each in part] if isinstance(part, list) else part
 
 
 def _difference(left: Any, right: Any, path: str) -> tuple[str, Any, Any] | None:

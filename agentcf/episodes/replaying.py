@@ -5,23 +5,26 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from agentcf.batch import run_batch
-from agentcf.budget import Budget, run_budget
+from agentcf.budget import Budget, MemoryBudget, run_budget
 from agentcf.episodes.changes import Change
-from agentcf.episodes.divergence import Divergence, first_divergence, same_ending
+from agentcf.episodes.divergence import Divergence, deeds, edit_in_words, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError, Stalled, UndeclaredEffect, UnrecordedCall
 from agentcf.episodes.indexing import index_runs
 from agentcf.episodes.recording import Index
-from agentcf.episodes.rerun import on_this_loop
+from agentcf.episodes.rerun import on_this_loop, scored
 from agentcf.episodes.scenario import Run, Scenario, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
+from agentcf.episodes.undoing import UNDONE, undo_edit
 from agentcf.episodes.workers import Workers
 from agentcf.estimates import Scores, difference_of, mean_of
 from agentcf.language.answer import Answer
+from agentcf.quoting import printable
 from agentcf.redaction import REDACTED
 
 SAMPLES = 10
@@ -49,6 +52,43 @@ class Replay:
     """What `answer` measures, for each of `runs` and of `control`."""
     _scored: bool = field(default=False, repr=False, compare=False)
 
+    def __str__(self) -> str:
+        answer, effect = self.answer, self.effect
+        lines = [self._finding]
+        if len(self.runs) == 1 and answer.status != "abstained" and (self.changes or not self.reproduced):
+            lines.append(f"It {'; '.join(deeds(self.runs[0], (self.control or self.runs)[0])):.300}.")
+        if self.divergence and self.reproduced:
+            lines.append(f"It parts from the recording at {self.divergence}.")
+        if answer.status != "abstained":
+            lines.append(f"{'Exact. ' * answer.exact}Live calls: {self.live_calls:,}.")
+        return printable("\n".join([*lines, *dict.fromkeys((*answer.warnings, *effect.warnings, *answer.assumptions))]))
+
+    @property
+    def _finding(self) -> str:
+        if self.answer.status == "abstained":
+            return str(self.answer.reason)
+        if not self.changes and self.reproduced:
+            return "The pipeline repeats the recording."
+        new, old = self._scores
+        binary, edit = {*new, *old} <= {0, 1, None}, " and ".join(map(str, self.changes)) or "the code as it is now"
+        if len(new) == 1 and not self._scored:
+            return f"With {edit}, the run ends {'otherwise than' if new[0] else 'as'} it did."
+        if len(new) == 1:
+            before = (
+                f", {'as before' if new[0] == old[0] else f'and not {old[0]:g}'}" if old and None not in old else ""
+            )
+            return f"With {edit}, the run scores {new[0]:g}{before}."
+        if binary:
+            verb = "pass" if self._scored else "end otherwise than the recording"
+            seen, unchanged = f"{new.count(1)} of {len(new)} runs {verb}", f"{old.count(1)} of {len(old)} unchanged"
+        elif self.answer.value is None or None in old:
+            return f"With {edit}, some runs have no score, so the mean is not known."
+        else:
+            seen = f"{len(new)} runs score {self.answer.value:.3g} on average"
+            unchanged = f"{fmean(each or 0 for each in old or [0]):.3g} unchanged"
+        against = f", against {unchanged}: {effect_in_words(self.effect, binary)}" if old else ", with no control"
+        return f"With {edit}, {seen}{against}."
+
     @property
     def outcome(self) -> Any:
         """What the pipeline would have returned, if there is one such thing."""
@@ -61,6 +101,14 @@ class Replay:
         return sum(step.source == "live" for run in (*self.runs, *self.control) for step in run._steps)
 
 
+def effect_in_words(effect: Answer, binary: bool) -> str:
+    def ends(*numbers: float) -> str:
+        return " to ".join(f"{round(100 * each, 1) or 0:+g}" if binary else f"{each:+.3g}" for each in numbers)
+
+    words = (ends(*effect.bounds) if effect.bounds else ends(effect.value or 0)) + " points" * binary
+    return f"{words} (95% interval {ends(effect.interval.low, effect.interval.high)})" if effect.interval else words
+
+
 def replay(
     episode: EpisodeLike,
     pipeline: Callable[..., Any],
@@ -71,6 +119,7 @@ def replay(
     live: Collection[Any] = (),
     given: Mapping[str, Any] | None = None,
     executor: Executor | None = None,
+    max_calls: int | None = None,
     token_budget: Budget | None = None,
     store: Index | None = None,
 ) -> Replay:
@@ -81,13 +130,20 @@ def replay(
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
     The results of the changes are indexed in `store`, for a self-model to learn from.
     """
+    if not isinstance(episode, EpisodeLike):
+        raise ReplayError("`replay` takes one episode. For many, use agentcf.replay_all.")
     scenario = scenario_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
+    if max_calls is not None:
+        calls = MemoryBudget(max_calls, "model calls", "Raise max_calls.")
+        scenario = replace(scenario, rules=replace(scenario.rules, calls=calls))
     check_changes(changes)
     with Bench(scenario, k, executor) as bench:
         bench.workers.share(changes)
         bench.reproduce()
         if not changes and (bench.reproduced or not (k or live or simulate)):
             return bench.unchanged()
+        if not changes and bench.is_edited:
+            bench.unchanged_arm = undo_edit(scenario.episode, bench.check) or ()
         result = bench.trial(changes) if bench.reproduced or not changes else bench.unfounded(changes)
     if store is not None:
         index_replay(result, store)
@@ -122,7 +178,7 @@ class Bench:
     """What each run of the pipeline is charged to."""
     baseline: Run | None = None
     unchanged_arm: tuple[Change, ...] = ()
-    """What keeps the control arm on its recorded course, in a fork of a log."""
+    """What keeps the control arm on its recorded course, in a fork of a log or in edited code."""
     _controls: dict[frozenset[int] | None, list[Run]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -136,13 +192,22 @@ class Bench:
     def __exit__(self, *_: object) -> None:
         self.workers.__exit__()
 
-    def run(self, changes: tuple[Change, ...], rules: Rules) -> Run:
-        self._spend(1)
-        return self.workers.run((changes, rules))
+    @property
+    def is_edited(self) -> bool:
+        """Whether the code leaves a whole recording, and in the same way each time."""
+        return self.steady and not self.reproduced and self.scenario.episode.status != "incomplete"
 
-    def reproduce(self) -> None:
+    def run(self, changes: tuple[Change, ...], rules: Rules, score: bool = True) -> Run:
+        self._spend(1)
+        return self.workers.run((changes, rules), score)
+
+    def check(self, changes: tuple[Change, ...]) -> Run:
+        """A run with nothing live or simulated, and no score. It halts at the first call that the episode lacks."""
+        return self.run(changes, Rules(), score=False)
+
+    def reproduce(self, score: bool = True) -> None:
         """Run the pipeline unchanged, with nothing live, to see whether the episode holds all that it depends on."""
-        first = self.run((), Rules())
+        first = self.run((), Rules(), score)
         if isinstance(first.halted, UndeclaredEffect | Stalled):
             raise first.halted
         runs = self._repeated((), Rules(), first)
@@ -154,7 +219,7 @@ class Bench:
         if self.reproduced:
             return self.result((), [self.baseline], [self.baseline], exact=True)
         if (halted := self.baseline.halted) and self.steady:
-            raise UnrecordedCall(f"{halted} {self.doubt()}") if isinstance(halted, UnrecordedCall) else halted
+            raise UnrecordedCall(f"{self.doubt()} {halted}") if isinstance(halted, UnrecordedCall) else halted
         answer = Answer(status="abstained", method="replay", reason=self.doubt())
         run = self.baseline.episode
         return Replay(answer, answer, (), (run,), (), False, first_divergence(self.scenario.episode, run))
@@ -168,7 +233,7 @@ class Bench:
             )
         halted = self.baseline.halted
         answer = Answer(
-            status="abstained", exact=False, method="replay", reason=f"{halted or ''} {self.doubt()}".strip()
+            status="abstained", exact=False, method="replay", reason=f"{self.doubt()} {halted or ''}".strip()
         )
         divergence = first_divergence(self.scenario.episode, run.episode)
         return Replay(answer, answer, changes, (run.episode,), (self.baseline.episode,), False, divergence)
@@ -188,7 +253,8 @@ class Bench:
         if not sampled:
             check_use(changes, runs)
             assert self.baseline
-            return self.result(changes, [first], [self.baseline], exact=True)
+            control = self._recording() if self.is_edited else self.baseline
+            return self.result(changes, [first], [control], exact=True)
         return self.sample(changes, first)
 
     def sample(self, changes: tuple[Change, ...], first: Run, fresh: bool = False) -> Replay:
@@ -198,7 +264,8 @@ class Bench:
         k = self.k or SAMPLES
         pinned = first.pinned if first.names("live", "llm") else None
         rules = replace(self.scenario.rules, pinned=pinned)
-        needs_control = bool(changes) and (fresh or pinned not in self._controls)
+        has_control = bool(changes or self.unchanged_arm)
+        needs_control = has_control and (fresh or pinned not in self._controls)
         # The arms alternate, so that a provider that drifts, or a budget that runs out, treats them alike.
         jobs = [(arm, rules) for _ in range(k) for arm in (changes, self.unchanged_arm)[: 1 + needs_control]][1:]
         self._spend(len(jobs))
@@ -209,15 +276,15 @@ class Bench:
         if first.halted and all(run.halted for run in runs):
             raise first.halted
         check_use(changes, runs)
-        return self.result(changes, runs, self._controls[pinned] if changes else [], exact=False)
+        return self.result(changes, runs, self._controls[pinned] if has_control else [], exact=False)
 
     def result(self, changes: tuple[Change, ...], runs: list[Run], control: list[Run], exact: bool) -> Replay:
         episode = self.scenario.episode
         finished = [run.episode for run in (*runs, *control) if not run.halted]
-        scored = bool(self.scenario.pipeline.score) or all(each.score is not None for each in (episode, *finished))
+        has_score = bool(self.scenario.pipeline.score) or all(each.score is not None for each in (episode, *finished))
         new, old = (
             [
-                None if run.halted else run.episode.score if scored else float(not same_ending(episode, run.episode))
+                None if run.halted else run.episode.score if has_score else float(not same_ending(episode, run.episode))
                 for run in arm
             ]
             for arm in (runs, control)
@@ -229,7 +296,7 @@ class Bench:
             answer = mean_of(new, binary)
             effect = difference_of(new, old, binary) if old else _point(None)
         had = f", had {' and '.join(map(str, changes))}" if changes else ""
-        measure = "the score" if scored else "the chance that the outcome differs from the recording"
+        measure = "the score" if has_score else "the chance that the outcome differs from the recording"
         method = f"replay, {len(runs)} runs beside {len(control)} unchanged" if not exact else "replay"
         assumptions, warnings = self._caveats(changes, runs, control, exact)
         answer, effect = (
@@ -247,7 +314,7 @@ class Bench:
         )
         episodes, controls = (tuple(run.episode for run in arm) for arm in (runs, control))
         divergence = first_divergence(episode, episodes[0])
-        return Replay(answer, effect, changes, episodes, controls, self.reproduced, divergence, (new, old), scored)
+        return Replay(answer, effect, changes, episodes, controls, self.reproduced, divergence, (new, old), has_score)
 
     def doubt(self) -> str:
         assert self.baseline
@@ -256,15 +323,24 @@ class Bench:
             return "The episode is incomplete, so what the pipeline did after its last call is not known."
         where = first_divergence(episode, self.baseline.episode)
         parting = f" They part at {where}." if where else ""
-        if self.steady and self.scenario.pipeline.code != episode.code:
-            return f"The code has changed since the recording, and does not repeat it.{parting}"
         if not self.steady:
-            cause = "The pipeline is not deterministic: unchanged replays differ from each other."
-        else:
-            cause = "The pipeline does not repeat the recording, so it depends on something that was not recorded."
+            return (
+                f"The pipeline is not deterministic: unchanged replays differ from each other.{parting} Take chance "
+                "from agentcf.rng() and the time from agentcf.now(), and mark other reads with @agentcf.tool."
+            )
+        edit = edit_in_words(episode, where) if where else "The code does not repeat the recording."
+        if self.scenario.pipeline.code != episode.code:
+            return edit
+        # Only the pipeline's own file is in its version, and prompts are often kept in another.
         return (
-            f"{cause}{parting} Take chance from agentcf.rng() and the time from "
-            "agentcf.now(), and mark other reads with @agentcf.tool."
+            f"{edit} If you made none, the pipeline reads something that is not in a @agentcf.tool, such as the date."
+        )
+
+    def _recording(self) -> Run:
+        """The control of edited code that asks the model nothing new."""
+        episode = self.scenario.episode
+        return scored(
+            Run(episode, None, frozenset(), frozenset(), False), episode.outcome, self.scenario.pipeline.score
         )
 
     def _spend(self, runs: int) -> None:
@@ -290,6 +366,7 @@ class Bench:
         assumptions += [f"`{name}` behaves now as it would have then." for name in names("live")]
         if changes and names("recorded", "tool"):
             assumptions.append("A tool that is called with its recorded arguments gives its recorded result.")
+        assumptions += [UNDONE] * bool(self.unchanged_arm and self.baseline and not exact)
         assumptions += sorted({doubt for run in every for doubt in run.doubts})
         warnings = [self.doubt()] if self.baseline and not self.reproduced else []
         warnings += [f"The change `{change}` applied to no call." for change in _unused(changes, runs)]

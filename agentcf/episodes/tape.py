@@ -132,7 +132,8 @@ class Tape:
 
     def rewrite(self, request: dict[str, Any], replies: bool = True, everywhere: bool = False) -> dict[str, Any]:
         for position, change in enumerate(self.changes):
-            applies = change.kind in ("prompt", "request") or (change.kind == "model" and (replies or change.target))
+            is_aimed = replies or (change.kind == "model" and change.target)
+            applies = change.kind == "prompt" or (change.kind in ("model", "request") and is_aimed)
             if applies and (edited := rewritten(request, change, everywhere)) is not None:
                 self.used.add(position)
                 request = edited

@@ -26,6 +26,7 @@ from agentcf.episodes.confinement import confine_replays
 from agentcf.episodes.context import inside
 from agentcf.episodes.errors import ReplayError, Stalled
 from agentcf.episodes.host import Channel, Raised
+from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.rerun import Rerun, own_loop, scored
 from agentcf.episodes.scenario import Job, Run, Scenario, arguments_for
 from agentcf.episodes.tape import Rules, Witness
@@ -46,12 +47,16 @@ class _Lost(ReplayError):
     pass
 
 
+def is_isolated(pipeline: Pipeline) -> bool:
+    return pipeline.isolate and CAN_FORK
+
+
 class Workers:
     """Threads may share it. Sent to another process, it starts workers of its own there."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self._isolated = scenario.pipeline.isolate and CAN_FORK
+        self._isolated = is_isolated(scenario.pipeline)
         self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
         self._all: set[_Process] = set()
         self._witness, self._lock = Witness(), threading.Lock()

@@ -1,0 +1,1 @@
+"""The regression gate: did an edit fix more recorded runs than it broke?"""
