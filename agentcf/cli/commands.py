@@ -20,6 +20,7 @@ from agentcf.cli import (
     export,
     memory,
     questions,
+    replay,
     report,
     self_model,
     serve,
@@ -35,7 +36,11 @@ JOBS: dict[str, dict[str, Callable[..., Any] | typer.Typer]] = {
         "report": report.report,
         "doctor": doctor.doctor,
     },
-    "Find why a run failed, and test a change": {"episodes": episodes.app},
+    "Find why a run failed, and test a change": {
+        "postmortem": replay.postmortem,
+        "replay": replay.replay,
+        "episodes": episodes.app,
+    },
     "Ask a causal model": {
         "query": questions.query,
         "causes": questions.causes,

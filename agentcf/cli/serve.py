@@ -1,16 +1,13 @@
 """`agentcf mcp`"""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import agentcf
+from agentcf.cli.loading import imported
 from agentcf.cli.options import LLMOption, StoreOption
 from agentcf.errors import AgentCFError
 from agentcf.quoting import quote
@@ -46,7 +43,8 @@ def mcp(
     if no_store and (store or beliefs or bank):
         raise AgentCFError("--no-store rules out --store, --beliefs and --bank. Drop one of them.")
     if toolset:
-        tools = _imported(toolset)
+        hint = "Define one with agentcf.Toolset(...)."
+        tools = imported("--toolset", toolset, "Toolset", lambda each: isinstance(each, agentcf.Toolset), hint)
     else:
         models = _models(model or [])
         kept = None if no_store else agentcf.Store(store)
@@ -80,39 +78,3 @@ def _bank(store: "agentcf.Store | None", name: str) -> "Bank":
     bank = Bank(store, name)
     bank.snapshot()  # A misspelt name should stop the server now, and not fail each call.
     return bank
-
-
-def _imported(option: str) -> "agentcf.Toolset":
-    from agentcf.language.tokens import did_you_mean
-    from agentcf.tools import Toolset
-
-    place, _, name = option.rpartition(":")
-    if not (place and name.isidentifier()):
-        raise AgentCFError(f"--toolset is {quote(option)}. Write it as my_agent:tools or /path/to/my_agent.py:tools.")
-    file = Path(place).expanduser() if place.endswith(".py") else None
-    if file and not file.is_file():
-        raise AgentCFError(f"There is no file {file}. Give its whole path, since a client may start in any folder.")
-    sys.path.insert(0, str(file.parent.absolute() if file else Path.cwd()))
-    try:
-        with _output_diverted():
-            module = import_module(file.stem if file else place)
-    except Exception as error:
-        raise AgentCFError(f"Importing {place} raised {type(error).__name__}: {error}") from None
-    if not isinstance(found := getattr(module, name, None), Toolset):
-        others = [each for each, value in vars(module).items() if isinstance(value, Toolset)]
-        fix = did_you_mean(name, others, f"Define one: {name} = agentcf.Toolset(...)")
-        raise AgentCFError(f"{getattr(module, '__file__', place)} has no Toolset named `{name}`. {fix}")
-    return found
-
-
-@contextmanager
-def _output_diverted() -> Iterator[None]:
-    """Standard output belongs to the protocol, whatever a module or its child processes print."""
-    protocol = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(protocol, 1)
-        os.close(protocol)

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
@@ -63,6 +63,24 @@ class Replay:
             lines.append(f"{'Exact. ' * answer.exact}Live calls: {self.live_calls:,}.")
         return printable("\n".join([*lines, *dict.fromkeys((*answer.warnings, *effect.warnings, *answer.assumptions))]))
 
+    def summary(self) -> dict[str, Any]:
+        """Ready for JSON."""
+
+        def endings(runs: Sequence[Episode]) -> list[dict[str, Any]]:
+            return [{"outcome": x._end and x._end.output, "error": x.error, "score": x.score} for x in runs]
+
+        return {
+            "finding": self._finding,
+            "changes": list(map(str, self.changes)),
+            "reproduced": self.reproduced,
+            "answer": self.answer.model_dump(mode="json"),
+            "effect": self.effect.model_dump(mode="json"),
+            "divergence": self.divergence and asdict(self.divergence),
+            "runs": endings(self.runs),
+            "control": endings(self.control),
+            "live_calls": self.live_calls,
+        }
+
     @property
     def _finding(self) -> str:
         if self.answer.status == "abstained":
@@ -74,9 +92,7 @@ class Replay:
         if len(new) == 1 and not self._scored:
             return f"With {edit}, the run ends {'otherwise than' if new[0] else 'as'} it did."
         if len(new) == 1:
-            before = (
-                f", {'as before' if new[0] == old[0] else f'and not {old[0]:g}'}" if old and None not in old else ""
-            )
+            before = ", as before" if new == old else "".join(f", and not {x:g}" for x in old if x is not None)
             return f"With {edit}, the run scores {new[0]:g}{before}."
         if binary:
             verb = "pass" if self._scored else "end otherwise than the recording"
@@ -229,7 +245,7 @@ class Bench:
         assert self.baseline
         if (run := self.run(changes, self.scenario.rules)).halted:
             raise (
-                type(run.halted)(f"{run.halted} {self.doubt()}") if isinstance(run.halted, ReplayError) else run.halted
+                type(run.halted)(f"{self.doubt()} {run.halted}") if isinstance(run.halted, ReplayError) else run.halted
             )
         halted = self.baseline.halted
         answer = Answer(
@@ -332,16 +348,12 @@ class Bench:
         if self.scenario.pipeline.code != episode.code:
             return edit
         # Only the pipeline's own file is in its version, and prompts are often kept in another.
-        return (
-            f"{edit} If you made none, the pipeline reads something that is not in a @agentcf.tool, such as the date."
-        )
+        return f"{edit} If you made none, the pipeline reads something outside a @agentcf.tool, such as the date."
 
     def _recording(self) -> Run:
         """The control of edited code that asks the model nothing new."""
-        episode = self.scenario.episode
-        return scored(
-            Run(episode, None, frozenset(), frozenset(), False), episode.outcome, self.scenario.pipeline.score
-        )
+        run = Run(self.scenario.episode, None, frozenset(), frozenset(), drew=False)
+        return scored(run, run.episode.outcome, self.scenario.pipeline.score)
 
     def _spend(self, runs: int) -> None:
         if self.runs:

@@ -1,5 +1,6 @@
 """Patterns of failure, and where a run parts from others, in words."""
 
+import json
 import shlex
 from collections import Counter
 from dataclasses import asdict
@@ -119,6 +120,8 @@ def describe_patterns(found: Patterns, trials: dict[str, Trial], paths: dict[str
         blocks.append(["What goes with failure", *columns(rows, 70), f"  {association_note(found)}"])
     if flaky or found.associations:
         blocks.append([CAUTION, *tests_of(found, trials, paths)])
+    elif tests := tests_of(found, trials, paths):
+        blocks.append(tests)
     return printable("\n\n".join(map("\n".join, blocks)))
 
 
@@ -134,6 +137,10 @@ def tests_of(found: Patterns, trials: dict[str, Trial], paths: dict[str, str]) -
         pair = shlex.join([paths[failures[0].passing], paths[failures[0].episode]])
         lines.append(f"To see one: agentcf episodes diff {pair}")
     failed = [trials[name] for task in found.tasks for name in task.failed]
+    for trial in islice((each for each in failed if not each.is_imported), 1):
+        lines.append(
+            f"To find why one failed: agentcf postmortem {shlex.quote(paths[trial.id])} --pipeline MODULE:NAME"
+        )
     for association in found.associations:
         named = association.feature.replace(":", " ").split()
         taken += islice(((x, action, None) for x in failed for action in x.actions if action.name in named), 1)
@@ -153,11 +160,11 @@ def tests_of(found: Patterns, trials: dict[str, Trial], paths: dict[str, str]) -
 
 
 def _rerun(trial: Trial, path: str, reply: int, action: Action | None) -> str:
-    other = f"tool={action.name!r}, arguments={action.arguments!r}" if action else "text=..."
-    change = f"agentcf.Change.action({reply}, {other})"
     if trial.is_imported:
-        return f"agentcf.fork({path!r}, client, {change}, score=..., simulate=...)"
-    return f"agentcf.replay({path!r}, pipeline, {change})"
+        other = f"tool={action.name!r}, arguments={action.arguments!r}" if action else "text=..."
+        return f"agentcf.fork({path!r}, client, agentcf.Change.action({reply}, {other}), score=..., simulate=...)"
+    said = json.dumps({"tool": action.name, "arguments": action.arguments}, default=str) if action else "TEXT"
+    return shlex.join(["agentcf", "replay", path, "--pipeline", "MODULE:NAME", "--action", f"{reply}={said}"])
 
 
 def _more(count: int) -> list[str]:

@@ -104,6 +104,7 @@ def replay_all(
         runs=runs,
         model_calls=calls.spent,
         notes=list(map(clean, notes)),
+        folder=chosen[-1].path and chosen[-1].path.parent,
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -73,6 +73,8 @@ class RegressionCheck(BaseModel):
     runs: list[Retest]
     model_calls: int
     notes: list[str] = []
+    folder: Path | None = Field(default=None, exclude=True)
+    """That of the latest episode."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -81,7 +83,7 @@ class RegressionCheck(BaseModel):
         return f"<{self.headline}>"
 
     def __str__(self) -> str:
-        lines = [self.headline, self.summary]
+        lines = [self.headline, self.totals]
         for verdict, runs in (("broken", self.broken), ("fixed", self.fixed)):
             for run in runs[:LISTED]:
                 lines.append(f"  {verdict:8}  {run.episode[:8]}  {run.tally}. It {run.changed.did[0]:.100}")
@@ -125,7 +127,7 @@ class RegressionCheck(BaseModel):
         return words + f" {untested} could not be tested." * bool(self.untested)
 
     @property
-    def summary(self) -> str:
+    def totals(self) -> str:
         counts = f"Flaky: {len(self.flaky):,}. Unchanged: {len(self.unchanged):,}. Model calls: {self.model_calls:,}."
         if self.effect.value is None and self.effect.bounds is None:
             return counts
@@ -137,9 +139,16 @@ class RegressionCheck(BaseModel):
         reasons = (run.reason for run in self.runs if run.reason and run.verdict != "untested")
         return [reason for reason, _ in Counter(reasons).most_common(1)]
 
-    def keep(self, folder: str | Path) -> Path:
-        """Save it in the episodes' folder, for the report. It replaces an earlier one of the same pipeline."""
-        path = Path(folder).expanduser() / "findings" / f"replay-{digest(self.pipeline)[:16]}.json"
+    def summary(self) -> dict[str, Any]:
+        """Ready for JSON, with the ids of each verdict."""
+        ids = {verdict: [run.episode for run in self._with(verdict)] for verdict in get_args(Verdict)}
+        return {"finding": self.headline, **ids, **self.model_dump(mode="json")}
+
+    def keep(self) -> Path:
+        """Save it beside the episodes, for the report. It replaces an earlier one of the same pipeline."""
+        if self.folder is None:
+            raise DataError("The episodes have no files to keep it beside. Save them first, with `episode.save`.")
+        path = self.folder / "findings" / f"replay-{digest(self.pipeline)[:16]}.json"
         try:
             path.parent.mkdir(exist_ok=True)
         except OSError as error:
