@@ -67,7 +67,7 @@ def changes_of(
     for old, _, new in (each.rpartition("=") for each in models or ()):
         changes.append(Change.model(new, replacing=old or None))
     changes += map(Change.prompt, prompts or (), replacements or ())
-    changes += map(Change.remove, removals or ())
+    changes += (Change.remove(each) for each in removals or ())
     for place, value in _pairs("--result", results):
         tool, call = _call(place)
         changes.append(Change.result(tool, _value(value), call=call))

@@ -146,7 +146,7 @@ def replay(
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
     The results of the changes are indexed in `store`, for a self-model to learn from.
     """
-    if not isinstance(episode, EpisodeLike):
+    if isinstance(episode, list | tuple):
         raise ReplayError("`replay` takes one episode. For many, use agentcf.replay_all.")
     scenario = scenario_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
     if max_calls is not None:

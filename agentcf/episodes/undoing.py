@@ -16,7 +16,9 @@ from agentcf.episodes.scenario import Run
 from agentcf.events import Event, digest
 
 UNDONE = "The edited code, with its requests put back as they were recorded, behaves as the old code did."
-MOST_CHANGES = 200
+MOST_PIECES = 30
+"""Of text, in one request. The rest is put back by whole messages and fields, in at most as many changes again."""
+MOST_WORDS = 600
 SHORTEST_TEXT = 12
 """Characters in a piece that is replaced wherever it appears, so that a later reply is unlikely to hold it too."""
 
@@ -61,21 +63,21 @@ def _undoing(edited: Event, recorded: Event) -> Iterator[Change]:
     if is_sent(edited) and edited.name != recorded.name:
         yield Change.model(recorded.name, replacing=edited.name)
         request = request | ({"model": wanted["model"]} if "model" in wanted else {})
-    for _ in range(MOST_CHANGES):
-        change = _mend(request, wanted, everywhere)
+    for count in range(2 * MOST_PIECES):
+        change = _mend(request, wanted, everywhere, by_pieces=count < MOST_PIECES)
         if change is None or (request := rewritten(request, change, everywhere)) is None:
             return
         yield change
 
 
-def _mend(request: dict[str, Any], wanted: dict[str, Any], everywhere: bool) -> Change | None:
+def _mend(request: dict[str, Any], wanted: dict[str, Any], everywhere: bool, by_pieces: bool) -> Change | None:
     """For the first difference. The smaller the change, the better it carries over to requests that are new."""
     for field in request | wanted:
         own, theirs = ({field: each[field]} if field in each else {} for each in (request, wanted))
         if not (parts := [each for each in differences(theirs, own, is_request=True) if not alike(*each)]):
             continue
         is_text = all(isinstance(old, str) and isinstance(new, str) for old, new in parts)
-        piece = _piece(parts[0][1], parts[0][0], request, wanted) if is_text else None
+        piece = _piece(parts[0][1], parts[0][0], request, wanted) if is_text and by_pieces else None
         if piece and rewritten(own, Change.prompt(*piece), everywhere):
             return Change.prompt(*piece)
         if isinstance(items := request.get(field), list) and isinstance(wanted.get(field), list) and items:
@@ -94,7 +96,13 @@ def _piece(new: str, old: str, request: Any, wanted: Any) -> tuple[str, str] | N
     start = _shared(own, theirs)
     end = _shared(own[start:][::-1], theirs[start:][::-1])
     before, after = before + own[:start], own[len(own) - end :] + after
-    edit = ["".join(each[start : len(each) - end]) for each in (own, theirs)]
+    own, theirs = (each[start : len(each) - end] for each in (own, theirs))
+    # What lies between two edits may be a reply, which is another in each run.
+    for a, c, size in SequenceMatcher(None, own[:MOST_WORDS], theirs[:MOST_WORDS], False).get_matching_blocks():
+        if len("".join(own[a : a + size])) >= SHORTEST_TEXT:
+            own, theirs, after = own[:a], theirs[:c], own[a:] + after
+            break
+    edit = "".join(own), "".join(theirs)
     texts = json.dumps(request), json.dumps(wanted)
     for reach in (0, *(2**power for power in range(12))):
         left, right = "".join(before[max(len(before) - reach, 0) :]), "".join(after[:reach])

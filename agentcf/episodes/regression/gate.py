@@ -116,8 +116,8 @@ def _read(
 ) -> Iterator[Episode]:
     if source is None:
         source = (pipeline and pipeline.folder) or default_folder()
-    for each in [source] if isinstance(source, EpisodeLike) else source:
-        if not isinstance(each, EpisodeLike):
+    for each in [source] if isinstance(source, Episode | str | os.PathLike) else source:
+        if not isinstance(each, Episode | str | os.PathLike):
             raise ReplayError(f"A {type(each).__name__} is not an episode. Give episodes, their files or a folder.")
         if isinstance(each, Episode) or not os.path.isdir(folder := os.path.expanduser(each)):
             yield load_episode(each)

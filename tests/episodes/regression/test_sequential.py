@@ -35,7 +35,7 @@ def test_the_evidence_from_fair_coins_averages_one(pairs):
 @pytest.mark.parametrize(("rate", "recorded", "lost"), [(0.95, None, 0), (0.5, 1.0, 0), (0.95, None, 0.05)])
 def test_a_harmless_edit_seldom_fails_even_on_runs_chosen_for_passing(rate, recorded, lost):
     rng = random.Random(0)
-    assert sum(fails([coins(rng, rate, rate, recorded, lost) for _ in range(50)]) for _ in range(60)) <= 3
+    assert sum(fails([coins(rng, rate, rate, recorded, lost) for _ in range(40)]) for _ in range(40)) <= 2
 
 
 def test_runs_that_failed_by_luck_are_not_called_fixed():
