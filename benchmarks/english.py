@@ -22,7 +22,7 @@ from agentcf.agent.chat import Conversation
 from agentcf.evals.arms import responded
 from agentcf.evals.counterbench import read_counterbench
 from agentcf.evals.items import Item, grade
-from agentcf.evals.published.questions import sample
+from agentcf.evals.published import sample
 
 
 def openstax(folder: Path) -> Iterator[Item]:

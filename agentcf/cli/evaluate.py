@@ -89,7 +89,7 @@ def evaluate(
         if run_suite:
             report = run_suite(run)
         else:
-            from agentcf.evals.campaign import run_all
+            from agentcf.evals.all_suites import run_all
 
             report = run_all(run, out, partial(print, file=sys.stderr))
     print(report.model_dump_json(indent=2) if as_json else report.as_table())

@@ -131,7 +131,7 @@ def _answers(
 
 
 def _evals(paths: list[Path], failures: int) -> "Markup":
-    from agentcf.evals.criteria import judge
+    from agentcf.evals.pass_table import judge
     from agentcf.evals.saved import saved_results
     from agentcf.report.html.evals import evals_section
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from agentcf.evals.harness import measure
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world import requested

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentcf.errors import AgentCFError
+from agentcf.evals.harness import measure, settings
 from agentcf.evals.intervals import share
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure, settings
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import phrasebook

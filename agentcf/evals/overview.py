@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from agentcf.errors import DataError
 from agentcf.evals.arms import ARMS
-from agentcf.evals.criteria import PassTable, judge, latest_by_suite, latest_llm
+from agentcf.evals.pass_table import PassTable, judge, latest_by_suite, latest_llm
 from agentcf.evals.results import Metrics, with_interval
 from agentcf.evals.saved import results_folder, saved_results
 from agentcf.evals.suites import NoData

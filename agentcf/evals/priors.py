@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from agentcf.evals.harness import measure
 from agentcf.evals.intervals import change
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world import requested

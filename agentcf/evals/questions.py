@@ -1,7 +1,7 @@
 """The `questions` suite: English questions with known answers."""
 
+from agentcf.evals.harness import measure, settings
 from agentcf.evals.items import read_items
-from agentcf.evals.measuring import measure, settings
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import NoData, Run
 

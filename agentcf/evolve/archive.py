@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_
 
 from agentcf.evolve.embeddings import embedder
 from agentcf.evolve.memory import Memory, Retrieval, Snapshot
-from agentcf.evolve.recall import Card, Search, Shelf, VectorIndex, card_of
+from agentcf.evolve.recall import IndexEntry, MemoryIndex, Search, VectorIndex, entry_of
 from agentcf.retrieval import Index
 from agentcf.store.database import Database
 from agentcf.store.errors import StoreError
@@ -75,20 +75,22 @@ class Archive:
             for row in self._rows(select(memories).where(self._own, memories.c.id.in_(ids[at : at + _IDS_A_QUERY])))
         }
 
-    def shelf(
+    def index(
         self, number: int, retrieval: Retrieval, adding: Sequence[Memory] = (), without: Collection[str] = ()
-    ) -> Shelf:
+    ) -> MemoryIndex:
         """A snapshot's memories, with changes that are on trial and not yet stored."""
-        rows = self._rows(select(*(memories.c[name] for name in Card._fields)).where(self._held(number)))
+        rows = self._rows(select(*(memories.c[name] for name in IndexEntry._fields)).where(self._held(number)))
         # Ordered by id, ties fall the same way before and after the changes are stored, and on either database.
-        cards = sorted(card for card in [*map(Card._make, rows), *map(card_of, adding)] if card.id not in without)
+        entries = sorted(
+            entry for entry in [*map(IndexEntry._make, rows), *map(entry_of, adding)] if entry.id not in without
+        )
         new = {memory.id: memory for memory in adding}
 
         def fetch(ids: list[str]) -> list[Memory]:
             found = self.find(ids)
             return [memory for id in ids if (memory := new.get(id) or found.get(id))]
 
-        return Shelf(cards, self._index(retrieval.retriever, cards), fetch, retrieval)
+        return MemoryIndex(entries, self._search(retrieval.retriever, entries), fetch, retrieval)
 
     def commit(
         self,
@@ -134,24 +136,24 @@ class Archive:
 
     def _row(self, memory: Memory, number: int) -> dict[str, Any]:
         content = memory.model_dump(mode="json", exclude=_COLUMNS)
-        return card_of(memory)._asdict() | {"bank": self._name, "added": number, "content": content, "trials": {}}
+        return entry_of(memory)._asdict() | {"bank": self._name, "added": number, "content": content, "trials": {}}
 
-    def _index(self, retriever: str, cards: Sequence[Card]) -> Search:
+    def _search(self, retriever: str, entries: Sequence[IndexEntry]) -> Search:
         """Each memory is embedded once for each retriever."""
-        if retriever == "bm25" or not cards:
-            return Index([card.text for card in cards])
+        if retriever == "bm25" or not entries:
+            return Index([entry.text for entry in entries])
         embed = embedder(retriever)
         own = (vectors.c.bank == self._name) & (vectors.c.retriever == retriever)
         known = {row.memory: row.vector for row in self._rows(select(vectors).where(own))}
-        if missing := [card for card in cards if card.id not in known]:
-            made = embed([card.text for card in missing]).astype("<f2")
-            known |= {card.id: base64.b64encode(each).decode() for card, each in zip(missing, made, strict=True)}
+        if missing := [entry for entry in entries if entry.id not in known]:
+            made = embed([entry.text for entry in missing]).astype("<f2")
+            known |= {entry.id: base64.b64encode(each).decode() for entry, each in zip(missing, made, strict=True)}
             with self._database.writing() as connection:
                 taken = set(connection.scalars(select(vectors.c.memory).where(own)))
                 shared = {"bank": self._name, "retriever": retriever}
                 if rows := [shared | {"memory": id, "vector": known[id]} for id, *_ in missing if id not in taken]:
                     connection.execute(insert(vectors), rows)
-        held = [np.frombuffer(base64.b64decode(known[card.id]), "<f2") for card in cards]
+        held = [np.frombuffer(base64.b64decode(known[entry.id]), "<f2") for entry in entries]
         return VectorIndex(np.array(held, np.float32), embed)
 
     def _drop_stray_vectors(self, connection: Connection) -> None:

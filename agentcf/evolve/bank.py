@@ -8,7 +8,7 @@ from agentcf.errors import DataError
 from agentcf.evolve.archive import Archive
 from agentcf.evolve.cases import Case, unlabelled
 from agentcf.evolve.memory import Memory, Snapshot
-from agentcf.evolve.recall import Shelf
+from agentcf.evolve.recall import MemoryIndex
 from agentcf.store import Store, StoreError
 from agentcf.store.store import database_of
 
@@ -23,7 +23,7 @@ class Bank:
         self.store, self.name = Store() if store is None else store, name
         self._archive = Archive(database_of(self.store), name)
         self._indexing = threading.Lock()
-        self._indexed: tuple[object, Shelf] | None = None
+        self._indexed: tuple[object, MemoryIndex] | None = None
 
     def __repr__(self) -> str:
         return f"Bank({self.store!r}, {self.name!r})"
@@ -54,9 +54,9 @@ class Bank:
         state = (latest.number, latest.created, chosen.number)
         with self._indexing:
             if self._indexed is None or self._indexed[0] != state:
-                self._indexed = state, self._archive.shelf(chosen.number, chosen.retrieval)
-            shelf = self._indexed[1]
-        return shelf.recall(case)
+                self._indexed = state, self._archive.index(chosen.number, chosen.retrieval)
+            index = self._indexed[1]
+        return index.recall(case)
 
     def retire(self, *ids: str) -> Snapshot:
         """Stop using these memories. They keep their records, and are not learned again."""

@@ -19,7 +19,7 @@ from agentcf.evolve.cases import Labelled, Record
 from agentcf.evolve.embeddings import embedder
 from agentcf.evolve.memory import Memory, Retrieval, Round, Snapshot, memory_id
 from agentcf.evolve.proposal import Abstention
-from agentcf.evolve.recall import Shelf
+from agentcf.evolve.recall import MemoryIndex
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import group_of, identity, split
 from agentcf.evolve.team import Look, ProposerLike, SolverLike, Team, VerifierLike, notes_for
@@ -49,7 +49,7 @@ class Lesson(Record):
 @dataclass(frozen=True)
 class Tried:
     snapshot: Snapshot
-    shelf: Shelf
+    index: MemoryIndex
     """The memories that the round put to validation, whether or not it was kept."""
 
 
@@ -94,7 +94,7 @@ class Evolution:
     def _round(self, number: int, cases: Sequence[Labelled], lap: int) -> Tried:
         archive, retrieval, title = archive_of(self._bank), self._plan.retrieval, f"Round {number}"
         last = archive.last_number()
-        old_rule, before = self._validate(f"{title}, validating the bank as it is", archive.shelf(last, retrieval))
+        old_rule, before = self._validate(f"{title}, validating the bank as it is", archive.index(last, retrieval))
 
         results = self._each(
             f"{title}, proposing", [(each, lap) for each in cases], lambda job: self._learn(*job), Lesson
@@ -107,11 +107,11 @@ class Evolution:
         outcomes.update(accepted=len(new) - outcomes["accepted"], duplicate=outcomes["accepted"] - len(new))
 
         drafts = [(each, lesson.draft) for each, lesson in zip(cases, lessons, strict=True) if lesson.draft]
-        tallied = self._tally(f"{title}, trying the memories", drafts, archive.shelf(last, retrieval, new))
+        tallied = self._tally(f"{title}, trying the memories", drafts, archive.index(last, retrieval, new))
         harmful = sorted(id for id, memory in tallied.items() if memory.harmful)
 
-        shelf = archive.shelf(last, retrieval, new, without=set(harmful))
-        new_rule, after = self._validate(f"{title}, validating", shelf)
+        index = archive.index(last, retrieval, new, without=set(harmful))
+        new_rule, after = self._validate(f"{title}, validating", index)
         kept = not after.worse_than(before)
         summary = Round(
             run=self._run,
@@ -133,7 +133,7 @@ class Evolution:
             acceptance=self._team.verifier._acceptance,
         )
         trials = {id: memory.trials for id, memory in tallied.items()}
-        return Tried(archive.commit(snapshot, new if kept else (), harmful if kept else (), trials), shelf)
+        return Tried(archive.commit(snapshot, new if kept else (), harmful if kept else (), trials), index)
 
     def _learn(self, labelled: Labelled, lap: int) -> Lesson | None:
         team, case = self._team, labelled.case
@@ -160,7 +160,7 @@ class Evolution:
         )
         return Lesson(outcome="accepted", draft=draft, memory=memory)
 
-    def _tally(self, title: str, drafts: Sequence[tuple[Labelled, Decision]], shelf: Shelf) -> dict[str, Memory]:
+    def _tally(self, title: str, drafts: Sequence[tuple[Labelled, Decision]], index: MemoryIndex) -> dict[str, Memory]:
         """The memories that were shown, each with what it did to the case. Validation has no part in this."""
 
         def effects(title: str, showings: Sequence[tuple[int, list[Memory]]]) -> list[Effect]:
@@ -168,7 +168,7 @@ class Evolution:
             answers = self._reconsider(title, cases, [[memory.note for memory in shown] for _, shown in showings])
             return [_effect(*drafts[at], revised) for (at, _), revised in zip(showings, answers, strict=True)]
 
-        recalled = [shelf.recall(each.case, group_of(each)) for each, _ in drafts]
+        recalled = [index.recall(each.case, group_of(each)) for each, _ in drafts]
         together = effects(title, list(enumerate(recalled)))
         singly = [(at, [each]) for at, shown in enumerate(recalled) for each in shown if together[at] != "unchanged"]
         alone = effects(f"{title} singly", singly)
@@ -184,7 +184,7 @@ class Evolution:
                 )
         return tallied
 
-    def _validate(self, title: str, shelf: Shelf) -> tuple[Rule, Score]:
+    def _validate(self, title: str, index: MemoryIndex) -> tuple[Rule, Score]:
         """Exactly what `solve` does with a new case, before the rule."""
 
         def first_look(each: Labelled) -> Look | None:
@@ -196,7 +196,7 @@ class Evolution:
             self._done.clear()
             raise LLMError(f"{self._team.solver.name} answered no validation case. Reword the question or its options.")
         notes = [
-            notes_for(each.case, look.accepted, shelf.recall(each.case, group_of(each))) for each, look in answered
+            notes_for(each.case, look.accepted, index.recall(each.case, group_of(each))) for each, look in answered
         ]
         answers = self._reconsider(title, [each for each, _ in answered], notes)
         return choose_rule(

@@ -35,7 +35,7 @@ class VectorIndex:
         return best(self._vectors @ vector, k)
 
 
-class Card(NamedTuple):
+class IndexEntry(NamedTuple):
     """What retrieval needs to know of a memory."""
 
     id: str
@@ -44,32 +44,36 @@ class Card(NamedTuple):
     text: str
 
 
-def card_of(memory: Memory) -> Card:
-    return Card(memory.id, identity(memory.case), digest(memory.group), search_text(memory.case))
+def entry_of(memory: Memory) -> IndexEntry:
+    return IndexEntry(memory.id, identity(memory.case), digest(memory.group), search_text(memory.case))
 
 
 def search_text(case: Case) -> str:
     return f"{case.question}\n{case.text}".replace("\0", " ")
 
 
-class Shelf:
+class MemoryIndex:
     """A fixed set of memories, indexed. Only those that a search finds are read whole."""
 
     def __init__(
-        self, cards: Sequence[Card], index: Search, fetch: Callable[[list[str]], list[Memory]], retrieval: Retrieval
+        self,
+        entries: Sequence[IndexEntry],
+        search: Search,
+        fetch: Callable[[list[str]], list[Memory]],
+        retrieval: Retrieval,
     ) -> None:
-        self._cards, self._index, self._fetch, self._retrieval = cards, index, fetch, retrieval
-        self._kin = Counter(each for card in cards for each in {card.source, card.source_group})
+        self._entries, self._search, self._fetch, self._retrieval = entries, search, fetch, retrieval
+        self._kin = Counter(each for entry in entries for each in {entry.source, entry.source_group})
 
     def recall(self, case: Case, group: str | None = None) -> list[Memory]:
         """The nearest memories, one a source case. Those made from this case or its group would give its label away."""
         barred = {identity(case)} | ({digest(group)} if group else set())
         wanted = CANDIDATES * self._retrieval.memories
-        found = self._index.search(search_text(case), wanted + sum(self._kin[each] for each in barred))
+        found = self._search.search(search_text(case), wanted + sum(self._kin[each] for each in barred))
         by_source: dict[str, str] = {}
-        for card in (self._cards[at] for at, _ in found):
-            if barred.isdisjoint((card.source, card.source_group)):
-                by_source.setdefault(card.source, card.id)
+        for entry in (self._entries[at] for at, _ in found):
+            if barred.isdisjoint((entry.source, entry.source_group)):
+                by_source.setdefault(entry.source, entry.id)
         nearest = self._fetch(list(by_source.values())[:wanted])
         return within_budget(nearest, lambda memory: memory.note, self._retrieval)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from agentcf.cli import main
-from agentcf.evals.campaign import PLAN, read_plan
-from agentcf.evals.criteria import judge
+from agentcf.evals.all_suites import PLAN, read_plan
+from agentcf.evals.pass_table import judge
 from agentcf.results import Saved
 
 ITEM = {"id": 1, "question": "?", "status": "identified", "value": 0.3, "model": "a = bernoulli(0.3)", "query": "P(a)"}

@@ -18,7 +18,7 @@ from agentcf.errors import DataError
 from agentcf.evals.cladder import read_cladder
 from agentcf.evals.cladder.truth import Meta, Story, true_model_and_query
 from agentcf.evals.counterbench import RELEASE, read_counterbench
-from agentcf.evals.published.questions import Question, sample
+from agentcf.evals.published import Question, sample
 from agentcf.evals.suites import NoData
 
 ALPHA, BACKDOOR = RELEASE.files

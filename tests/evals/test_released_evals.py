@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agentcf.evals.campaign import read_plan
+from agentcf.evals.all_suites import read_plan
 from agentcf.evals.overview import rating
 from agentcf.evals.saved import saved_results
 from agentcf.report.html.evals import evals_section

@@ -30,7 +30,7 @@ def llm_only(client: LLM, item: Item, style: Style = "direct") -> Response:
 
 
 def agent(client: LLM, item: Item) -> Response:
-    from agentcf.evals.arms.deciding import decide
+    from agentcf.evals.arms.tool_use import decide
 
     return decide(client, posed(item))
 

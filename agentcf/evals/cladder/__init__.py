@@ -9,9 +9,20 @@ from pydantic import BaseModel
 
 from agentcf.errors import DataError
 from agentcf.evals.cladder.truth import Meta, Rung, Story, true_model_and_query
-from agentcf.evals.measuring import settings
-from agentcf.evals.published.files import Release, download, is_folder, named
-from agentcf.evals.published.questions import Question, Text, YesOrNo, audited, distinct, prompt, score
+from agentcf.evals.harness import settings
+from agentcf.evals.published import (
+    Question,
+    Release,
+    Text,
+    YesOrNo,
+    audited,
+    distinct,
+    download,
+    is_folder,
+    named,
+    prompt,
+    score,
+)
 from agentcf.evals.reading import read_json, read_rows
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run

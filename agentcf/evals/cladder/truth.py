@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, JsonValue
 
-from agentcf.evals.published.questions import Text
+from agentcf.evals.published import Text
 
 Rung = Annotated[Literal[1, 2, 3], BeforeValidator(lambda cell: int(cell) if cell in ("1", "2", "3") else cell)]
 SMALLEST_EFFECT = 0.005

@@ -56,15 +56,15 @@ def run(run: Run) -> EvolveResults:
         Store(Path(folder, "db")) as store,
     ):
         team, bank = replace(_team(client, names), workers=workers), Bank(store)
-        shelves = {}
+        indexes = {}
         if {"memory", "both"} & {*chosen}:
             for tried in Evolution(team, bank, parts.train, parts.validation, plan, say).rounds():
-                shelves[f"memory_round_{tried.snapshot.number}"] = tried.shelf
-        by_round = [*shelves] if "memory" in chosen else []
-        shelves |= dict.fromkeys(("memory", "both"), archive_of(bank).shelf(len(shelves), retrieval))
+                indexes[f"memory_round_{tried.snapshot.number}"] = tried.index
+        by_round = [*indexes] if "memory" in chosen else []
+        indexes |= dict.fromkeys(("memory", "both"), archive_of(bank).index(len(indexes), retrieval))
         shown = [each for arm in ARMS if arm in chosen for each in [*by_round * (arm == "memory"), arm]]
         offsets = _label_bias(team, [*parts.train, *parts.validation]) if "calibrated" in chosen else {}
-        arms = Arms(shown, team, offsets, examples, shelves)
+        arms = Arms(shown, team, offsets, examples, indexes)
         validation = _answered(arms, parts.validation, "Choosing each arm's rule on validation", say)
         test = _answered(arms, parts.test, "Test", say)
         rounds = bank.snapshots()

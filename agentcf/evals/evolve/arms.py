@@ -8,7 +8,7 @@ from agentcf.evolve.cases import Case, Labelled
 from agentcf.evolve.context import draft_note, example_note
 from agentcf.evolve.embeddings import embedder
 from agentcf.evolve.memory import Retrieval
-from agentcf.evolve.recall import CANDIDATES, Search, Shelf, VectorIndex, search_text, within_budget
+from agentcf.evolve.recall import CANDIDATES, MemoryIndex, Search, VectorIndex, search_text, within_budget
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.team import Team, notes_for
 from agentcf.retrieval import Index
@@ -50,7 +50,7 @@ class Arms:
     offsets: Mapping[str, float]
     """The drafts' label bias."""
     examples: Examples
-    shelves: Mapping[str, Shelf]
+    indexes: Mapping[str, MemoryIndex]
     """For `memory`, `both`, and each round's arm."""
 
     def answer(self, case: Case) -> Answers | None:
@@ -60,8 +60,8 @@ class Arms:
         proposal = self.team.look(case, draft).accepted if {"proposal", "both"} & {*self.names} else None
 
         def revised(arm: str) -> Decision | None:
-            if arm in self.shelves:
-                notes = notes_for(case, proposal if arm == "both" else None, self.shelves[arm].recall(case))
+            if arm in self.indexes:
+                notes = notes_for(case, proposal if arm == "both" else None, self.indexes[arm].recall(case))
             elif arm == "proposal":
                 notes = notes_for(case, proposal, ())
             elif arm == "examples":

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from agentcf.evals.executable.problems import pair
 from agentcf.evals.executable.wordings import HELD_OUT, WORDINGS
+from agentcf.evals.harness import measure, settings
 from agentcf.evals.intervals import share
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure, settings
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.results import Attempt, Figure, Response

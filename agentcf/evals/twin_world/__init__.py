@@ -1,7 +1,7 @@
 """The `twin-world` suite: generated stories, each asked about on all three rungs."""
 
 from agentcf.errors import AgentCFError
-from agentcf.evals.measuring import measure, settings
+from agentcf.evals.harness import measure, settings
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import generate

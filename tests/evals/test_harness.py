@@ -9,8 +9,8 @@ import pytest
 
 from agentcf.errors import AgentCFError
 from agentcf.evals.arms import llm_only
+from agentcf.evals.harness import measure, sample, settings
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure, sample, settings
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run, token_budget
 from agentcf.events import Trace, read_events

@@ -1,21 +1,23 @@
-"""A benchmark's yes-or-no questions: an even sample, labels corrected by a `label_audit.csv`, and both scores."""
+"""What the published benchmarks share: their files, an even sample, and labels corrected by a `label_audit.csv`."""
 
 import random
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, StringConstraints
 
 from agentcf.errors import DataError
+from agentcf.evals.harness import measure
 from agentcf.evals.items import Item
-from agentcf.evals.measuring import measure
-from agentcf.evals.published.files import named
 from agentcf.evals.reading import read_rows
 from agentcf.evals.results import GradedResults
-from agentcf.evals.suites import NoArm, Run
+from agentcf.evals.suites import NoArm, NoData, Run
+from agentcf.llm.settings import read_settings
 from agentcf.results import Figure, Label
 
 YesOrNo = Annotated[Literal["yes", "no"], BeforeValidator(lambda cell: str(cell).strip().lower())]
@@ -173,3 +175,49 @@ def _about_labels(chosen: Sequence[Question], is_audited: bool) -> Figure:
         else f"No {AUDIT} beside the data lists these files, so the corrected labels are the published ones."
     )
     return Figure(name="corrected_labels", value=counts["wrong"], text=text)
+
+
+@dataclass(frozen=True)
+class Release:
+    """A data set on Hugging Face, pinned so that results stay comparable."""
+
+    name: str
+    repository: str
+    revision: str
+    files: tuple[str, ...]
+
+
+def download(release: Release) -> list[Path]:
+    """The files in the cache folder, where they are fetched on first use."""
+    folder = read_settings().cache / release.name.lower()
+    if absent := [name for name in release.files if not (folder / name).is_file()]:
+        from huggingface_hub import hf_hub_download
+
+        print(f"Downloading {release.name} ({release.repository} on Hugging Face) to {folder}.", file=sys.stderr)
+        try:
+            for name in absent:
+                hf_hub_download(
+                    release.repository, name, repo_type="dataset", revision=release.revision, local_dir=folder
+                )
+        except Exception as error:  # The hub's errors come from httpx or httpx2, by its version.
+            raise NoData(
+                f"Could not download {release.name}: {str(error).strip().partition(chr(10))[0]}\nCheck the network "
+                f"and run again, or get {' and '.join(absent)} from the data set {release.repository} on Hugging Face "
+                "and give their folder with --data."
+            ) from None
+    return [folder / name for name in release.files]
+
+
+def is_folder(data: Path) -> bool:
+    if not data.exists():
+        raise DataError(f"{data} does not exist. Check the path, or leave --data out to download the release.")
+    return data.is_dir()
+
+
+def named(folder: Path, *patterns: str) -> list[Path]:
+    """The files of a folder that match a pattern, in any letter case, in the patterns' order."""
+    try:
+        files = sorted(each for each in folder.iterdir() if each.is_file())
+    except OSError as error:
+        raise DataError(f"Cannot list {folder}: {error.strerror}.") from None
+    return [each for pattern in patterns for each in files if fnmatchcase(each.name.lower(), pattern)]

@@ -1,4 +1,4 @@
-"""From a suite's items to its results."""
+"""The harness: sample a suite's items, run the arms on them, and sum up the results."""
 
 import random
 from collections import defaultdict
