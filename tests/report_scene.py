@@ -69,6 +69,16 @@ def misled():
     return episode
 
 
+def gated():
+    """Two runs, and the kept result of an edit that breaks the first and fixes the second."""
+    label = agentcf.record(name="label", score=lambda run: run.outcome == run.inputs["wanted"])(
+        lambda wanted, word="plain": word
+    )
+    episodes = [(label(wanted), agentcf.last_episode())[1] for wanted in ("plain", MARKUP)]
+    agentcf.replay_all(episodes, label, agentcf.Change.setting("word", MARKUP)).keep()
+    return episodes
+
+
 def fill(server, folder):
     server.script = reply
     run("ask", QUESTION, "--llm", "openai:big")

@@ -28,6 +28,8 @@ class Opening(BaseModel):
     replay_of: str | None = None
     losses: dict[str, Loss] = {}
     """The arguments that are not stored just as they were given."""
+    defaulted: list[str] | None = None
+    """The arguments that the caller left out."""
 
 
 class Closing(BaseModel):

@@ -236,9 +236,8 @@ def _open(pipeline: Pipeline, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         follow_histories()
         if type(arguments.get("seed")) is int:
             session.seed = arguments["seed"]
-        session.open(
-            pipeline.opening(arguments, session),
-            lambda: Path(pipeline.folder or default_folder()).expanduser().absolute(),
-        )
+        opening, passed = pipeline.opening(arguments, session), pipeline.signature.bind(*args, **kwargs).arguments
+        opening.defaulted = [name for name in pipeline.signature.parameters if name not in passed] or None
+        session.open(opening, lambda: Path(pipeline.folder or default_folder()).expanduser().absolute())
         return session
     return None

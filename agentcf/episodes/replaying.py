@@ -17,7 +17,7 @@ from agentcf.episodes.errors import ReplayError, Stalled, UndeclaredEffect, Unre
 from agentcf.episodes.indexing import index_runs
 from agentcf.episodes.recording import Index
 from agentcf.episodes.rerun import on_this_loop, scored
-from agentcf.episodes.scenario import Run, Scenario, scenario_of
+from agentcf.episodes.scenario import Run, Scenario, new_defaults, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.undoing import UNDONE, undo_edit
@@ -384,6 +384,8 @@ class Bench:
         warnings += [f"The change `{change}` applied to no call." for change in _unused(changes, runs)]
         if self.reproduced and self.scenario.pipeline.code != episode.code:
             warnings.append("The code has changed since the recording, though it still repeats this episode.")
+        for change in () if changes else new_defaults(self.scenario):
+            warnings.append(f"The replay kept the recorded `{change.target}`. Its default is now {change._shown}.")
         if exact and all(run.drew for run in every):
             warnings.append(f"A global random generator was used, though {WARY_CHECKS} runs agreed. Use agentcf.rng().")
         if exact and runs[0].names("live"):

@@ -128,6 +128,18 @@ def arguments_for(scenario: Scenario, changes: tuple[Change, ...]) -> dict[str, 
     return {key: arguments[key] for key in (*stored, *arguments)}
 
 
+def new_defaults(scenario: Scenario) -> list[Change]:
+    """For each argument that the caller left out, and whose default has since been edited."""
+    opening, parameters = scenario.episode._opening, scenario.pipeline.signature.parameters
+    stored = opening.inputs | opening.config
+    return [
+        Change.setting(name, each.default)
+        for name, each in parameters.items()
+        if name in (opening.defaulted or ()) and name in stored and name not in scenario.given
+        if each.default is not each.empty and not _is_default(scenario, name, each.default, stored[name])
+    ]
+
+
 def _is_default(scenario: Scenario, key: str, default: Any, stored: Any) -> bool:
     opening = scenario.pipeline.opening({key: default}, Session("", scenario.pipeline.cleaner({}), 0))
     return bool((opening.inputs | opening.config)[key] == stored)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import trace_samples
-from report_scene import BAD_LINE, DRY, MARKUP, RAIN, fill, misled, run
+from report_scene import BAD_LINE, DRY, MARKUP, RAIN, fill, gated, misled, run
 
 import agentcf
 
@@ -78,6 +78,20 @@ def test_runs_are_filtered_searched_sorted_and_opened(browser, tmp_path, width):
     assert page.evaluate("(view => view.scrollWidth <= view.clientWidth)(document.getElementById('run-view'))")
     page.keyboard.press("Escape")
     page.wait_for_url("**#runs")
+    assert (logged, requested, page.locator("img").count()) == ([], [], 0)
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_a_broken_run_opens_from_the_gates_result(browser, tmp_path, width, in_process):
+    gated()
+    run("report", "--out", tmp_path / "report.html")
+    page, logged, requested = opened(browser, tmp_path / "report.html", width)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.select_option("#run-result", "fixed")
+    assert page.locator("#run-list tbody tr").count() == 1
+    page.locator(".regression a").first.click()
+    panel = page.inner_text("#run-view .panel")
+    assert "The edit broke this run." in panel and MARKUP in panel
     assert (logged, requested, page.locator("img").count()) == ([], [], 0)
 
 

@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, misled, run, settle
+from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, gated, misled, run, settle
 
 import agentcf
 from agentcf.report import kept_answers
@@ -105,6 +105,17 @@ def test_a_finding_leads_and_its_piece_is_marked_with_the_control_beside_it(repo
         ["Control", "0 of 4 pass", ['returns "No."']],
     ]
     assert [(row["passed"], row["findings"] != []) for row in page.data["run-rows"]] == [(False, True)]
+
+
+def test_the_gates_broken_and_fixed_runs_lead_and_open_with_their_controls(report, in_process):
+    broken, fixed = gated()
+    (broken.path.parent / "findings" / "replay-later.json").write_text('{"version": 2}')
+    page = report()
+    assert page.texts["runs"].startswith("Runs Regression: of 2 runs of label, the edit broke 1 and fixed 1.")
+    assert MARKUP in page.texts["runs"] and "replay-later.json is not" in page.texts["runs"]
+    assert {row["id"]: row["edit"] for row in page.data["run-rows"]} == {broken.id: "broken", fixed.id: "fixed"}
+    changed, control = marks_in(page, broken)[1][0]["sides"]
+    assert (changed[1][:5], changed[2], control[2]) == ("0 of ", [f'returns "{MARKUP}"'], ['returns "plain"'])
 
 
 def test_a_guilty_belief_is_shown_by_its_words(report):

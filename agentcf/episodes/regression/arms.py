@@ -15,7 +15,7 @@ from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.regression.sequential import Evidence, Pair
 from agentcf.episodes.replaying import Bench
-from agentcf.episodes.scenario import Run, Scenario
+from agentcf.episodes.scenario import Run, Scenario, new_defaults
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.undoing import UNDONE, is_sent, request_of, undo_edit
@@ -59,6 +59,8 @@ class Arms:
 
     def __post_init__(self) -> None:
         self.evidence, self._unscored = Evidence(self._draw, None), _NO_SCORE
+        named = {change.target for change in self.changes if change.kind == "setting"}
+        self.changes += tuple(each for each in new_defaults(self.scenario) if each.target not in named)
         if (pipeline := self.scenario.pipeline).score:
             guarded = replace(pipeline, score=partial(self._guarded, pipeline.score))
             self.scenario = replace(self.scenario, pipeline=guarded)

@@ -17,6 +17,7 @@ from agentcf.episodes.episode import Episode
 from agentcf.episodes.findings import Ablation, Finding, Mark, kept_findings
 from agentcf.episodes.messages import as_text
 from agentcf.episodes.patterns import Failure, Patterns, Trial, patterns_of, read_files, trial_of
+from agentcf.episodes.regression.result import RegressionCheck, Retest, kept_checks
 from agentcf.episodes.transcripts import (
     Entry,
     beliefs_in,
@@ -64,6 +65,9 @@ def runs_section(paths: set[Path], task: str | None, passing: float) -> Markup:
             runs.add(episode)
         except DataError as error:
             notes.append(f"Skipped: {episode.path}: {error}")
+    for folder in sorted({path.parent for path in paths}):
+        for check in kept_checks(folder, notes):
+            runs.add_check(check)
     if next(episodes, None):
         notes.append(f"Only the {MOST_RUNS:,} last written of {len(paths):,} runs are here. Name a --folder of fewer.")
     if runs.characters > MOST_CHARACTERS:
@@ -81,6 +85,7 @@ class _Runs:
     rows: dict[str, dict[str, Any]] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list)
     findings: list[tuple[Finding, str]] = field(default_factory=list)
+    checks: list[RegressionCheck] = field(default_factory=list)
     texts: dict[str, int] = field(default_factory=dict)
     """Each is stored once, however many runs hold it."""
     characters: int = 0
@@ -106,9 +111,18 @@ class _Runs:
             "tokens": sum(counted) if counted else None,
             "seconds": episode.summary()["seconds"],
             "findings": [visible(each.headline) for each in findings],
+            "edit": None,
             "entries": [self._entry(each, beliefs) for each in entries],
             "panels": [_panel(each, cause, entries) for each in findings for cause in each.causes],
         }
+
+    def add_check(self, check: RegressionCheck) -> None:
+        if any(run.episode in self.rows for run in check.runs):
+            self.checks.append(check)
+        for run in (*check.broken, *check.fixed):
+            if row := self.rows.get(run.episode):
+                row["edit"] = run.verdict
+                row["panels"].append(_edit_panel(check, run))
 
     def section(self) -> Markup:
         has_ended = any(row["status"] != "incomplete" for row in self.rows.values())
@@ -124,6 +138,8 @@ class _Runs:
                 "runs.html",
                 count=len(rows),
                 findings=self.findings,
+                checks=sorted(self.checks, key=lambda check: check.time, reverse=True),
+                listed_ids=self.rows.keys(),
                 most=MOST_FINDINGS,
                 found=found if found and _is_telling(found) else None,
                 words=words,
@@ -195,6 +211,16 @@ def _panel(finding: Finding, cause: Ablation, entries: list[Entry]) -> dict[str,
         else f"A reason for step {finding.step}, shown by samples.",
         "marks": [[at, visible(mark.text)] for mark in cause.marks for at in _places(mark, entries)],
         "sides": [[name, finding.tally(arm), _lines(arm.did)] for name, arm in arms],
+    }
+
+
+def _edit_panel(check: RegressionCheck, run: Retest) -> dict[str, Any]:
+    arms = (("With the edit", run.changed), ("Control", run.control))
+    return {
+        "title": f"The edit {'broke' if run.verdict == 'broken' else 'fixed'} this run.",
+        "kind": visible(clipped(f"Replayed at {check.time:%Y-%m-%d %H:%M} UTC. {run.reason}", 800)),
+        "marks": [],
+        "sides": [[name, str(arm), _lines(arm.did)] for name, arm in arms],
     }
 
 

@@ -132,6 +132,13 @@ class TestWithNoWorker:
         with pytest.raises(ReplayError, match="no run of `shop`"):
             chosen(since=datetime.now(UTC) + timedelta(hours=1))
 
+    def test_an_edited_default_is_an_edit_for_the_runs_that_took_it(self):
+        old = agentcf.record(name="sell")(lambda price, limit=5: price <= limit)
+        new = agentcf.record(name="sell")(lambda price, limit=2: price <= limit)
+        old(3, limit=5), old(3)
+        assert verdicts(agentcf.replay_all(None, new)) == ["unchanged", "broken"]
+        assert "Its default is now 2" in str(agentcf.replay(agentcf.last_episode(), new))
+
     def test_a_misspelt_change_does_not_pass_for_a_harmless_one(self):
         shop = Shop()
         with pytest.raises(ReplayError, match="applied to no call of any run"):

@@ -27,7 +27,8 @@
 
   const columns = [
     ["id", "run", (row) => link(row.id, make("code", {}, row.id.slice(0, 8)))],
-    ["passed", "result", (row) => make("span", {}, pill(row), " ", row.findings.length > 0 && make("span", { className: "pill found" }, "finding"))],
+    ["passed", "result", (row) => make("span", {}, pill(row), " ", row.findings.length > 0 && make("span", { className: "pill found" }, "finding"),
+      row.edit && make("span", { className: `pill ${row.edit === "fixed" ? "good" : "bad"}` }, row.edit))],
     known("task") && ["task", "task", (row) => make("div", { className: "brief", title: row.task }, row.task)],
     varies("pipeline") && ["pipeline", "pipeline", (row) => make("div", { className: "brief", title: row.pipeline }, row.pipeline)],
     rows.some((row) => ![null, "0", "1"].includes(row.score)) && ["score", "score", (row) => row.score],
@@ -47,7 +48,7 @@
         [row.id, row.pipeline, row.task, ...row.findings].some((text) => text.toLowerCase().includes(wanted)) ||
         runs[row.id][0].some((entry) => hits[entry[1]]);
     }
-    const fits = (row) => (result.value === "with a finding" ? row.findings.length > 0 : [verdict(row), ""].includes(result.value));
+    const fits = (row) => (result.value === "with a finding" ? row.findings.length > 0 : [verdict(row), row.edit, ""].includes(result.value));
     return rows.filter((row) => fits(row) && [row.pipeline, ""].includes(pipeline.value) && holds(row));
   }
 
