@@ -38,6 +38,9 @@ def run_batch(
 
     Each result goes into `done` as it arrives, and a job found there is not run again. Jobs are known by `key`,
     or else by their content as JSON.
+
+    By default it runs on four threads. A result that goes into `done` must be JSON, and equal jobs count as separate
+    samples.
     """
     jobs = list(jobs)
     keys = [] if done is None else _keys(jobs, key)

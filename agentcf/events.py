@@ -30,6 +30,7 @@ class Event(BaseModel):
     """The event's place in its run, from 0."""
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     kind: str
+    """In a trace, `llm` for one try of a call."""
     name: str
     """What was called: for an `llm` event, the `provider:model`."""
     key: str | None = None

@@ -19,9 +19,16 @@ def chat(
     deterministic: DeterministicFlag = False,
     store: StoreOption = None,
     trace: TraceOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each turn.")] = False,
+    as_json: Annotated[
+        bool,
+        typer.Option(
+            "--json", help="Print a line of JSON a turn: its answer, model, observed and query, or its error."
+        ),
+    ] = False,
 ) -> None:
     """Ask what-if questions and follow them up. The model is kept from turn to turn, and /help lists the commands.
+
+    Piped input is read one turn a line, and a failed turn does not change the exit status. /undo goes back 50 turns.
 
     Example: agentcf chat --model rain.causal
     """

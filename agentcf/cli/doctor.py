@@ -21,7 +21,9 @@ def doctor(
 ) -> None:
     """Check the configuration, provider, embedded model and database, and say how to fix each.
 
-    It changes and downloads nothing, and exits with 1 if something is broken.
+    It changes and downloads nothing, and exits with 1 if something is broken. A hosted provider is asked for its list
+    of models, which tests the address and the key, but not the credit. A SQLite file of up to 200 MB is scanned for
+    damage. A PostgreSQL user's right to write is not checked.
 
     Example: agentcf doctor --llm openai --live
     """

@@ -35,7 +35,9 @@ def evaluate(
     seed: Annotated[int, typer.Option(help="Seeds the sample.")] = 0,
     setting: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the suite, or an arm's size, as llm_only=60."),
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="The suite's own, an arm's size, as llm_only=60, or styles=N."
+        ),
     ] = None,
     trace: ReusedTraceOption = None,
     budget: Annotated[
@@ -52,6 +54,9 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a language model on a suite, with and without agentcf. A run that was stopped resumes.
+
+    The results replace those of the last run of that suite on that model, so give --out to keep both. The two styles of
+    llm_only compete on all items, or on the first N with styles=N. A larger --limit extends the same sample.
 
     Example: agentcf eval twin-world --limit 6
     """

@@ -36,6 +36,9 @@ def mcp(
 ) -> None:
     """Serve the tools to an MCP client, on standard input and output.
 
+    Up to 16 calls run at once. Each tool is marked as read-only, destructive or open-world, so that the client can
+    decide what to ask its user about. Only a tool that may run a pipeline's live tools is destructive.
+
     Example: agentcf mcp --model rain.causal
     """
     if toolset and (model or store or no_store or llm or beliefs or bank or only):

@@ -35,6 +35,12 @@ def query(
     `weights` names the column that says how many cases each row stands for. False says that each row is one.
     `costs` prices measuring a variable (`"x"`) or setting it (`"do(x)"`). `seed` and `samples` govern sampling and the
     bootstrap. `time_limit` is in seconds for the whole query, and `memory_limit` in bytes for exact inference.
+
+    Measuring a variable costs 1 and setting it 10, unless `costs` says otherwise. `inf` rules a step out, and a cost
+    for a latent variable says that it can be measured. Weights that are not whole numbers are scaled so that the
+    largest is one case, which errs toward a wide interval. At the time limit, searches and sampling settle for what
+    they have. Other work gets half a second more, and then the answer abstains. Loading a library or a table does not
+    count.
     """
     settings = Settings(seed, samples, memory_limit, time_limit, costs or {})
     return _answer(
@@ -87,7 +93,11 @@ def identify(model: Model, question: Query | str) -> Identification:
 def causes(
     model: Model, effect: str, given: str = "", *, seed: int = 0, time_limit: float = Settings.time_limit
 ) -> list[Cause]:
-    """The minimal actual causes of an effect (modified Halpern-Pearl), the abnormal ones first."""
+    """The minimal actual causes of an effect (modified Halpern-Pearl), the abnormal ones first.
+
+    It needs finite mechanisms, so model a continuous quantity by the bands that matter. Past 256 cases that the
+    evidence leaves open, 200 are sampled.
+    """
     found = _answer(
         model, term("causes", read_events(effect), read_events(given)), Settings(seed, time_limit=time_limit)
     )
@@ -105,6 +115,8 @@ def knockout(model: Model, variable: str, *, seed: int = 0) -> Answer:
     """The impact downstream of removing a variable's influence, as the answer's `result`. Not a counterfactual.
 
     Its effects read 0 in its place, or the value in `"x=value"`. A bare graph gives the structure of the impact alone.
+
+    Where the model determines them, the means before and after are given for the nearest 200 variables.
     """
     return _answer(model, term("knockout", read_events(variable)), Settings(seed))
 
@@ -122,6 +134,9 @@ def rank_interventions(
     """Single changes, by how far each is certain to raise `outcome` per unit of cost, as the answer's `result`.
 
     To lower an outcome, write `"not outage"` or `"-latency"`. With `given`, the ranking is for that case.
+
+    Each value of up to 200 observed ancestors is tried, or the 10% and 90% quantiles of one with more than 12 values. A
+    bounded effect counts as its lower end.
     """
     return _answer(
         model,

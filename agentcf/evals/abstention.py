@@ -1,4 +1,7 @@
-"""The `abstention` suite: equal numbers of identified, bounded and not identified questions, scored by payoff."""
+"""The `abstention` suite: equal numbers of identified, bounded and not identified questions, scored by payoff.
+
+They are twin-world's. The identified ones include the stories of the others, so a story does not give its label away.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The `attribution` suite: does a model's account of its reasons agree with what its decisions depend on?"""
+"""The `attribution` suite: does a model's account of its reasons agree with what its decisions depend on?
+
+It measures exact Shapley values from the model's probabilities on every subset. `--data` takes a table with a
+`situation` column, and a column for each of 2 to 8 beliefs.
+"""
 
 import math
 import random

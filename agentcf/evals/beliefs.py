@@ -1,4 +1,9 @@
-"""The `beliefs` suite: three ways of sharing out credit, on a simulated workflow. It uses no language model."""
+"""The `beliefs` suite: three ways of sharing out credit, on a simulated workflow. It uses no language model.
+
+Each of 40 vendors poses 3 questions with 4 options. The decider follows one belief on each, by a softmax of strengths
+at temperature 0.1, and guesses 2% of the time. `--set` changes `seeds`, `days`, `decisions`, `vendors`, `reruns`, or
+`missed`, the percentage of relevant beliefs that retrieval misses.
+"""
 
 import os
 import signal

@@ -1,4 +1,8 @@
-"""CounterBench (Chen, Singh, Ma and Tang, 2026): counterfactuals in deterministic models with nonsense names."""
+"""CounterBench (Chen, Singh, Ma and Tang, 2026): counterfactuals in deterministic models with nonsense names.
+
+It reads `data_balanced_alpha_V1.json` and `data_balanced_backdoor_V2.json` from `--data`, or downloads them. Labels are
+corrected as for CLadder. It has no true models.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,10 @@
-"""The `discriminator` suite: pairs of counterfactuals that only abduction tells apart."""
+"""The `discriminator` suite: pairs of counterfactuals that only abduction tells apart.
+
+The two answers and the interventional value are all more than 0.1 apart, and an answer is right within 0.05. With six
+pairs, a rule is falsified by fewer than 10 right answers (`accuracy_rule`), more than 1 pair that gets the same answer
+twice (`evidence_rule`), or more than 2 answers at the interventional value (`interventional_rule`). `--set pairs=N`
+gives up to 30 pairs. The `agent` arm runs by default.
+"""
 
 import itertools
 import math

@@ -1,4 +1,13 @@
-"""The `historical` suite: forecast each logged experiment's arm B, from the store as it stood before."""
+"""The `historical` suite: forecast each logged experiment's arm B, from the store as it stood before.
+
+`--data` names a store, and is by default your own. B is forecast with A's outcome and without, as a mean with an 80%
+interval. `tools` adds the effect that the router finds to A's mean, and abstains if nothing earlier bears on it.
+`no_effect` says that B equals A. `llm_only` is shown the 20 most similar experiments, or 3 if it is the embedded model.
+
+Whatever came later is withheld, and so are episodes, earlier experiments that hold B's trials, and from `llm_only` the
+experiment's name. A language model may still have met public results in training. Intervals are too narrow if many
+experiments share an arm.
+"""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

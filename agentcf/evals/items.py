@@ -45,6 +45,7 @@ class Item(Label):
     axiom: Axiom | None = None
     """The axiom that this item probes."""
     tolerance: float = Field(default=0.0, ge=0, allow_inf_nan=False)
+    """How far a value may miss."""
 
     @model_validator(mode="after")
     def _can_be_graded(self) -> Self:

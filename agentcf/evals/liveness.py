@@ -1,4 +1,8 @@
-"""The `liveness` suite: is counterfactual reasoning in use? The ledger's audit, over its latest days."""
+"""The `liveness` suite: is counterfactual reasoning in use? The ledger's audit, over its latest days.
+
+It takes the 14 days up to the store's last activity, or `--set days=N`. Recall is over the events that the triggers
+noticed, unless `--set events=FILE` lists your own, as `trigger` and `key`.
+"""
 
 from datetime import date, datetime, time, timedelta
 from pathlib import Path

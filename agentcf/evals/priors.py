@@ -1,4 +1,7 @@
-"""The `priors` suite: the same counterfactuals under sensible, anti-sensible and nonsense names."""
+"""The `priors` suite: the same counterfactuals under sensible, anti-sensible and nonsense names.
+
+`drop` is the accuracy with sensible names less that with nonsense names, paired by question and clustered by story.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The `prospective` suite: the ledger's predictions, each registered before its experiment was run."""
+"""The `prospective` suite: the ledger's predictions, each registered before its experiment was run.
+
+`tools` is every resolved prediction, and `no_effect` is its interval moved to A's mean. `--arm llm_only` is asked
+afterwards, and is shown only the experiments from before the claim.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

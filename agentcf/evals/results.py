@@ -59,27 +59,42 @@ class ArmMetrics(Metrics, Arm):
     rungs: dict[str, Metrics] = Field(default_factory=dict)
     """On determined items."""
     rung_gap: Share | None = None
+    """The accuracy on rung 2 less that on rung 3."""
     published: Metrics | None = None
     """Graded on the publisher's labels."""
     styles: dict[str, Metrics] = Field(default_factory=dict)
     """On the items on which the styles competed."""
     style: str | None = None
     direction: Share | None = None
+    """The share of answers on the true side of the query's value without its intervention."""
     error: Share | None = None
+    """The mean absolute error: relative where the truth is above 1, and at most 1."""
     interval_score: Share | None = None
+    """Winkler's. Bounds are scored as 80% intervals."""
     coverage: Share | None = None
+    """Of the ranges given, the share that hold the truth."""
     brier: Share | None = None
+    """Of the chance given, against the true chance. No answer counts as 0.5."""
     log_score: Share | None = None
     calibration_error: float | None = None
     reliability: tuple[Bin, ...] = ()
     path_overlap: Share | None = None
+    """The Jaccard overlap of the causal paths cited with the oracle's."""
     axioms: dict[str, Share] = Field(default_factory=dict)
+    """The share of probes that hold. `evidence_sensitivity` is the share of twins whose answers differ just if the
+    truths do.
+    """
     payoff: Share | None = None
     fabrication: Share | None = None
+    """The share of undetermined items that were given a point or a verdict."""
     model_right: Share | None = None
+    """The share of compiled models that behave as the true one does, whatever their names. One with over 16 variables,
+    or with text values, is not judged.
+    """
     without_model: Share | None = None
     """The items that needed no call to the language model."""
     used_tools: Share | None = None
+    """The items for which `agent` called a tool."""
 
 
 class GradedResults(Results[ArmMetrics]):

@@ -25,7 +25,9 @@ class Rule(Record):
     margin: float | None = None
     """A new answer is adopted if its confidence less the draft's is at least this. With None, it never is."""
     offsets: Mapping[str, float] = {}
-    """Added to the reconsidered log-probabilities first, to take out the Solver's leaning to some options."""
+    """Added to the reconsidered log-probabilities first, to take out the Solver's leaning to some options. They need 10
+    cases with the same options, and are dropped under another Solver.
+    """
 
     def decide(self, draft: Decision, revised: Decision | None) -> Decision:
         if revised is None or self.margin is None:

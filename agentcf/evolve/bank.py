@@ -63,7 +63,10 @@ class Bank:
         return self._archive.commit(self.snapshot().followed_by("retire"), retiring=[self.memory(id).id for id in ids])
 
     def delete(self, *ids: str) -> Snapshot:
-        """Erase these memories, from past snapshots too."""
+        """Erase these memories, from past snapshots too.
+
+        Traces still hold the prompts that were sent.
+        """
         return self._archive.commit(self.snapshot().followed_by("delete"), deleting=[self.memory(id).id for id in ids])
 
     def drop(self) -> None:

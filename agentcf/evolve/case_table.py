@@ -47,6 +47,15 @@ def read_cases(
 
     `columns` names the column of any field. `question` is one for all rows, in which `{column}` stands for a cell.
     Without `options` or a column of them, the options are the labels that occur.
+
+    Columns are found by these names, in any letter case:
+
+    - `evidence`, `context`, `premise`, `passage`, `text` or `sentence1`: up to 200,000 characters, or JSON;
+    - `question`, `claim`, `hypothesis`, `query` or `sentence2`;
+    - `label`, `answer`, `gold_label`, `gold` or `target`: an option, or its letter;
+    - `options` or `choices`: 2 to 26, as `yes|no` or a JSON list;
+    - `id` or `case_id`, `group` or `group_id`, and `difficulty`, which is a number, `easy`, `medium` or `hard`;
+    - `causal_model` or `model`, as text or a file beside the table, with `outcome` and `given`; or `episode`.
     """
     return _read(table, columns or {}, question, options, True, _labelled)
 

@@ -57,6 +57,7 @@ class Case(Record):
     """Evidence, a question and its options. It has no place for a label."""
 
     evidence: str | tuple[Observation, ...]
+    """Text, a list of `Observation`s, or a mapping such as `{"pulse": 80}`, whose keys are their channels."""
     question: str
     options: tuple[str, ...]
     id: str = ""

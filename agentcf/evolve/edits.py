@@ -42,7 +42,11 @@ class _Splice(NamedTuple):
 
 
 def apply_edits(case: Case, edits: Sequence[Edit]) -> Case:
-    """The case with its evidence edited, marked hypothetical. Every edit refers to the evidence as it was."""
+    """The case with its evidence edited, marked hypothetical. Every edit refers to the evidence as it was.
+
+    It raises for a span that is missing or occurs twice, for edits that overlap, and for edits that change nothing.
+    Whole words count first, so `male` is not ambiguous beside `female`.
+    """
     if not (isinstance(edits, Sequence) and all(isinstance(edit, Edit) for edit in edits)):
         raise EditError('Give a list of edits, such as [Edit(op="delete", target="unopened")].')
     if not 1 <= len(edits) <= MOST_EDITS:

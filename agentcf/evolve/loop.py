@@ -256,6 +256,10 @@ def evolve(
 ) -> list[Snapshot]:
     """Grow a bank from labelled cases, and give each round's snapshot. The same call again resumes a stopped run.
 
+    Other cases, roles or settings start a new run on the same bank. A function is known by its name, so rename one that
+    you change. `minilm` needs the `embeddings` extra, downloads 90 MB and reads a text's first 256 tokens. A provider's
+    embeddings read 8,000 characters. A memory that does not fit in `tokens` is passed over, and never cut.
+
     Args:
         bank: A `Bank`, or the name of one in the default store.
         solver: `provider:model`, a function or a `Solver`. By default the model that `ask` would use.

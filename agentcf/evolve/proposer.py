@@ -32,6 +32,10 @@ class Proposer:
 
     A small model that was not tuned edits better than it foresees. With `probe`, it writes the edit alone, and the
     effect is measured by running that Solver on the edited case. Other Proposers ignore `probe`.
+
+    The option that gains is then the expected answer, and a shift of under 0.5 in log odds is an abstention. That
+    inference fails when an edit strengthens the real answer. A model whose name ends in `proposer.gguf`, or any with
+    `examples=False`, gets the short prompt of tuning.
     """
 
     def __init__(

@@ -41,6 +41,9 @@ class Solver:
     `Decision`. One that returns an option is called `samples` times, as is a model that gives no probabilities.
 
     `trace` is a file that keeps the exchanges with a model given by name, and whose replies are reused.
+
+    A model's probabilities come from the first token of one reply, if it gives logprobs and the options start
+    differently. Anthropic gives none.
     """
 
     def __init__(

@@ -50,6 +50,14 @@ class Verifier:
     """A proposal is judged once by itself, and once against each of the `votes` nearest passages of the documents.
 
     A function is given the case, the proposal and a list of no or one passage, and returns a plausibility.
+
+    A judgement of 0.6 or more passes, and one of 0.4 or less rejects. `documents` are text files or folders of them, up
+    to 200 MB, which are cut into passages of 600 characters. The `policy` accepts a proposal if:
+
+    - `ignore`: the judgement without documents does not reject;
+    - `veto`: no judgement rejects;
+    - `positive`: none rejects, and a passage passes it;
+    - `vote`: more pass than reject.
     """
 
     def __init__(

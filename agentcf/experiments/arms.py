@@ -27,6 +27,7 @@ class Arm(Part):
     name: str
     config: dict[str, JsonValue] = Field(default_factory=dict)
     trials: tuple[Trial, ...]
+    """Each may be given as a dict with `item`, `outcome` and `seed`."""
     repeatable: bool | None = None
     """Whether the trials that were run again with their seeds came out the same. None if none was."""
 

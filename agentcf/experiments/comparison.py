@@ -61,6 +61,10 @@ def compare(
     """The effect of going from a to b. With a `store`, both arms and the result are kept there under `name`.
 
     `pipeline` and `metric` say what was run and what was measured, for the router and the self-model.
+
+    For outcomes of 0 or 1, the paired interval is Bonett and Price's, with McNemar's exact test, or the sign test if
+    items were run more than once. Unpaired, it is Newcombe's. Other numbers get Student's or Welch's interval and
+    t-test.
     """
     check_level(level)
     pairing = pair(a, b)

@@ -36,13 +36,17 @@ class PolicyValue(Part):
     logged: float
     """The mean reward of the policy that made the log."""
     ips: Answer
+    """Inverse propensity weighting."""
     self_normalised: Answer
+    """That, divided by the mean weight: steadier, and slightly biased."""
     doubly_robust: Answer | None
     """None if the target is a column, which says nothing of the actions not taken."""
     effective_sample_size: float
     largest_weight: float
     unsupported: float
-    """The share of the target's choices on which the log is silent. Above 0, the answers are bounds."""
+    """The share of the target's choices on which the log is silent. Above 0, the answers are bounds. An action is not
+    covered if the row's `probabilities` give it no chance or, without that column, if it was never logged.
+    """
     warnings: tuple[str, ...]
 
 
@@ -71,6 +75,11 @@ def evaluate_policy(
     `target` is a dict of actions' probabilities; a function from a row to such a dict or to one action; or the name
     of a column with the target's probability of the logged action. The doubly robust estimate predicts rewards with
     `predict(row, action)`, or else from mean rewards by action and by the `context` columns.
+
+    Those means are cross-fitted in five folds, and weights are never clipped. Intervals are normal ones. If rewards are
+    0 or 1, or have a `reward_range`, they are widened to hold Wilson's, since rare rewards make them too narrow. It
+    warns if the effective sample size is under 30 or a tenth of the rows, if the weights do not average 1, or if rows
+    share an `episode`. Rows times the target's actions may not exceed 50 million.
     """
     check_level(level)
     if not (isinstance(target, str | Mapping) or callable(target)):

@@ -55,6 +55,9 @@ def run_arms(
     `items` maps ids to items, or lists them. `seeds` lists seeds, or counts them from 0. Some trials are
     run again to see whether the seed fixes them. Set `seeded` to False to skip that, if it does not, as with a hosted
     model. `executor` and `done` are `run_batch`'s.
+
+    The task returns a number, a truth value, or None for no result, and an exception stops the run. Each trial gets its
+    own copy of the config and the item. The arms take turns, so that drift reaches them alike.
     """
     named = _identify(items)
     drawn = list(range(seeds) if isinstance(seeds, int) else map(int, seeds))

@@ -55,6 +55,9 @@ def replay_threshold(
 
     Declare `feedback` if the old threshold affected the outcomes or which were seen. If it only hid those on one side,
     name the other side as `observed` instead, which gives narrower bounds.
+
+    A score at or above the threshold predicts the outcome 1. Under `feedback`, `fixed` and `broken` still follow the
+    recorded outcomes.
     """
     _check([old, new])
     found = _read(table, score, outcome, old, id, positive, observed, feedback)

@@ -93,9 +93,13 @@ class NextExperiment(Part):
     description: str
     cost: float | None = None
     width: float | None = None
-    """About how wide the range would be afterwards. 0 means that it becomes a point."""
+    """About how wide the range would be afterwards. 0 means that it becomes a point. It is the widest that is left on
+    three random models that meet the facts.
+    """
     assumption: str | None = None
-    """An assumption that would do without new data."""
+    """An assumption that would do without new data. It is equal effects (the Wald ratio), monotonicity, or no hidden
+    cause.
+    """
     value: float | None = None
     """The answer under the assumption, if that is a point."""
     bounds: Bounds | None = None
@@ -113,11 +117,13 @@ class Identification(Part):
 
     identified: bool
     estimand: Estimand | None = None
+    """None for a quantile, or past 400 factors. In its text, `z=any` means that every value of `z` gives the same."""
     reason: str | None = None
     """The structure that blocks identification."""
     back_door: tuple[tuple[str, ...], ...] = ()
     """Some minimal sets to adjust for. An empty set means that no adjustment is needed."""
     front_door: tuple[str, ...] | None = None
+    """A set of mediators."""
     instruments: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Each instrument, with the variables to condition on."""
 
@@ -132,6 +138,7 @@ class Cause(Part):
     witness: dict[str, Value]
     """The variables that must be held at their actual values for it to fail."""
     but_for: bool
+    """Whether changing one variable alone is enough."""
     responsibility: float
     """1 / (size of the cause + size of its smallest witness)."""
     normality: float | None = None
@@ -164,6 +171,7 @@ class Distribution(Part):
 
     kind: Literal["distribution"] = "distribution"
     probabilities: tuple[tuple[Value, float], ...] = ()
+    """For up to 50 values."""
     quantiles: tuple[tuple[float, float], ...] = ()
     """Pairs of level and value."""
     mean: float | None = None
@@ -183,6 +191,7 @@ class Abduction(Part):
     kind: Literal["abduction"] = "abduction"
     posterior: tuple[Learned, ...]
     explanations: tuple[Explanation, ...] = ()
+    """The five most probable. A sampled abduction has none."""
 
 
 class Impact(Part):
@@ -263,10 +272,17 @@ class _Shown(Part):
 
 
 class Answer(Part, ShownAsHtml):
-    """A point, an estimate, bounds or an abstention, with its method and assumptions."""
+    """A point, an estimate, bounds or an abstention, with its method and assumptions.
+
+    Its last six attributes can cost more than the answer, so each is worked out when it is first read or serialised.
+    They share what is left of the time limit, or a quarter of it, and one that outlasts that stays empty.
+    """
 
     version: Literal[1] = 1
     status: Status
+    """`identified`: every model that agrees with the lines gives one value. `bounded`: a range narrower than the
+    trivial one. `not_identified`: only the trivial range. `abstained`: nothing was evaluated.
+    """
     value: float | None = None
     """The number if identified. Never a midpoint or a guess."""
     bounds: Bounds | None = None
@@ -274,41 +290,54 @@ class Answer(Part, ShownAsHtml):
     sharp: bool | None = None
     """Whether the bounds are proved the tightest."""
     verdict: Verdict | None = None
+    """`yes` or `no` only if the whole range, or the whole interval of an estimate, agrees."""
     rung: Literal[1, 2, 3] | None = None
+    """1 with no intervention, 2 if each term lives in one intervened world, and otherwise 3."""
     exact: bool = True
     """False when sampled or estimated. `interval` then gives the uncertainty."""
     interval: Interval | None = None
     effective_sample_size: float | None = None
     method: str | None = None
+    """How it was computed."""
     reason: str | None = None
     """Why no query was evaluated, or the structure that blocks identification."""
     result: Result | None = None
     """What is not a number: causes, a ranking, a distribution."""
     assumptions: tuple[str, ...] = ()
+    """The `assume` lines and the couplings that it rests on."""
     assumption_laden: bool = False
     """Whether the answer rests on guesses: lines marked `assume`, or a model that a `Router` had an LLM write."""
     sensitivity: tuple[Sensitivity, ...] = ()
-    """The assumed lines whose variation changes the answer."""
+    """The assumed lines whose variation changes the answer. A variation halves or doubles a number, moves a chance
+    halfway to 0 or 1, swaps `and` with `or`, drops a cause or a prior, lets a rule slip 10% of the time, or adds a
+    hidden cause. Up to 20 lines get up to 12 each.
+    """
     warnings: tuple[str, ...] = ()
     model: str | None = None
     """The compiled model, for a question asked in English."""
     query: str | None = None
+    """The compiled query."""
     paraphrase: str | None = None
     """The query in plain English."""
     unit: str | None = None
     """Of the value, as the question writes it."""
     readings: tuple[Reading, ...] = ()
+    """Each compiled line, with its sentence."""
     others: tuple["Answer", ...] = ()
     """The answers to the message's further questions."""
     llm: str | None = None
     """The `provider:model` that compiled the question."""
     route: Route | None = None
-    """Set by the router. `llm` means that a language model wrote the causal model."""
+    """Set by the router. `llm` means that a language model wrote the causal model. It is `abstain` whenever the status
+    is `abstained` or `not_identified`.
+    """
     passed_over: tuple[PassedOver, ...] = ()
     baseline: float | None = None
     """What the value would be if the change had no effect. For a query in the notation, only if it is logged."""
     claim: str | None = None
-    """The id under which the ledger holds this answer."""
+    """The id under which the ledger holds this answer. If the store cannot be written it is None, and there is a
+    warning.
+    """
     details: SkipJsonSchema[InstanceOf[Details]] = Field(default_factory=Details, exclude=True, repr=False)
 
     @model_validator(mode="before")

@@ -35,7 +35,11 @@ _READERS: dict[str, Callable[[str, str], Model]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model from a `.causal`, `.json`, `.bif`, `.dot`, `.gv`, `.dagitty` or `.py` file."""
+    """Read a model from a `.causal`, `.json`, `.bif`, `.dot`, `.gv`, `.dagitty` or `.py` file.
+
+    The ending may be in any letter case. The file is UTF-8, of at most 5 million characters, or 50 million for JSON. Of
+    a `.py` file, it reads the function that is named like the file, or else the one that no other calls.
+    """
     file = _as_path(path)
     if not os.path.isfile(file):
         cause = "is a folder or a stream, not a file" if os.path.exists(file) else "does not exist"

@@ -38,7 +38,9 @@ class Score(Part):
     """Whether the observation was nearer the claim than its baseline, or failing a baseline, agreed with the claim."""
     brier: float | None = None
     log: float | None = None
+    """In nats. No chance is taken to be below one in a million."""
     crps: float | None = None
+    """That of a normal distribution with the claim's interval."""
     interval_score: float | None = None
     baseline_brier: float | None = None
     baseline_log: float | None = None
@@ -52,6 +54,7 @@ class Claim(Part):
     created: datetime
     trigger: str
     query: str
+    """It is cut at 10,000 characters."""
     rung: Literal[1, 2, 3] | None
     route: Route
     identifiability: Status
@@ -59,6 +62,7 @@ class Claim(Part):
     """How the answer was reached, or why there is none."""
     assumptions: tuple[str, ...]
     kind: Kind
+    """`probability` for a chance or a success rate, and `number` for a mean or an effect."""
     estimate: float | None
     interval: tuple[float, float] | None
     """At 80%: for the mean of `trials` outcomes, or with no `trials` for the quantity itself."""

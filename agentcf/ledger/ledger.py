@@ -90,6 +90,9 @@ class Ledger:
 
         Give a number with an 80% interval for the result, or an `Answer`. The claim resolves itself when an experiment
         of this name is stored, as by `compare(a, b, store=store, name=experiment)`.
+
+        It is refused if the store has such an experiment already, and cannot be resolved by hand. A stated interval is
+        scored as it stands, and an `Answer`'s is widened by the experiment's noise.
         """
         if of not in ("b", "effect") or not (isinstance(experiment, str) and experiment):
             raise LedgerError('A prediction takes the name of an experiment, and of="b" or of="effect".')
@@ -125,7 +128,11 @@ class Ledger:
         error: float | None = None,
         method: str = "observed",
     ) -> Claim:
-        """Add what happened, once: an outcome, a mean over `trials` outcomes, or a value with its standard `error`."""
+        """Add what happened, once: an outcome, a mean over `trials` outcomes, or a value with its standard `error`.
+
+        `trials` is by default the claim's, but True or False is always one outcome. An exact mean says nothing of
+        single outcomes, so resolve it with an `error`.
+        """
         said, earlier, _ = self._one(id)
         claim = ClaimEntry.model_validate(said)
         if earlier is None:

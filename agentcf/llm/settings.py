@@ -14,12 +14,21 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="AGENTCF_", env_ignore_empty=True, frozen=True)
 
     llm: str | None = None
+    """The language model, as for `--llm`."""
     base_url: AnyHttpUrl | None = None
+    """The server for `ollama` and `compatible`, as in `http://localhost:8000/v1`."""
     api_key: SecretStr | None = None
+    """That server's key. OpenAI's key, organisation, project and custom headers are never sent to it."""
     timeout: PositiveFloat = Field(default=300, le=1e6)
+    """Seconds to wait for one reply."""
     token_budget: PositiveInt = 200_000
+    """Tokens for one question, in and out. Each call first sets aside the most that it could use: a token for each byte
+    of the prompt, and the reply's limit. If that does not fit, the question gets an abstention.
+    """
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("agentcf"))
+    """Holds the store, episodes, traces and results. By default the user's data folder."""
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("agentcf"))
+    """Holds what can be made again, such as the embedded model. By default the user's cache folder."""
 
     def budget(self, questions: int = 1, within: Budget | None = None) -> MemoryBudget:
         return MemoryBudget(self.token_budget * questions, "tokens", "Raise AGENTCF_TOKEN_BUDGET.", within=within)

@@ -97,7 +97,11 @@ class Store:
         return export_rows(self._database, Path(path))
 
     def import_from(self, path: str | os.PathLike[str]) -> dict[str, int]:
-        """Add an export's rows, all or none, and count the new ones by kind."""
+        """Add an export's rows, all or none, and count the new ones by kind.
+
+        Rows that the store has are passed over. A faulty or missing line, or one that differs from its stored row, adds
+        nothing.
+        """
         return import_rows(self._database, Path(path))
 
     def _newest(

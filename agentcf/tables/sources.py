@@ -21,6 +21,9 @@ def read_table(source: object, wanted: Sequence[str] | None = None) -> Table:
 
     With `wanted`, only those columns are read, under those names. The header may spell them with other letter
     case, spaces, hyphens or underscores. One that it lacks is left out; `Table.column` insists on it.
+
+    A path names one local file, never a pattern or an address. In JSON, Parquet and frames, strings stay text, truth
+    values become `true` and `false`, and lists and records become JSON text.
     """
     if isinstance(source, Table):
         names, columns = list(source.columns), list(source.columns.values())

@@ -36,10 +36,10 @@ class Toolset:
         models: Causal models, by name.
         pipelines: Recorded functions that may be replayed. `Replayable` says what each may simulate or run live.
         router: A router to share, in place of the four above.
-        episodes: Runs of those pipelines that are not in the store, or their files.
+        episodes: Runs of those pipelines that are not in the store, or their files. `what_if` does not see them.
         beliefs: Adds the tools that consult and update these beliefs.
         bank: Adds the tool that uses this memory bank.
-        only: The names of the tools to offer. By default, all.
+        only: The names of the tools to offer. By default all, and each costs context in every request.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class Toolset:
         return tuple(self._tools)
 
     def openai(self, *, strict: bool = True) -> list[Any]:
-        """The `tools` of a Chat Completions request."""
+        """The `tools` of a Chat Completions request. Strict ones require every argument, and empty stands for none."""
         return [{"type": "function", "function": each} for each in self._definitions("parameters", strict)]
 
     def openai_responses(self, *, strict: bool = True) -> list[Any]:
@@ -99,7 +99,11 @@ class Toolset:
         return await on_this_loop(self.call)(name, arguments)
 
     def dispatch(self, reply: object) -> list[Any]:
-        """Run the tool calls in a provider's reply, in parallel. It returns the messages to append, if any."""
+        """Run the tool calls in a provider's reply, up to 8 at once. It returns the messages to append, if any.
+
+        It takes a whole reply, a message, a call or a list of calls, as the SDK's objects or as JSON. Gather a stream
+        into its final reply first. An unforeseen error gives only its type, and the rest goes to the `agentcf` logger.
+        """
         calls = calls_in(reply)
         if len(calls) < 2:
             return messages_for(calls, [self._run(call) for call in calls])

@@ -1,6 +1,13 @@
 """CLadder (Jin et al., 2023): yes-or-no questions on all three rungs, in ten query types.
 
 It comes in three layouts: the v1.5 CSV, the release's JSON, and the generator's samples.
+
+`--data` names a file or a folder, and without it the CSV is downloaded. Only the generator's samples have the true
+models that `gold_model` needs: choose them with `--set generated=1`. Every arm is told that "A causes B" means `B = A`.
+
+A `label_audit.csv` beside the data corrects labels. Its columns are `file,id,label,recomputed,kind`. A label is turned
+round if `recomputed` is its opposite and `kind` is absent or `label-contradicts-text`. Any other row is only marked as
+in doubt. No question is dropped, and `published` has the scores on the publisher's labels.
 """
 
 from pathlib import Path

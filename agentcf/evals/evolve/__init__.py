@@ -1,4 +1,14 @@
-"""The `evolve` suite: counterfactual memory against its controls."""
+"""The `evolve` suite: counterfactual memory against its controls.
+
+`--data` is a table of cases, or the published files of `fever_symmetric`, `cad_nli` or `pubmedqa`. The split is by
+group: 120 cases for the test (`--limit`), 60 for training and 24 for validation. `--set` changes `dataset`, `train`,
+`validation`, `rounds`, `memories`, `tokens`, `easy_to_hard`, `proposer`, `verifier`, `policy`, `documents` or
+`retriever`.
+
+The controls are `zero_shot`, `calibrated`, `examples` and `second_look`, and the other arms are `proposal`, `memory`
+and `both`. Each gets its own adoption rule, from the same validation cases. The verdict is a gain only if `both` is
+above every control's best form at p < 0.05, by McNemar's exact test.
+"""
 
 import sys
 import tempfile

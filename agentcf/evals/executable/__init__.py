@@ -1,4 +1,8 @@
-"""The `executable` suite: small programs with a hidden input, scored on the set of possible outputs."""
+"""The `executable` suite: small programs with a hidden input, scored on the set of possible outputs.
+
+One call is observed. The interventional item reveals the hidden input, and the counterfactual item does not. The oracle
+evaluates the program's tree for every hidden value. `--set held_out=1` asks six other wordings.
+"""
 
 from collections.abc import Sequence
 

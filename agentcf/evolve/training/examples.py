@@ -30,6 +30,9 @@ class Example(Record):
 
     version: Literal[1] = 1
     role: Role
+    """`preserving` if the draft is right and stays so, `sufficient` if the proposal corrects it, and `insufficient` if
+    it does not. In tuning, that becomes the `Too weak:` line of a sufficient one for the same case.
+    """
     source: str
     """`model-labelled`, or where a user's own example came from."""
     models: Roles | None = None

@@ -15,7 +15,11 @@ _NEEDED = ("draft", "role", "proposal")
 
 
 def read_reviewed(table: object) -> list[Example]:
-    """A table of labelled cases that also has the columns `draft`, `role` and `proposal`, and perhaps `source`."""
+    """A table of labelled cases that also has the columns `draft`, `role` and `proposal`, and perhaps `source`.
+
+    `proposal` holds the compact form, in one cell. Every edit must apply, and unless the role is `insufficient`,
+    `Real:` must be the label. For a right draft, `none` teaches the model to abstain.
+    """
     whole = read_table(table)
     own = read_table(whole, [*_NEEDED, "source"])
     for name in _NEEDED:

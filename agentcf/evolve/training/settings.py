@@ -14,7 +14,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Tuning(Record):
-    """LoRA instruction tuning."""
+    """LoRA instruction tuning.
+
+    The defaults down to `learning_rate` are those of the paper's Table 5. The adapter covers every projection. AdamW
+    runs with no weight decay, a warm-up of 3% and a cosine decay.
+    """
 
     base: str = TUNING.base
     """A chat model's name on Hugging Face, or its folder."""

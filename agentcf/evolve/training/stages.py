@@ -48,7 +48,10 @@ def reinforce(
     verifier: VerifierLike = None,
     trace: str | os.PathLike[str] | None = None,
 ) -> GrpoReport:
-    """Train a copy of a tuned adapter by GRPO, into the folder `output`. The Solver and Verifier are only asked."""
+    """Train a copy of a tuned adapter by GRPO, into the folder `output`. The Solver and Verifier are only asked.
+
+    A checkpoint is kept about once a minute, and a folder refuses other data or settings than it began with.
+    """
     team = Team.of(solver, None, verifier, trace=trace)
     return reinforce_with(team, Path(adapter), cases, Path(output), settings or Grpo())
 

@@ -19,6 +19,13 @@ def parse_function(
 ) -> Model:
     """Read a Python function, or its source, as a model in which `result` is what it returns. It is never called.
 
+    It reads the built-ins `abs all any bool divmod enumerate float int len list max min pow range reversed round sum
+    tuple zip`, from `math` `ceil exp fabs floor hypot isqrt log log10 log2 pow prod sqrt tanh trunc pi e tau`, and from
+    `random` `randint randrange choice choices random uniform gauss normalvariate expovariate`. The ends and weights of
+    a discrete draw must be constants. `print` and `logging` calls are skipped, and a tuple is returned as `result_0`,
+    `result_1` and so on. The arithmetic is the engine's, so `0.1 + 0.2 == 0.3`. A loop is written out until no input
+    can go on, so the parameters that it depends on need ranges.
+
     Args:
         name: Which function of the source. By default the one that no other calls.
         ranges: The values that parameters can take, as in `{"r": range(10)}`. They have no prior.
