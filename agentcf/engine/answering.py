@@ -40,7 +40,7 @@ def answer(problem: Problem, expr: Expr) -> Answer:
         fields = {"status": "abstained", "reason": reason}
     except Inapplicable as why:
         fields = {"status": "abstained", "reason": f"{str(why)[0].upper()}{str(why)[1:]}."}
-    assumed = fields.pop("guesses") if "guesses" in fields else assumed_lines(problem.structure, expr)
+    assumed = fields.pop("assumed_lines") if "assumed_lines" in fields else assumed_lines(problem.structure, expr)
     fields["warnings"] = tuple(dict.fromkeys([*fields.get("warnings", ()), *problem.warnings]))
     fields.setdefault("details", Details()).asked = (problem, expr)
     return Answer(
@@ -94,7 +94,7 @@ def _quantity(problem: Problem, expr: Expr) -> tuple[dict[str, Any], Solution]:
         problem.warnings.append(f"The data have no rows for {', '.join(empty[:5])}{' and more' * (len(empty) > 5)}.")
     problem.warnings += [*filter(None, [found.warning]), *changed_conditions(problem.structure, expr)]
     problem.assumptions += [text for network in solver.networks for text in couplings(network)]
-    fields["guesses"] = assumed_lines(problem.structure, expr, None if solver.used_facts else solver.networks)
+    fields["assumed_lines"] = assumed_lines(problem.structure, expr, None if solver.used_facts else solver.networks)
     return fields, found
 
 
@@ -122,7 +122,7 @@ def _comparison(problem: Problem, expr: Expr) -> dict[str, Any]:
     return (
         shown[0]
         | {"verdict": verdict}
-        | ({"guesses": assumed_lines(problem.structure, expr)} if len(shown) > 1 else {})
+        | ({"assumed_lines": assumed_lines(problem.structure, expr)} if len(shown) > 1 else {})
     )
 
 
@@ -170,7 +170,7 @@ def _verb(problem: Problem, expr: Expr) -> dict[str, Any]:
         return fields | {
             "rung": 2,
             "exact": exact,
-            "guesses": assumed_lines(structure, Expr("list", tuple(map(name, downstream)))),
+            "assumed_lines": assumed_lines(structure, Expr("list", tuple(map(name, downstream)))),
         }
     if expr.op == "distribution":
         return distribution(problem, expr) | {"rung": rung(expr)}

@@ -23,7 +23,6 @@ from agentcf.language.expression import (
     mentioned,
     rewrite,
     terms_in,
-    walk,
 )
 from agentcf.language.statements import Domain, exact_value
 from agentcf.language.structure import Structure
@@ -49,7 +48,11 @@ def check_digits(structure: Structure, expr: Expr) -> None:
 
 
 def _has_large_numbers(expr: Expr) -> bool:
-    return any(node.number >= LARGE or node.op in CHOICES for node in walk(expr))
+    """Level by level, which is several times quicker than `walk` on a query with many observations."""
+    level = [expr]
+    while level and not [node for node in level if node.number >= LARGE or node.op in CHOICES]:
+        level = [arg for node in level for arg in node.args if arg.args or arg.number >= LARGE]
+    return bool(level)
 
 
 def _without_terms(quantity: Expr) -> Iterator[Expr]:
