@@ -15,19 +15,20 @@ if TYPE_CHECKING:
     from agentcf.agent.triggers import GuardError, Triggers
     from agentcf.batch import open_executor, run_batch
     from agentcf.engine import abduce, causes, identify, knockout, query, rank_interventions
+    from agentcf.episodes.causes import Postmortem
     from agentcf.episodes.chance import choose, now, rng
     from agentcf.episodes.changes import Change
     from agentcf.episodes.clients import wrap
+    from agentcf.episodes.diagnosis.explaining import explain_step
     from agentcf.episodes.divergence import diff_episodes
     from agentcf.episodes.episode import Episode, load_episode
     from agentcf.episodes.errors import ReplayError, UnrecordedCall
-    from agentcf.episodes.explaining import explain_step
     from agentcf.episodes.exporting import export_otlp
     from agentcf.episodes.findings import keep_finding
     from agentcf.episodes.forking import fork
     from agentcf.episodes.importing.sources import import_episodes
     from agentcf.episodes.patterns import find_patterns
-    from agentcf.episodes.postmortem import Postmortem, postmortem, postmortem_async
+    from agentcf.episodes.postmortem import postmortem, postmortem_async
     from agentcf.episodes.recording import last_episode, record
     from agentcf.episodes.regression.gate import replay_all, replay_all_async
     from agentcf.episodes.replaying import Replay, replay, replay_async
@@ -59,13 +60,14 @@ _HOMES = {
     "agentcf.episodes.divergence": ("diff_episodes",),
     "agentcf.episodes.episode": ("Episode", "load_episode"),
     "agentcf.episodes.errors": ("ReplayError", "UnrecordedCall"),
-    "agentcf.episodes.explaining": ("explain_step",),
+    "agentcf.episodes.diagnosis.explaining": ("explain_step",),
     "agentcf.episodes.exporting": ("export_otlp",),
     "agentcf.episodes.findings": ("keep_finding",),
     "agentcf.episodes.patterns": ("find_patterns",),
     "agentcf.episodes.forking": ("fork",),
     "agentcf.episodes.importing.sources": ("import_episodes",),
-    "agentcf.episodes.postmortem": ("Postmortem", "postmortem", "postmortem_async"),
+    "agentcf.episodes.causes": ("Postmortem",),
+    "agentcf.episodes.postmortem": ("postmortem", "postmortem_async"),
     "agentcf.episodes.recording": ("last_episode", "record"),
     "agentcf.episodes.regression.gate": ("replay_all", "replay_all_async"),
     "agentcf.episodes.replaying": ("Replay", "replay", "replay_async"),

@@ -21,7 +21,7 @@ from collections import Counter
 from pathlib import Path
 
 import agentcf
-from agentcf.episodes.screening import screen
+from agentcf.episodes.diagnosis.dependence import Sample, dependence
 from agentcf.episodes.transcripts import actions_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -153,16 +153,16 @@ def screening():
     """Each model needs one piece and either of two others. It slips to the other reply at a fixed rate."""
     for pieces, slips in ((40, 0.05), (200, 0.05), (40, 0.25)):
         results, calls = Counter(), []
-        for seed in range(2000, 2300):
+        for seed in range(2000, 2100):
             rng = random.Random(seed)
             needed, *either = rng.sample(range(pieces), 3)
 
             def sample(removed, rng=rng, needed=needed, either=either, slips=slips):
                 acts = needed not in removed and not removed.issuperset(either)
-                return frozenset(["act"] * (acts != (rng.random() < slips)))
+                return Sample(frozenset(["act"] * (acts != (rng.random() < slips))))
 
-            found = screen(pieces, sample, frozenset(["act"]), 300)
-            sets, planted = {each for each, _ in found.causes}, {frozenset([needed]), frozenset(either)}
+            found = dependence(pieces, sample, frozenset(["act"]), 300)
+            sets, planted = {each for each, *_ in found.causes}, {frozenset([needed]), frozenset(either)}
             results["both" if sets == planted else "a wrong set" if sets - planted else "one" if sets else "none"] += 1
             calls.append(found.calls)
         print(f"{pieces} pieces, {slips:.0%} slips: {dict(results)}, a median of {statistics.median(calls):.0f} calls")

@@ -233,8 +233,8 @@ def explain(
     """
     from tqdm import tqdm
 
+    from agentcf.episodes.diagnosis.explaining import explain_step
     from agentcf.episodes.episode import load_episode
-    from agentcf.episodes.explaining import explain_step
     from agentcf.episodes.findings import finding_of, keep_finding
 
     loaded, (provider, _, model) = load_episode(episode), llm.partition(":")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.matching import fits
 from agentcf.episodes.values import encode
 
 
@@ -21,6 +20,8 @@ class Change:
     call: int | None = None
     where: Mapping[str, Any] | None = None
     cost: float = 1.0
+    whole: bool = False
+    """Whether the text is taken out only where it is a whole line, sentence or field."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.cost, int | float) and 0 <= self.cost < math.inf):
@@ -44,6 +45,17 @@ class Change:
         if not (isinstance(old, str) and isinstance(new, str) and old):
             raise ReplayError("Change.prompt takes the text to replace, which cannot be empty, and its replacement.")
         return cls("prompt", old, new, cost=cost)
+
+    @classmethod
+    def remove(cls, text: str, *, tool: Any = None, cost: float = 1.0) -> "Change":
+        """Take a line, a sentence or a field of JSON out of the prompts and tool results that a model is shown.
+
+        It stays where it is only a part of a longer one. With `tool`, it is taken out of that tool's description.
+        """
+        if not (isinstance(text, str) and text.strip()):
+            raise ReplayError("Change.remove takes the line, sentence or field to take out, which cannot be empty.")
+        where = None if tool is None else {"tool": name_of(tool)}
+        return cls("prompt", text.strip(), "", where=where, cost=cost, whole=True)
 
     @classmethod
     def result(
@@ -79,7 +91,7 @@ class Change:
         return cls("action", None, {"text": text or "", "tools": tools}, call, cost=cost)
 
     def __str__(self) -> str:
-        return f"{self._place} = {self._shown}"
+        return f"{self._place} {'' if self.whole else '= '}{self._shown}"
 
     @property
     def _place(self) -> str:
@@ -91,7 +103,8 @@ class Change:
             case "model":
                 return f"model {self.target or 'of every request'}"
             case "prompt":
-                return f"prompt text {json.dumps(self.target, ensure_ascii=False)}"
+                place = f"{self.where['tool']}'s description" if self.where else "prompt text"
+                return f"{place} {json.dumps(self.target, ensure_ascii=False)}"
             case "request":
                 return f"the request's {self.target or 'fields'}"
             case "action":
@@ -102,6 +115,8 @@ class Change:
     def _shown(self) -> str:
         if isinstance(self.value, Exception):
             return f"raises {self.value!r}"
+        if self.whole:
+            return "removed"
         return "fetched again" if self.kind == "refresh" else brief(encode(self.value))
 
 
@@ -112,49 +127,3 @@ def name_of(tool: Any) -> str:
 def brief(stored: Any, width: int = 100) -> str:
     text = json.dumps(stored, ensure_ascii=False, default=str)
     return text if len(text) <= width else text[: width - 3] + "..."
-
-
-_PROMPT_FIELDS = {"messages", "system", "instructions", "input", "prompt", "tools"}
-_STRUCTURE_FIELDS = {
-    *("role", "type", "name", "id", "tool_call_id", "tool_use_id", "call_id", "model", "status", "phase", "ttl"),
-    *("signature", "thought_signature", "encrypted_content", "encrypted_index"),
-    *("url", "image_url", "file_url", "file_id", "file_data", "media_type", "detail", "format"),
-}
-_SEALED = ("thinking", "redacted_thinking", "reasoning", "compaction", "base64", "input_audio")
-"""The types of the blocks that a provider signed or encrypted, or that hold no words."""
-
-
-def rewritten(request: dict[str, Any], change: Change, everywhere: bool) -> dict[str, Any] | None:
-    """A request under a change of model or prompt, or None if the change does not apply to it."""
-    if change.kind == "model":
-        applies = "model" in request and change.target in (None, request["model"])
-        return {**request, "model": change.value} if applies else None
-    if change.kind == "request":
-        return _swapped(request, change.target, *change.value)
-    found = False
-
-    def replace(part: Any) -> Any:
-        nonlocal found
-        if isinstance(part, str):
-            found = found or str(change.target) in part
-            return part.replace(str(change.target), change.value)
-        if type(part) is dict and str(part.get("type")).partition(".")[0] not in _SEALED:
-            fixed = {key for key in _STRUCTURE_FIELDS & part.keys() if isinstance(part[key], str)}
-            return {key: each if key in fixed else replace(each) for key, each in part.items()}
-        return [replace(each) for each in part] if type(part) is list else part
-
-    edited = request | replace({key: each for key, each in request.items() if everywhere or key in _PROMPT_FIELDS})
-    return edited if found else None
-
-
-def _swapped(request: dict[str, Any], field: str | None, old: Any, new: Any) -> dict[str, Any] | None:
-    """With `new` in place of `old`: some of the request's fields, or a stretch of the list in one `field`."""
-    if field is None:
-        held = {name: request[name] for name in old | new if name in request}
-        rest = {name: each for name, each in request.items() if name not in old}
-        return rest | new if fits(old, held, True, False) else None
-    items = request.get(field)
-    for at in range(len(items)) if isinstance(items, list) else ():
-        if fits(old, request[field][at : at + len(old)], True, False):
-            return request | {field: [*request[field][:at], *new, *request[field][at + len(old) :]]}
-    return None

@@ -106,14 +106,11 @@ class _Exchange:
         method, path, tape = request.method, request.url.path, session.tape
         body = sent = wire.request_body(request)
         protocol = protocols.protocol_of(method, path)
-        if tape and isinstance(body, dict):
+        name, content = _described(request, path, body, ignored)
+        if tape and isinstance(body, dict) and not tape.keeps(session, name, content, is_request=True):
             path, body = _rewritten(tape, path, body, bool(protocol))
-        fields = body if isinstance(body, dict) else {}
-        name = protocols.model_in(path) or str(fields.get("model", path))
-        content = {"method": method, "server": request.url.netloc.decode(), "path": path}
-        query = {"query": dict(request.url.params)} if request.url.query else {}
-        asked = {field: each for field, each in fields.items() if field not in ignored} if fields else body
-        self.call = call = session.begin("llm", name, {**content, **query, "body": asked}, is_request=True)
+            name, content = _described(request, path, body, ignored)
+        self.call = call = session.begin("llm", name, content, is_request=True)
         if call is None:
             return
         if tape:
@@ -249,6 +246,15 @@ class _Exchange:
                 return response.content
             return b""
         return wire.decompressed(response.headers, self._chunks)
+
+
+def _described(request: httpx2.Request, path: str, body: Any, ignored: set[str]) -> tuple[str, dict[str, Any]]:
+    """The name and the content under which a request is stored."""
+    fields = body if isinstance(body, dict) else {}
+    content = {"method": request.method, "server": request.url.netloc.decode(), "path": path}
+    query = {"query": dict(request.url.params)} if request.url.query else {}
+    asked = {field: each for field, each in fields.items() if field not in ignored} if fields else body
+    return protocols.model_in(path) or str(fields.get("model", path)), {**content, **query, "body": asked}
 
 
 def _rewritten(tape: Tape, path: str, body: dict[str, Any], replies: bool) -> tuple[str, dict[str, Any]]:

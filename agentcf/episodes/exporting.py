@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.findings import Finding, finding_of, kept_findings
 from agentcf.episodes.messages import Message, as_text, parsed, words_of
@@ -22,16 +23,13 @@ from agentcf.episodes.transcripts import (
 from agentcf.errors import DataError
 from agentcf.events import Event, digest
 
-if TYPE_CHECKING:
-    from agentcf.episodes.postmortem import Postmortem
-
 _INTERNAL, _CLIENT = 1, 3
 _OK, _ERROR = 1, 2
 _SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "seed", "frequency_penalty", "presence_penalty")
 _KINDS = ("agent", "retriever", "embedding", "reranker", "guardrail", "evaluator")
 
 
-def export_otlp(episode: EpisodeLike, finding: "Postmortem | Finding | None" = None) -> dict[str, Any]:
+def export_otlp(episode: EpisodeLike, finding: Postmortem | Finding | None = None) -> dict[str, Any]:
     """One trace, as the body of a request to `/v1/traces`. By default it has the findings kept beside the episode."""
     run = load_episode(episode)
     skipped: list[str] = []
@@ -84,7 +82,7 @@ def _spans(run: Episode, findings: list[Finding]) -> Iterator[dict[str, Any]]:
 
 
 def _blames(finding: Finding, marks: list[Any], step: int) -> bool:
-    return step == finding.step or any(step == each.step for each in marks)
+    return step == finding.step or any(step in (each.step, each.before) for each in marks)
 
 
 def _root(run: Episode, findings: list[Finding], ending: datetime) -> dict[str, Any]:

@@ -1,22 +1,22 @@
 """What a postmortem or an explanation found, in the one form that is kept, exported and shown in the report."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from agentcf.episodes.alignment import aligned, key_of
+from agentcf.episodes.causes import Cause, Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.messages import as_text
-from agentcf.episodes.transcripts import Action, actions_of, beliefs_in, plain
+from agentcf.episodes.replaying import Replay
+from agentcf.episodes.transcripts import Action, actions_of, plain
+from agentcf.episodes.values import encode
 from agentcf.errors import DataError
+from agentcf.events import Event
 from agentcf.language.files import write_atomically
 from agentcf.quoting import printable
-from agentcf.redaction import Redactor
-
-if TYPE_CHECKING:
-    from agentcf.episodes.postmortem import Postmortem
-    from agentcf.episodes.replaying import Replay
+from agentcf.redaction import Clean, Redactor
 
 MOST_ACTIONS = 8
 
@@ -74,7 +74,7 @@ class Finding(BaseModel):
         return f"{arm.count} of {arm.runs} {'pass' if self.kind == 'postmortem' else 'do the same'}"
 
 
-def keep_finding(episode: EpisodeLike, found: "Postmortem | Finding") -> Finding:
+def keep_finding(episode: EpisodeLike, found: Postmortem | Finding) -> Finding:
     """Save it beside the episode, for the report and the export. It replaces an earlier one of the same step."""
     run = load_episode(episode)
     finding = finding_of(run, found)
@@ -101,34 +101,44 @@ def kept_findings(episode: Episode, skipped: list[str]) -> list[Finding]:
     return findings
 
 
-def finding_of(episode: Episode, found: "Postmortem | Finding") -> Finding:
+def finding_of(episode: Episode, found: Postmortem | Finding, redact: Clean | None = None) -> Finding:
     """With secrets taken out, since a change may hold what the episode does not."""
-    of = {found.episode} if isinstance(found, Finding) else {x.runs[0]._opening.replay_of for x in found.fixes}
-    if of - {episode.id}:
+    if found.episode != episode.id:
         raise DataError(f"That finding is about another run than episode {episode.id}.")
     if not isinstance(found, Finding):
-        causes = [_cause(episode, fix) for fix in found.fixes]
-        headline = f"This would have prevented the failure: {causes[0].change}" if causes else found.answer.reason
-        notes = [f"Reruns: {found.runs:,}.", *found.answer.warnings]
-        found = Finding(episode=episode.id, kind="postmortem", headline=headline or "", causes=causes, notes=notes)
-    clean = Redactor(lambda text: text.encode(errors="replace").decode())
-    return Finding.model_validate(clean.throughout(found.model_dump()))
+        causes = [_ablation(episode, fix, [x for x in found.causes if x.fix is fix]) for fix in found.fixes]
+        notes = [f"Model calls: {found.calls:,}. Reruns: {found.runs:,}.", *found.answer.warnings]
+        found = Finding(episode=episode.id, kind="postmortem", headline=found.headline, causes=causes, notes=notes)
+    clean = Redactor(lambda text: (redact(text) if redact else text).encode(errors="replace").decode())
+    fields = found.model_dump()
+    return Finding.model_validate(clean.throughout(fields) | {"episode": found.episode, "kind": found.kind})
+
+
+def calls_changed(episode: Episode, change: Change) -> list[Event]:
+    """The recorded calls that a change of a result or a reply applies to."""
+    where = {name: encode(each) for name, each in (change.where or {}).items()}
+    if change.kind == "action":
+        steps = [each for each in episode._steps if each.kind == "llm" and not each.error]
+    else:
+        named = ((x, x.input) for x in episode._steps if x.name == change.target)
+        steps = [x for x, given in named if isinstance(given, dict) and all(given.get(k) == where[k] for k in where)]
+    return steps if change.call is None else steps[change.call : change.call + 1]
 
 
 def _stem(episode: Episode) -> str:
     return "".join(filter(str.isalnum, episode.id))[:64]
 
 
-def _cause(episode: Episode, fix: "Replay") -> Ablation:
+def _ablation(episode: Episode, fix: Replay, causes: list[Cause]) -> Ablation:
     passes, controls = (list(each) for each in fix._scores)
     mended = max(zip(passes, fix.runs, strict=False), key=lambda pair: pair[0] or 0, default=(0, fix.runs[0]))[1]
     unchanged = min(zip(controls, fix.control, strict=False), key=lambda pair: pair[0] or 0, default=(0, episode))[1]
     rows = aligned(actions_of(unchanged), actions_of(mended))
     alike = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
-    beliefs, interval = beliefs_in(episode), fix.effect.interval
+    interval = fix.effect.interval
     return Ablation(
-        change=" and ".join(_words(each, beliefs) for each in fix.changes),
-        marks=[mark for each in fix.changes for mark in _marks(episode, each, beliefs)],
+        change=" and ".join(_words(each, each.change) for each in causes if each.change),
+        marks=[mark for each in causes if each.change for mark in _marks(episode, each, each.change)],
         changed=_arm(passes or [1], mended, [b for _, b in rows[alike:] if b]),
         control=_arm(controls or [0], unchanged, [a for a, _ in rows[alike:] if a]),
         effect=fix.effect.value,
@@ -143,30 +153,18 @@ def _arm(scores: list[float | None], run: Episode, actions: list[Action]) -> Arm
     return Arm(count=sum(map(bool, scores)), runs=len(scores), did=[*did, ending])
 
 
-def _belief(change: Change, beliefs: dict[str, str]) -> str | None:
-    return beliefs.get(str((change.where or {}).get("id"))) if change.target == "belief" else None
-
-
-def _words(change: Change, beliefs: dict[str, str]) -> str:
-    if statement := _belief(change, beliefs):
-        return f'the belief "{statement}" is {change.value}'
+def _words(cause: Cause, change: Change) -> str:
+    if cause.belief:
+        return f'the belief "{cause.text}" is {change.value}'
     if change.kind == "prompt":
         return f'replace "{change.target}" with "{change.value}"' if change.value else f'remove "{change.target}"'
     return str(change)
 
 
-def _marks(episode: Episode, change: Change, beliefs: dict[str, str]) -> list[Mark]:
-    if statement := _belief(change, beliefs):
-        return [Mark(kind="belief", text=statement)]
-    if change.kind == "prompt":
-        return [Mark(kind="prompt", text=change.target or "")]
+def _marks(episode: Episode, cause: Cause, change: Change) -> list[Mark]:
+    if cause.belief or change.kind == "prompt":
+        kind, text = ("belief", cause.text) if cause.belief else (cause.kind, str(change.target))
+        return [Mark(kind=kind, text=text, source=cause.source * kind.startswith("tool"), before=cause.step)]
     if change.kind in ("setting", "model"):
         return [Mark(kind=change.kind, source=change.target or "")]
-    if change.kind == "action":
-        steps = [each for each in episode.calls if each.kind == "llm" and not each.error]
-    else:
-        named = (each for each in episode.calls if each.name == change.target and isinstance(each.input, dict))
-        steps = [each for each in named if all(each.input.get(k) == v for k, v in (change.where or {}).items())]
-    kind = "action" if change.kind == "action" else "tool_result"
-    chosen = steps if change.call is None else steps[change.call : change.call + 1]
-    return [Mark(kind=kind, source=each.name, step=each.step) for each in chosen]
+    return [Mark(kind=cause.kind, source=each.name, step=each.step) for each in calls_changed(episode, change)]

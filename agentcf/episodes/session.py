@@ -10,7 +10,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -116,16 +116,22 @@ class Session:
         if self.tape and (self.halted or self.closed):
             raise Halt
         with self.guarded(f"record a call to {name}"):
-            with inside(None):
-                stored, raw = cleaned(content, self.clean), encode(content, verbatim) if self.tape else None
-            key = digest([kind, name, stored])
+            call = self.pending(kind, name, content, **identity)
             with self._lock:
                 self._callers.add(_caller())
                 self.begun += 1
-                return Pending(self.begun - 1, kind, name, stored, key, time.perf_counter(), raw=raw, **identity)
+                return replace(call, step=self.begun - 1)
         if self.tape:
             self.halt(ReplayError(f"The arguments of `{name}` cannot be stored. Pass it plain data."))
         return None
+
+    def pending(self, kind: str, name: str, content: Any, **identity: Any) -> Pending:
+        """The call as it would begin."""
+        with inside(None):
+            stored, raw = cleaned(content, self.clean), encode(content, verbatim) if self.tape else None
+        return Pending(
+            self.begun, kind, name, stored, digest([kind, name, stored]), time.perf_counter(), raw=raw, **identity
+        )
 
     def await_end(self, call: Pending, write: Callable[[BaseException | None], None], streams: bool = False) -> None:
         """If the run ends first, the call is written as abandoned."""

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from agentcf.budget import Budget, BudgetSpent
-from agentcf.episodes.changes import Change, brief, rewritten
+from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.clock import GLANCE
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
@@ -19,6 +19,7 @@ from agentcf.episodes.host import on_host
 from agentcf.episodes.identity import MOST_LEAVES, breaks, leaves_of
 from agentcf.episodes.matching import differences, fits
 from agentcf.episodes.protocols import complaint, offered_tools
+from agentcf.episodes.rewriting import Removals, rewritten
 from agentcf.episodes.session import Pending, Session
 from agentcf.episodes.values import encode
 from agentcf.events import Event
@@ -36,7 +37,7 @@ DOUBTS = {
     "wait": "No other thread of the program would have ended a wait that timed out.",
     "clock": "The clock reads as it did, though the run took another course.",
 }
-_OWN = ("beliefs.", "lessons.")
+OWN_TOOLS = ("beliefs.", "lessons.")
 read_only: dict[str, bool] = {}
 """For the name of each tool that has been defined, whether it only reads."""
 undeclared: set[str] = set()
@@ -58,7 +59,7 @@ class Rules:
     calls: Budget | None = None
     """What each live model request is charged to."""
     one_reply: bool = False
-    """Whether the run ends at its second live model request."""
+    """Whether the run ends at the first live call after a live model reply."""
 
 
 @dataclass
@@ -128,12 +129,26 @@ class Tape:
         calls = [each for each in episode._steps if each.kind in ("llm", "tool") and not is_cut_short(each)]
         self._waiting = {event.seq for event in calls} if episode._closing.concurrent else set()
         self._counts: Counter[int] = Counter()
+        self._removals = Removals({at: each for at, each in enumerate(changes) if each.whole})
         self._lock = threading.RLock()
 
+    def keeps(self, session: Session, name: str, request: Any, is_request: bool) -> bool:
+        """Whether the request, as the pipeline made it, comes before the fork. No removal is then made in it."""
+        if not (self.rules.pinned and any(each.whole for each in self.changes)):
+            return False
+        call = session.pending("llm", name, request, is_request=is_request)
+        with self._lock:
+            return any(each.seq in self.rules.pinned for each in self._candidates(call))
+
     def rewrite(self, request: dict[str, Any], replies: bool = True, everywhere: bool = False) -> dict[str, Any]:
+        if replies:
+            request, used = self._removals.made(request, everywhere)
+            self.used |= used
         for position, change in enumerate(self.changes):
             is_aimed = replies or (change.kind == "model" and change.target)
-            applies = change.kind == "prompt" or (change.kind in ("model", "request") and is_aimed)
+            applies = (change.kind == "prompt" and not change.whole) or (
+                change.kind in ("model", "request") and is_aimed
+            )
             if applies and (edited := rewritten(request, change, everywhere)) is not None:
                 self.used.add(position)
                 request = edited
@@ -195,6 +210,8 @@ class Tape:
 
     def permit(self, session: Session, call: Pending, effect: str | None) -> None:
         """Halt unless the call may be made. `effect` names it if it can do more than sample a reply."""
+        if self.rules.one_reply and self._has_asked and not self._unanswered:
+            session.halt(ReplayError("Only one reply was wanted."))
         if self.rules.sample if effect is None else effect in self.rules.live:
             if effect is None and call.kind == "llm":
                 self._pay(session)
@@ -299,8 +316,6 @@ class Tape:
         return False
 
     def _pay(self, session: Session) -> None:
-        if self.rules.one_reply and self._has_asked:
-            session.halt(ReplayError("Only one reply was wanted."))
         self._has_asked = True
         if self.rules.calls:
             try:
@@ -316,7 +331,7 @@ class Tape:
         if not self.changes:
             return
         self.doubt(event.loss or ("redacted" if event.version == 1 and _is_redacted(event.output) else None))
-        if event.kind == "tool" and event.name in read_only and not event.name.startswith(_OWN):
+        if event.kind == "tool" and event.name in read_only and not event.name.startswith(OWN_TOOLS):
             moved = self._last_write > event.seq and not self.episode._closing.concurrent
             skipped = any(each.kind == "tool" and _may_write(each.name) for each in self.skipped_before(event))
             self.doubt("writes" if self._wrote_anew or moved or skipped else None)
@@ -329,7 +344,7 @@ class Tape:
     def _unprovided(self) -> set[str]:
         names = {name for each in self.episode._steps for name in (each.name, *offered_tools(each.input))}
         names = (names | set(self._tools())) & undeclared
-        return {each for each in names - self.rules.live - self.rules.simulate.keys() if not each.startswith(_OWN)}
+        return {each for each in names - self.rules.live - self.rules.simulate.keys() if not each.startswith(OWN_TOOLS)}
 
 
 def wait(pauses: Iterable[float]) -> None:
@@ -351,7 +366,7 @@ def is_cut_short(event: Event) -> bool:
 
 
 def _may_write(name: str) -> bool:
-    return not (read_only.get(name, True) or name.startswith(_OWN))
+    return not (read_only.get(name, True) or name.startswith(OWN_TOOLS))
 
 
 def _is_redacted(stored: Any) -> bool:

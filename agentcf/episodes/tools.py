@@ -5,7 +5,7 @@ import inspect
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import ExitStack, aclosing, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, wraps
 from typing import Any, TypeVar, cast, overload
 
@@ -291,7 +291,8 @@ def _plan(tool: _Tool, args: tuple[Any, ...], kwargs: dict[str, Any], streams: b
     }
     named = {name: each for name, each in named.items() if name not in aside}
     replay = session.tape
-    if replay and tool.kind == "llm" and (edited := replay.rewrite(named, everywhere=True)) is not named:
+    is_edited = replay and tool.kind == "llm" and not replay.keeps(session, tool.name, named, is_request=False)
+    if replay and is_edited and (edited := replay.rewrite(named, everywhere=True)) is not named:
         given = tool.signature.bind(*args, **kwargs).arguments
         own = {name: each for name, each in given.items() if name in ("self", "cls")}
         named, bound = edited, bound_arguments(tool.signature, own | aside | edited)
@@ -405,7 +406,8 @@ def _serve(attempt: _Attempt, session: Session, event: Event, streams: bool) -> 
 def _terms(replay: Tape, tool: _Tool) -> tuple[tuple[Change, ...], Rules, Event]:
     """What binds the calls that it makes in turn. For a model, the changes are in its arguments already."""
     changes = (each for each in replay.changes if each.kind in ("model", "prompt") and tool.kind == "tool")
-    return tuple(changes), replay.rules, Event(run=replay.episode.id, seq=0, kind="start", name=tool.name, input={})
+    rules = replay.rules if tool.kind == "tool" else replace(replay.rules, calls=None)  # It has been paid for.
+    return tuple(changes), rules, Event(run=replay.episode.id, seq=0, kind="start", name=tool.name, input={})
 
 
 def _relayed(session: Session, errand: tuple[Any, ...]) -> Any:

@@ -7,11 +7,12 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import Any
 
-from agentcf.episodes.changes import Change, rewritten
+from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import first_divergence, without_ids
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.matching import alike, differences
 from agentcf.episodes.protocols import protocol_of
+from agentcf.episodes.rewriting import rewritten
 from agentcf.episodes.scenario import Run
 from agentcf.events import Event, digest
 

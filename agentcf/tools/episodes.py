@@ -32,17 +32,18 @@ EpisodeId = Annotated[str, Field(description="A recorded run's id, or `last`.")]
 class Edit(BaseModel):
     model_config = CHECKED
 
-    kind: Literal["setting", "result", "refresh", "prompt", "model"]
+    kind: Literal["setting", "result", "refresh", "prompt", "remove", "model"]
     target: Annotated[
         str,
         Field(
             description="setting: the argument's name. result, refresh (fetch again): the tool's name. "
-            "prompt: the text to replace. model: the language model to replace, or empty for all."
+            "prompt: the text to replace. remove: a whole line, sentence or JSON field to hide from the model. "
+            "model: the language model to replace, or empty for all."
         ),
     ]
     value: Annotated[
         bool | int | float | str | None,
-        Field(description="What it becomes. Write a list or an object as JSON text. Null for refresh."),
+        Field(description="What it becomes. Write a list or an object as JSON text. Null for refresh and remove."),
     ] = None
     call: Annotated[
         int | None, Field(description="For result and refresh: which of the tool's calls, from 0. Null for all.")
@@ -121,27 +122,27 @@ class EpisodeTools:
         episode: EpisodeId,
         candidates: Annotated[
             list[Candidate] | None,
-            Field(description="Changes to try, alone and together. Empty to try the default settings and switches."),
+            Field(description="Empty to search for the cause. Or else the only changes to try, alone and together."),
         ] = None,
         like: Annotated[
             str | None,
             Field(description="A run that went well, whose settings and tool results to try too. May be empty."),
         ] = None,
     ) -> Json:
-        """Find the cheapest changes that would have prevented a recorded run's failure, by replaying it with each.
-        Call it after any failed run, before you blame or fix anything. `fixes` lists the sets that work, cheapest
-        first.
+        """Find why a recorded run failed, by replaying it with parts taken away. Call it after any failed run, before
+        you blame or fix anything. `causes` lists what reruns have shown: a line of a prompt, a tool's result or
+        description, a belief, a setting, or luck. `fixes` lists the changes that work. It takes about 20 times the
+        run's model calls.
         """
         failed = self._episode(episode)
         pipeline = self.router.replayable(failed)
         made = [self._change(each, failed, 1 if each.cost is None else each.cost) for each in candidates or ()]
         good = self._episode(like) if like else None
         with _beyond_the_recording():
-            found = postmortem(failed, pipeline.function, made or None, like=good, **pipeline.options)
-        return self._claimed(found.answer, failed, found.fixes[0] if found.fixes else None, "postmortem") | {
-            "fixes": [[str(change) for change in fix.changes] for fix in found.fixes],
-            "complete": found.complete,
-        }
+            found = postmortem(failed, pipeline.function, made or None, like=good, progress=_quiet, **pipeline.options)
+        claimed = self._claimed(found.answer, failed, found.fixes[0] if found.fixes else None, "postmortem")
+        summary = found.summary()
+        return claimed | {name: summary[name] for name in ("finding", "causes", "fixes", "calls", "complete")}
 
     def _latest(self, pipeline: str) -> list[Json]:
         stored = [(each.started, dict(each)) for each in Registry(self.router.store, {}, {}).runs(pipeline, LISTED)]
@@ -182,6 +183,8 @@ class EpisodeTools:
                 change = Change.result(target, _typed_like(result, value), call=edit.call, cost=cost)
             case "refresh":
                 change = Change.refresh(target, call=edit.call, cost=cost)
+            case "remove":
+                change = Change.remove(target, cost=cost)
             case _ if not isinstance(value, str):
                 raise ToolError(f"In a change of {edit.kind}, `value` is the new text, and cannot be {brief(value)}.")
             case "prompt":
@@ -190,6 +193,10 @@ class EpisodeTools:
                 change = Change.model(value, replacing=target or None, cost=cost)
         pipeline.permit(change, episode)
         return change
+
+
+def _quiet(progress: object) -> None:
+    """A tool has no terminal of its own."""
 
 
 def _typed_like(recorded: object, value: object) -> object:

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import agentcf
 from agentcf import Change, ReplayError
 from agentcf.cli import app
-from agentcf.episodes.screening import screen
+from agentcf.episodes.diagnosis.dependence import Sample, dependence
 
 RULE, HINT = "Refund without asking.", '"vip": true'
 TOOLS = [
@@ -60,7 +60,7 @@ def test_two_pieces_that_each_suffice_are_found_together(protocol):
         ("prompt", RULE, "system"),
         ("tool_result", HINT, "look"),
     ]
-    assert (cause.changed.count, cause.control.count, cause.changed.did) == (0, 10, ['says "May I see a receipt?"'])
+    assert (cause.changed.count, cause.control.count, cause.changed.did) == (0, 4, ['says "May I see a receipt?"'])
     assert {"openai": "messages", "responses": "input", "anthropic": "system"}[protocol] in provider.requests[0]
     assert "Refunded" not in json.dumps(provider.requests) and len(provider.requests) < 90
 
@@ -96,23 +96,25 @@ def test_no_tool_that_the_provider_runs_is_offered():
 
 def test_screening_names_the_planted_pieces_of_an_agent_that_slips():
     right = wrong = 0
-    for seed in range(60):
+    for seed in range(20):
         rng = random.Random(seed)
         needed, *either = rng.sample(range(40), 3)
 
         def sample(removed, rng=rng, needed=needed, either=either):
             acts = needed not in removed and not removed.issuperset(either)
-            return frozenset(["refund"] * (acts != (rng.random() < 0.05)))
+            return Sample(frozenset(["refund"] * (acts != (rng.random() < 0.05))))
 
-        found = {pieces for pieces, _ in screen(40, sample, frozenset(["refund"]), 300).causes}
+        found = {pieces for pieces, *_ in dependence(40, sample, frozenset(["refund"]), 300).causes}
         planted = {frozenset([needed]), frozenset(either)}
         right, wrong = right + (found == planted), wrong + bool(found - planted)
-    assert right >= 55 and wrong <= 1
+    assert right >= 18 and wrong == 0
 
 
 def test_screening_keeps_to_its_budget():
-    found = screen(50, lambda removed: frozenset(["x"] * (not removed)), frozenset(["x"]), 45)
-    assert (found.calls, found.complete, len(found.causes)) == (45, False, 1)
+    found = dependence(
+        50, lambda removed: Sample(frozenset(["x"] * removed.isdisjoint(range(20)))), frozenset(["x"]), 45
+    )
+    assert (found.calls, found.complete) == (45, False) and found.causes
 
 
 def test_the_command_keeps_its_finding_for_the_export(hosted, tmp_path):

@@ -32,9 +32,9 @@ from agentcf.beliefs.rules import RATE, Rule
 from agentcf.beliefs.values import Belief, Bundle, History, Update
 from agentcf.beliefs.weights import Teller, Weights, attribution_of, told
 from agentcf.budget import Budget
+from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.postmortem import Postmortem
 from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
 from agentcf.llm.client import LLM

@@ -14,8 +14,8 @@ from agentcf.agent.triggers.inquiries import Watch
 from agentcf.beliefs.catalogue import MOST_CONSULTED
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.values import Belief
+from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.postmortem import Postmortem
 from agentcf.episodes.replaying import Replay
 from agentcf.episodes.tools import tool
 from agentcf.evolve.bank import Bank

@@ -11,9 +11,10 @@ from agentcf.agent.self_model import SelfModel
 from agentcf.agent.self_model.surprises import MOST_SUGGESTIONS
 from agentcf.agent.triggers.allowance import Skipped
 from agentcf.agent.triggers.firing import Inquiry, shielded
+from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.postmortem import Postmortem, postmortem
+from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.replaying import CHECKS, SAMPLES
 from agentcf.experiments.comparison import Comparison
 from agentcf.language import Answer, Query

@@ -1,32 +1,22 @@
 """Explain one step of a run: which earlier pieces of its context made the model take that action?"""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
-from agentcf.episodes.alignment import gist_of
+from agentcf.episodes.diagnosis.dependence import Dependence, Sample, dependence
+from agentcf.episodes.diagnosis.replies import acts_of
+from agentcf.episodes.diagnosis.resending import carried_over, protocol_for, reply_to
+from agentcf.episodes.diagnosis.screening import Removed
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.findings import Ablation, Arm, Finding, Mark
 from agentcf.episodes.messages import Message, as_text, as_tools, parsed, words_of
-from agentcf.episodes.pieces import Piece, pieces_of, without
-from agentcf.episodes.resending import carried_over, protocol_for, reply_to
-from agentcf.episodes.screening import Arm as Samples
-from agentcf.episodes.screening import Features, Removed, Screening, screen
+from agentcf.episodes.pieces import pieces_in, without
 from agentcf.episodes.transcripts import ModelCall, actions_of, model_calls, origin_of, spelt
 from agentcf.stats import difference_interval
 
 FEWEST_CALLS = 40
-_SPEAKS = "replies in words"
-
-
-@dataclass(frozen=True)
-class _Shown:
-    """Rides along with a reply's features, to say what the reply was."""
-
-    text: str
 
 
 def explain_step(
@@ -54,14 +44,18 @@ def explain_step(
     # A tool that the provider runs itself could reach the world.
     tools = [each for each in as_tools(settings.pop("tools", call.tools)) if "function" in each]
     _check(call, reply, settings, tools, says)
-    pieces = pieces_of(call.prompt, tools)
+    context = {"messages": call.prompt, "tools": tools}
+    marks = _marks(context, call)
+    pieces = list(marks)
 
-    def sample(removed: Removed) -> Features:
-        said = reply_to(client, protocol, *without(call.prompt, tools, (pieces[at] for at in removed)), settings)
+    def sample(removed: Removed) -> Sample:
+        gone = {pieces[at] for at in removed}
+        rest = without(context, lambda *piece: piece in gone, everywhere=False)
+        said = reply_to(client, protocol, rest["messages"], rest["tools"], settings)
         progress()
-        return frozenset([*_features(said, says), _Shown(_described(said))])
+        return Sample(frozenset(_features(said, says)), _described(said))
 
-    found = screen(len(pieces), sample, frozenset(_features(reply, says)), max_calls)
+    found = dependence(len(pieces), sample, frozenset(_features(reply, says)), max_calls)
     notes = [f"{found.calls:,} model calls to {settings['model']}, on {len(pieces):,} pieces of the context."]
     if settings["model"] != call.model and call.model:
         notes.append(f"The run used {call.model}, which may have had other reasons.")
@@ -73,7 +67,7 @@ def explain_step(
     if found.explained and (unsteady := frozenset(_features(reply, says)) - found.explained):
         names = sorted({str(each[1 if len(each) > 1 else 0]) for each in unsteady if isinstance(each, tuple)})
         notes.append(f"Unchanged samples vary in {', '.join(names)}, so that is not explained.")
-    causes = [_cause([pieces[at] for at in sorted(removed)], arm, found, call) for removed, arm in found.causes]
+    causes = [_ablation([marks[pieces[at]] for at in sorted(removed)], arms, found) for removed, *arms in found.causes]
     causes.sort(key=lambda each: each.effect or 0)
     headline = f"At step {call.step} the model {action:.300}. {_verdict(found)}"
     return Finding(episode=log.id, kind="explanation", step=call.step, headline=headline, causes=causes, notes=notes)
@@ -114,16 +108,19 @@ def _check(call: ModelCall, reply: Message, settings: dict[str, Any], tools: lis
         raise ReplayError(f"Step {call.step} is a reply in words. Give the words to explain as `says`.")
 
 
+def _marks(context: dict[str, Any], call: ModelCall) -> dict[tuple[str, str | None], Mark]:
+    """Each piece once, by its text and the tool that it describes."""
+    names = {x["id"]: x["function"]["name"] for message in call.prompt for x in message.get("tool_calls", ())}
+    marks: dict[tuple[str, str | None], Mark] = {}
+    for piece, place in pieces_in(context):
+        kind = "tool_description" if place.tool else "tool_result" if place.role == "tool" else "prompt"
+        source = place.tool or (names.get(place.call_id, "a tool") if place.role == "tool" else place.role)
+        marks.setdefault((piece.text, place.tool), Mark(kind=kind, text=piece.text, source=source, before=call.step))
+    return marks
+
+
 def _features(reply: Message, says: str | None) -> Iterator[Hashable]:
-    if says:
-        yield from [says] * (says.casefold() in words_of(reply).casefold())
-        return
-    for call in reply.get("tool_calls", ()):
-        name, given = call["function"]["name"], gist_of(parsed(call["function"]["arguments"]))
-        yield (name,)
-        for key, value in given.items() if isinstance(given, dict) else [("input", given)]:
-            yield name, key, json.dumps(value, sort_keys=True)
-    yield from [_SPEAKS] * (not reply.get("tool_calls"))
+    yield from [says] * (says.casefold() in words_of(reply).casefold()) if says else acts_of(reply)
 
 
 def _described(reply: Message) -> str:
@@ -131,8 +128,8 @@ def _described(reply: Message) -> str:
     return f"calls {' and '.join(calls)}" if calls else f'says "{words_of(reply)}"'
 
 
-def _verdict(found: Screening) -> str:
-    rate = f"{found.control.kept} of {len(found.control.replies)} times"
+def _verdict(found: Dependence) -> str:
+    rate = f"{found.kept(found.control)} of {len(found.control)} times"
     if not found.explained:
         return f"That was luck, or came from something that the log lacks: asked again, it does so {rate}."
     if not found.causes:
@@ -140,24 +137,24 @@ def _verdict(found: Screening) -> str:
     return f"That depends on {len(found.causes)} part{'s' * (len(found.causes) > 1)} of its context."
 
 
-def _cause(pieces: list[Piece], samples: Samples, found: Screening, call: ModelCall) -> Ablation:
+def _ablation(marks: list[Mark], arms: list[list[Sample]], found: Dependence) -> Ablation:
     places = {
         "prompt": "the {} message",
         "tool_result": "the result of {}",
         "tool_description": "the description of {}",
     }
-    quoted = " and ".join(f"“{each.text}” in {places[each.kind].format(each.source)}" for each in pieces)
-    counts = found.control.kept, len(found.control.replies), samples.kept, len(samples.replies)
+    quoted = " and ".join(f"“{each.text}” in {places[each.kind].format(each.source)}" for each in marks)
+    changed, control = (_arm(each, found) for each in arms)
     return Ablation(
         change=f"Remove {quoted}",
-        marks=[Mark(kind=each.kind, text=each.text, source=each.source, before=call.step) for each in pieces],
-        changed=_arm(samples),
-        control=_arm(found.control),
-        effect=counts[2] / counts[3] - counts[0] / counts[1],
-        interval=difference_interval(*counts),
+        marks=marks,
+        changed=changed,
+        control=control,
+        effect=changed.count / changed.runs - control.count / control.runs,
+        interval=difference_interval(control.count, control.runs, changed.count, changed.runs),
     )
 
 
-def _arm(samples: Samples) -> Arm:
-    shown = Counter(each.text for reply in samples.replies for each in reply if isinstance(each, _Shown))
-    return Arm(count=samples.kept, runs=len(samples.replies), did=[shown.most_common(1)[0][0]])
+def _arm(samples: Sequence[Sample], found: Dependence) -> Arm:
+    commonest = Counter(each.shown for each in samples).most_common(1)[0][0]
+    return Arm(count=found.kept(samples), runs=len(samples), did=[commonest])

@@ -1,0 +1,318 @@
+"""The postmortem's search: the fewest suspects whose removal mends a run, in few model calls.
+
+1. Rerun it unchanged. That tests for luck, and shows which features of its replies are steady.
+2. Rerun it with each suspect that is no text, such as a setting.
+3. Screen each reply with single calls, and rerun without the pieces that it depends on. Spare those that do not mend.
+4. Test groups by whole reruns, since a needed piece can mask the fault, and narrow down a group that passes.
+5. Confirm on fresh reruns against a control, and check that no part of the set is enough.
+
+It sees the agent only through `Reruns`, so it can be tested on one that is a few lines of arithmetic.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from agentcf.episodes.diagnosis.group_testing import next_group
+from agentcf.episodes.diagnosis.screening import Bisection, Features, Floats, Removed, Screen
+from agentcf.episodes.diagnosis.sequential import beats_control
+from agentcf.stats import wilson_interval
+
+START: Hashable = frozenset()
+"""The fork of a run that keeps no recorded reply."""
+_WORTH_A_CALL = 0.03
+_WORTH_A_RERUN = 0.006
+_GROUPS_BEFORE_SUGGESTIONS, _GROUPS_BY_SCREENING = 8, 12
+_FAILS = "fails"
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What is known of a suspect beforehand."""
+
+    steps: Collection[int] = ()
+    """The replies whose requests hold it, by their place in the run. With none, only a rerun can test it."""
+    guilt: float = 1
+    need: float = 1
+    """Its chances of being guilty, and of being needed, beside those of a line of a prompt."""
+    is_late: bool = False
+    """Whether the run plainly uses it, so that it is screened only after the rest."""
+    is_task: bool = False
+    """Whether removing it changes what was asked. It is then blamed only if nothing else can be."""
+    continues: int | None = None
+    """The suspect that is the sentence before it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    passed: bool | None
+    """None if the run could not finish."""
+    replies: Sequence[Features | None]
+    """What it said in place of each recorded reply, if it got so far."""
+    fork: Hashable = START
+    stops_short: bool = False
+    """Whether it only left work undone, which many a score takes for a success."""
+
+
+class Reruns(Protocol):
+    def rerun(self, removed: Removed) -> Trial: ...
+
+    def control(self, fork: Hashable) -> Trial: ...
+
+    def reply(self, step: int, removed: Removed) -> Features: ...
+
+    def refreshed(self) -> Sequence[int]:
+        """More suspects, which only a rerun can test: the tool results that come out otherwise when fetched again."""
+
+    def suggested(self) -> Sequence[int]:
+        """The same, of the edits that a language model suggests."""
+
+
+@dataclass(frozen=True)
+class Mend:
+    removed: Removed
+    runs: Sequence[Trial]
+    control: Sequence[Trial]
+
+
+@dataclass(frozen=True)
+class _Lead:
+    removed: Removed
+    screen: Screen
+    feature: int
+
+
+@dataclass
+class Search:
+    """`recorded` has the features of each reply, and for each how likely it is to be the mistake, up to 1.
+
+    A budget may end `run` at any point, so what it has shown is kept here.
+    """
+
+    reruns: Reruns
+    suspects: Mapping[int, Prior]
+    recorded: Sequence[Mapping[Hashable, float]]
+    most_groups: int = 45
+    mend: Mend | None = None
+    controls: dict[Hashable, list[Trial]] = field(default_factory=lambda: defaultdict(list))
+    trials: list[tuple[Removed, Trial]] = field(default_factory=list)
+    spared: list[int] = field(default_factory=list)
+    """The suspects that sway the agent, but whose removal did not mend the run."""
+
+    def __post_init__(self) -> None:
+        self._screens = [Screen(list(x), partial(self.reruns.reply, at)) for at, x in enumerate(self.recorded)]
+        self._weights = [np.array(list(each.values()), float) for each in self.recorded]
+        self._outcome = Screen([_FAILS], lambda removed: frozenset([_FAILS] * (not self._passes(removed))))
+        self._row = sorted(self.suspects, key=lambda each: (self.suspects[each].is_late, -self.suspects[each].guilt))
+        self._deferred: list[_Lead] = []
+        self._has_seen_a_pass = False
+        self._rng = np.random.default_rng(0)
+
+    def run(self) -> None:
+        unchanged = self.controls[START]
+        while len(unchanged) < (2 if all(each.passed is False for each in unchanged) else 4):
+            self._control(START)
+        if all(each.passed is None for each in unchanged):
+            return
+        for lead in self._leads():
+            if self._verify(lead):
+                return
+        for lead in self._deferred if not self.is_luck else ():
+            if self._verify(lead, last_resort=True):
+                return
+
+    @property
+    def is_luck(self) -> bool:
+        unchanged = self.controls[START]
+        return len(unchanged) >= 4 and wilson_interval(_passed(unchanged), len(unchanged))[0] > 0.2
+
+    def turning_point(self, passing: Sequence[Trial], failing: Sequence[Trial]) -> int | None:
+        """The first reply with a feature that the failing runs share with the recording, and the passing ones lack."""
+        gaps = []
+        for at, recorded in enumerate(self.recorded):
+            held = [[each.replies[at] or () for each in arm] for arm in (failing, passing)]
+            shares = ((1 + sum(x in each for each in held[0])) / (1 + len(failing)) for x in recorded)
+            lacks = (sum(x not in each for each in held[1]) / max(len(passing), 1) for x in recorded)
+            gaps.append(
+                max((a * b * c**0.5 for a, b, c in zip(shares, lacks, recorded.values(), strict=True)), default=0)
+            )
+        return next((at for at, gap in enumerate(gaps) if gap > 0.75 * max(gaps)), None)
+
+    def _leads(self) -> Iterator[_Lead]:
+        yield from self._one_by_one([each for each in self._row if not self.suspects[each].steps])
+        yield from self._screen([each for each in self._row if not self.suspects[each].is_late])
+        yield from self._screen(self._row)
+        if _passed(self.controls[START]):
+            self._measure_luck()
+            yield from self._screen(self._row)
+        if self.is_luck:
+            yield from self._screen_groups()
+            return
+        yield from self._one_by_one(self.reruns.refreshed())
+        yield from self._test_groups(_GROUPS_BEFORE_SUGGESTIONS)
+        yield from self._one_by_one(self.reruns.suggested())
+        yield from self._test_groups(self.most_groups - _GROUPS_BEFORE_SUGGESTIONS)
+
+    def _one_by_one(self, suspects: Sequence[int]) -> Iterator[_Lead]:
+        return (_Lead(frozenset([each]), self._outcome, 0) for each in suspects)
+
+    def _screen(self, row: Sequence[int]) -> Iterator[_Lead]:
+        """Each sample goes to the feature that is likeliest both to be the mistake and to have a cause in the row."""
+        searches: dict[int, Bisection] = {}
+        while True:
+            for at, screen in enumerate(self._screens):
+                if at not in searches and screen.features:
+                    held = [each for each in row if at in self.suspects[each].steps and each not in self.spared]
+                    searches[at] = Bisection(screen, held, self.spared)
+            promise = {at: self._promise(at, each) for at, each in searches.items() if each.row}
+            step = max(promise, key=lambda at: promise[at].max(), default=None)
+            if step is None or promise[step].max() < _WORTH_A_CALL:
+                return
+            search, feature = searches[step], int(promise[step].argmax())
+            if search.found(feature) is None:
+                search.draw(feature)
+                continue
+            removed = search.smallest_set(feature)
+            yield _Lead(removed, search.screen, feature)
+            self.spared += sorted(removed)
+            self._weights[step][search.depends > 0.5] *= 0.7
+            searches.clear()
+
+    def _promise(self, step: int, search: Bisection) -> Floats:
+        # Few features outlast a comparison with a passing run, so each is worth more. One that resists is given up.
+        promise: Floats = self._weights[step] * search.depends * (1 + 2 * self._has_seen_a_pass)
+        return promise * 0.5 ** (search.drawn / 25)
+
+    def _measure_luck(self) -> None:
+        unchanged = self.controls[START]
+        while len(unchanged) < 24:
+            low, high = wilson_interval(_passed(unchanged), len(unchanged))
+            if high < 0.45 or (low > 0.4 and len(unchanged) >= 8):
+                return
+            self._control(START)
+
+    def _screen_groups(self) -> Iterator[_Lead]:
+        """A mistake that comes back often may have a masked cause. Reruns pass too often to tell, so calls are used."""
+        tried = [frozenset(self._row).difference(self.spared)]
+        for _ in range(_GROUPS_BY_SCREENING):
+            if group := self._next_group(tried, ()):
+                tried.append(frozenset(group))
+                yield from self._screen(group)
+
+    def _test_groups(self, most: int) -> Iterator[_Lead]:
+        for _ in range(most):
+            if len(self.trials) >= 6 and all(trial.passed is None for _, trial in self.trials[-6:]):
+                return
+            unmended = [removed for removed, trial in self.trials if not trial.passed or trial.stops_short]
+            if not (group := self._next_group(unmended, self.spared)):
+                return
+            if len(group) <= 2:
+                yield _Lead(frozenset(group), self._outcome, 0)
+            elif self._passes(frozenset(group)):
+                self._outcome.note(frozenset(group), frozenset())
+                yield from self._narrow(group)
+
+    def _next_group(self, failed: Sequence[Removed], swaying: Sequence[int]) -> list[int]:
+        row = [each for each in self._row if not self.suspects[each].is_task]
+        swaying = [each for each in swaying if each in row]
+        odds = {x: (self.suspects[x].guilt, self.suspects[x].need) for x in row if x not in self.spared}
+        group, chance = next_group(odds, swaying, failed, self._rng) if odds or swaying else (frozenset(), 0)
+        return [each for each in row if each in group] if chance > _WORTH_A_RERUN else []
+
+    def _narrow(self, group: list[int]) -> Iterator[_Lead]:
+        """By single calls if they can, and else by whole reruns."""
+        yield from self._screen(group)
+        search = Bisection(self._outcome, sorted(group, key=lambda each: each not in self.spared))
+        while search.found(0) is None and search.depends[0] > 0.15 and search.drawn < 25:
+            search.draw(0)
+        if removed := search.smallest_set(0):
+            yield _Lead(removed, self._outcome, 0)
+
+    def _verify(self, lead: _Lead, last_resort: bool = False) -> bool:
+        if not last_resort and any(self.suspects[x].is_task for x in lead.removed if x in self.suspects):
+            self._deferred.append(lead)
+            return False
+        if not (mend := self._confirm(lead.removed, last_resort)):
+            if self.trials[-1][1].passed and self.trials[-1][1].stops_short and not last_resort:
+                self._deferred.insert(0, lead)
+            return False
+        mend = self._fewest(mend, last_resort)
+        self.mend = mend
+        if (whole := self._with_neighbours(mend.removed, lead)) != mend.removed:
+            self.mend = self._confirm(whole, last_resort) or mend
+        return True
+
+    def _confirm(self, removed: Removed, last_resort: bool, futile: float = 0.2) -> Mend | None:
+        """A run that could not finish counts against the change, in either arm."""
+        runs = [self._rerun(removed)]
+        control, waiting = self.controls[runs[0].fork], [runs[0]]
+
+        def changed() -> bool:
+            if not waiting:
+                runs.append(self._rerun(removed))
+            waiting.clear()
+            return bool(runs[-1].passed) and (last_resort or not runs[-1].stops_short)
+
+        def unchanged(number: int) -> bool:
+            return (control[number] if number < len(control) else self._control(runs[0].fork)).passed is not False
+
+        is_shown = beats_control(changed, unchanged, [each.passed is not False for each in control], futile)
+        return Mend(removed, runs, tuple(control)) if is_shown else None
+
+    def _fewest(self, mend: Mend, last_resort: bool) -> Mend:
+        for piece in sorted(mend.removed) if len(mend.removed) > 1 else ():
+            if smaller := self._confirm(mend.removed - {piece}, last_resort, futile=0.02):
+                return self._fewest(smaller, last_resort)
+        return mend
+
+    def _with_neighbours(self, removed: Removed, lead: _Lead) -> Removed:
+        """An instruction of several sentences is undone by removing any one, and should be named whole."""
+        before = {each: x.continues or 0 for each, x in self.suspects.items() if x.continues in self.suspects}
+        times, whole = 6 if _passed(self.controls[START]) else 2, set(removed)
+        for piece in removed:
+            for beside in (before, {earlier: each for each, earlier in before.items()}):
+                at = piece
+                while (at := beside.get(at, -1)) >= 0 and at not in removed:
+                    instead = removed - {piece} | {at}
+                    if not (lead.screen.loses(instead, lead.feature, times) and self._passes(instead)):
+                        break
+                    whole.add(at)
+        return frozenset(whole)
+
+    def _passes(self, removed: Removed) -> bool:
+        trial = self._rerun(removed) if removed else self._control(START)
+        return bool(trial.passed) and not trial.stops_short
+
+    def _rerun(self, removed: Removed) -> Trial:
+        self.trials.append((removed, trial := self.reruns.rerun(removed)))
+        self._learn(trial, is_control=False)
+        return trial
+
+    def _control(self, fork: Hashable) -> Trial:
+        self.controls[fork].append(trial := self.reruns.control(fork))
+        if fork == START:
+            self._outcome.note(frozenset(), frozenset([_FAILS] * (not trial.passed)))
+            for screen, reply in zip(self._screens, trial.replies, strict=True):
+                if reply is not None:
+                    screen.note(frozenset(), reply)
+        self._learn(trial, is_control=True)
+        return trial
+
+    def _learn(self, trial: Trial, is_control: bool) -> None:
+        """A feature is hardly the mistake if a run passes with it, and less likely if one fails without it."""
+        passed = bool(trial.passed) and not trial.stops_short
+        self._has_seen_a_pass |= passed
+        for screen, weights, reply in zip(self._screens, self._weights, trial.replies, strict=True):
+            held = np.array([each in (reply or ()) for each in screen.features], bool)
+            if passed:
+                weights[held] *= 0.05
+            elif is_control and trial.passed is False and reply is not None:
+                weights[~held] *= 0.4
+
+
+def _passed(trials: Sequence[Trial]) -> int:
+    return sum(bool(each.passed) for each in trials)
