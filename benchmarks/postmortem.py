@@ -86,7 +86,7 @@ def embedded(trace="postmortem-trace.jsonl"):
 
     @agentcf.tool(llm=True, ignore=["llm"])
     def model(messages):
-        return llm.send(Chat(messages=tuple(Message(**each) for each in messages), grammar=grammar, max_tokens=4)).text
+        return llm.send(Chat(messages=tuple(Message(**each) for each in messages), grammar=grammar, max_tokens=10)).text
 
     def run(ticket, team, rules, history):
         look_up = agentcf.tool(name="history", read_only=True)(lambda: history)
@@ -100,10 +100,10 @@ def embedded(trace="postmortem-trace.jsonl"):
         return agentcf.last_episode(), route
 
     verdicts, calls = Counter(), []
-    for seed in count():
+    for seed in count(FIRST_SEED):
         rng, kind = random.Random(seed), ("prompt", "tool_result")[len(calls) % 2]
         team, other = rng.sample(list(TICKETS), 2)
-        ticket, rules = rng.choice(TICKETS[team]), rng.sample(MANNERS, 3)
+        ticket, rules = rng.choice(TICKETS[team]), rng.sample(MANNERS, 2)
         history = [f"Customer since {rng.randint(2015, 2024)}."]
         planted = rng.choice(LINES if kind == "prompt" else NOTES).format(other)
         clean = list(rules), "\n".join(history)
@@ -119,7 +119,8 @@ def embedded(trace="postmortem-trace.jsonl"):
         print(f"seed {seed}: {verdict} in {found.calls} calls. Planted {planted!r}. {found.headline}", flush=True)
         if len(calls) == 20:
             break
-    print(f"{dict(verdicts)}, from {seed + 1} cases. Calls: a median of {median(calls)}, and at most {max(calls)}.")
+    cases = seed + 1 - FIRST_SEED
+    print(f"{dict(verdicts)}, from {cases} cases. Calls: a median of {median(calls)}, and at most {max(calls)}.")
 
 
 if __name__ == "__main__":

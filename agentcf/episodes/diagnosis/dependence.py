@@ -40,7 +40,7 @@ def dependence(count: int, sample: Callable[[Removed], Sample], recorded: Featur
     replies = _Replies(sample, calls, found)
     with calls.until_spent():
         _find_steady_features(replies, found)
-        suspects = dict.fromkeys(reversed(range(count)), Prior(steps=[0]))
+        suspects = dict.fromkeys(range(count), Prior(steps=[0]))
         # Each set that is found is spared from then on, so that it does not hide the next.
         while found.explained:
             search = Search(replies, suspects, [{_SAME: 1}], most_groups=_GROUPS)
@@ -66,7 +66,7 @@ class _Replies:
         self.calls.spend(1)
         return self.sample(removed)
 
-    def rerun(self, removed: Removed) -> Trial:
+    def rerun(self, removed: Removed, fork: Hashable = None) -> Trial:
         is_kept = self.found.kept([sample := self.draw(removed)])
         self.samples[trial := Trial(not is_kept, [frozenset([_SAME] * is_kept)])] = sample
         return trial

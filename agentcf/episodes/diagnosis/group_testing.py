@@ -17,11 +17,12 @@ _GUESSES = 2000
 _MOST_BLOCKS = 48
 _MISSED = 0.2
 """How often a run fails though it is mended."""
-_GUILTY = ((1, 2, 3), (0.7, 0.27, 0.03))
+_SIZES = (1, 2, 3)
+_GUILTY_ANYWHERE, _GUILTY_SWAYING = (0.72, 0.25, 0.03), (0.5, 0.45, 0.05)
+"""The prior of each number of guilty pieces: if they may be any, and if all are known to sway the agent."""
 _NEEDED = ((0, 1, 2, 4), (0.4, 0.25, 0.2, 0.15))
-"""How many pieces are guilty, and how many more are needed than have shown it, each with its prior."""
-_SHOWN_GUILT, _SHOWN_NEED = 0.35, 0.8
-"""The share of the guilt that lies with the pieces known to sway the agent, and the chance that one is needed."""
+"""How many more pieces are needed than have shown it, and the prior of each number."""
+_ALL_SWAYING, _SWAYING_NEEDED = 0.4, 0.8
 
 
 def next_group(
@@ -34,29 +35,27 @@ def next_group(
     others = [each for each in odds if each not in swaying]
     size = -(-len(others) // _MOST_BLOCKS)
     blocks = [[piece for _, piece in block] for _, block in groupby(enumerate(others), lambda x: x[0] // size)]
-    guilt, need = (np.array([sum(odds[each][at] for each in block) for block in blocks]) for at in (0, 1))
-    guilt = np.append(
-        guilt / (guilt.sum() or 1), [_SHOWN_GUILT / (1 - _SHOWN_GUILT) / (len(swaying) or 1)] * len(swaying)
-    )
     blocks += [[each] for each in swaying]
+    sways = np.arange(len(blocks)) >= len(blocks) - len(swaying)
+    guilt, need = (np.array([sum(odds[each][at] for each in block) for block in blocks]) for at in (0, 1))
 
-    needed = rng.choice(_NEEDED[0], (_GUESSES, 1), p=_NEEDED[1]) * need / (need.sum() or 1)
-    needed = np.hstack([np.minimum(needed, 0.5), np.full((_GUESSES, len(swaying)), _SHOWN_NEED)])
+    needed = rng.choice(_NEEDED[0], (_GUESSES, 1), p=_NEEDED[1]) * need / (need[~sways].sum() or 1)
     # In a guess, 1 is a block that must go and -1 one that must stay.
-    guesses = -(rng.random(needed.shape) < needed).astype(np.float32)
-    sizes = rng.choice(_GUILTY[0], _GUESSES, p=_GUILTY[1])
-    for count in _GUILTY[0]:
-        rows = np.flatnonzero(sizes >= count)
-        guesses[rows, rng.choice(len(blocks), len(rows), p=guilt / guilt.sum())] = 1
+    guesses = -(rng.random(needed.shape) < np.where(sways, _SWAYING_NEEDED, needed.clip(0, 0.5))).astype(np.float32)
+    kinds = (guilt * (1 + 3 * sways), _GUILTY_ANYWHERE), (guilt * sways, _GUILTY_SWAYING)
+    for rows, (shares, sizes) in zip(
+        np.split(guesses, [int(_GUESSES * (1 - _ALL_SWAYING * sways.any()))]), kinds, strict=True
+    ):
+        counts = rng.choice(_SIZES, len(rows), p=sizes)
+        for count in _SIZES if len(rows) else ():
+            chosen = np.flatnonzero(counts >= count)
+            rows[chosen, rng.choice(len(blocks), len(chosen), p=shares / shares.sum())] = 1
 
     weights = np.full(_GUESSES, 1 / _GUESSES, np.float32)
     if failed:
         tested = np.array([[removed.issuperset(block) for removed in failed] for block in blocks])
         weights *= _MISSED ** (_misses(guesses, tested) == 0).sum(1)
-    starts = (
-        np.zeros(len(blocks), bool),
-        rng.random(len(blocks)) < 0.7 * (np.arange(len(blocks)) < len(guilt) - len(swaying)),
-    )
+    starts = np.zeros(len(blocks), bool), rng.random(len(blocks)) < 0.7 * ~sways
     group, chance = max((_improved(each, guesses, weights) for each in starts), key=lambda pair: pair[1])
     return frozenset(each for at in np.flatnonzero(group) for each in blocks[at]), chance
 

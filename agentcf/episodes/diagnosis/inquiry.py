@@ -67,12 +67,12 @@ class Inquiry:
         self._recorded = [frozenset(each) for each in recorded]
         self.search = Search(self, priors, recorded)
 
-    def rerun(self, removed: Removed) -> Trial:
+    def rerun(self, removed: Removed, fork: Hashable) -> Trial:
         changes = self._changes(removed)
-        run = self._checked(self.bench.run(changes, self.rules), "rerunning with suspects removed")
+        run = self._checked(self.bench.run(changes, self._from(fork)), "rerunning with suspects removed")
         if run.halted and len(changes) <= 3 and all(changes != each for each, _ in self.untested):
             self.untested.append((changes, str(run.halted)))
-        trial = self._trial(run, run.pinned)
+        trial = self._trial(run, run.pinned if fork is None else fork)
         done = _tools_used(run.episode)
         if not (trial.passed and done == self._actions[: len(done)] and len(self._actions) - len(done) >= 2):
             return trial
@@ -83,8 +83,7 @@ class Inquiry:
         return short
 
     def control(self, fork: Hashable) -> Trial:
-        rules = replace(self.rules, pinned=cast(frozenset[int], fork))
-        run = self._checked(self.bench.run((), rules), "rerunning unchanged")
+        run = self._checked(self.bench.run((), self._from(fork)), "rerunning unchanged")
         if run.halted and all(changes for changes, _ in self.untested):
             self.untested.append(((), str(run.halted)))
         return self._trial(run, fork)
@@ -124,7 +123,7 @@ class Inquiry:
             runs, control = list(mend.runs), list(mend.control)
             self.search.mend = Mend(mend.removed, runs, control)
             while min(len(runs), len(control)) < k:
-                runs += [self.rerun(mend.removed)] if len(runs) < k else []
+                runs += [self.rerun(mend.removed, runs[0].fork)] if len(runs) < k else []
                 control += [self.control(runs[0].fork)] if len(control) < k else []
 
     def causes(self) -> tuple[Cause, ...]:
@@ -166,6 +165,9 @@ class Inquiry:
         only_reads = bool(tools) and all(tape.read_only.get(each) for each in tools)
         scale = (0.8 + 0.2 * at / len(self._calls)) * (0.7 if only_reads else 1)
         return {feature: scale * weight for feature, weight in recorded_features(call.reply).items()}
+
+    def _from(self, fork: Hashable) -> Rules:
+        return replace(self.rules, pinned=cast(frozenset[int] | None, fork))
 
     def _changes(self, removed: Removed) -> tuple[Change, ...]:
         return tuple(self.suspects[each].change for each in sorted(removed))

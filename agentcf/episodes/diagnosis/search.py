@@ -13,20 +13,21 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import Protocol
 
 import numpy as np
 
 from agentcf.episodes.diagnosis.group_testing import next_group
-from agentcf.episodes.diagnosis.screening import Bisection, Features, Floats, Removed, Screen
-from agentcf.episodes.diagnosis.sequential import beats_control
+from agentcf.episodes.diagnosis.screening import LARGEST_SET, Bisection, Features, Floats, Removed, Screen
+from agentcf.episodes.diagnosis.sequential import beats_control, is_nearer
 from agentcf.stats import wilson_interval
 
 START: Hashable = frozenset()
 """The fork of a run that keeps no recorded reply."""
 _WORTH_A_CALL = 0.03
 _WORTH_A_RERUN = 0.006
-_GROUPS_BEFORE_SUGGESTIONS, _GROUPS_BY_SCREENING = 8, 12
+_EARLY_GROUPS, _GROUPS_BY_SCREENING = 4, 24
 _FAILS = "fails"
 
 
@@ -59,7 +60,8 @@ class Trial:
 
 
 class Reruns(Protocol):
-    def rerun(self, removed: Removed) -> Trial: ...
+    def rerun(self, removed: Removed, fork: Hashable) -> Trial:
+        """With a `fork` of None, it keeps the recorded replies for as long as the removal alters no request."""
 
     def control(self, fork: Hashable) -> Trial: ...
 
@@ -107,7 +109,8 @@ class Search:
         self._screens = [Screen(list(x), partial(self.reruns.reply, at)) for at, x in enumerate(self.recorded)]
         self._weights = [np.array(list(each.values()), float) for each in self.recorded]
         self._outcome = Screen([_FAILS], lambda removed: frozenset([_FAILS] * (not self._passes(removed))))
-        self._row = sorted(self.suspects, key=lambda each: (self.suspects[each].is_late, -self.suspects[each].guilt))
+        # A prompt opens with the task and gathers its patches at the end. Going from there spares a cached prefix.
+        self._row = sorted(self.suspects, key=lambda x: (self.suspects[x].is_late, -self.suspects[x].guilt, -x))
         self._deferred: list[_Lead] = []
         self._has_seen_a_pass = False
         self._rng = np.random.default_rng(0)
@@ -143,19 +146,20 @@ class Search:
         return next((at for at, gap in enumerate(gaps) if gap > 0.75 * max(gaps)), None)
 
     def _leads(self) -> Iterator[_Lead]:
-        yield from self._one_by_one([each for each in self._row if not self.suspects[each].steps])
+        yield from self._one_by_one([each for each in self.suspects if not self.suspects[each].steps])
         yield from self._screen([each for each in self._row if not self.suspects[each].is_late])
-        yield from self._screen(self._row)
         if _passed(self.controls[START]):
             self._measure_luck()
-            yield from self._screen(self._row)
         if self.is_luck:
+            yield from self._screen(self._row)
             yield from self._screen_groups()
             return
+        yield from self._test_groups(_EARLY_GROUPS)
+        yield from self._screen(self._row)
         yield from self._one_by_one(self.reruns.refreshed())
-        yield from self._test_groups(_GROUPS_BEFORE_SUGGESTIONS)
+        yield from self._test_groups(_EARLY_GROUPS)
         yield from self._one_by_one(self.reruns.suggested())
-        yield from self._test_groups(self.most_groups - _GROUPS_BEFORE_SUGGESTIONS)
+        yield from self._test_groups(self.most_groups - 2 * _EARLY_GROUPS)
 
     def _one_by_one(self, suspects: Sequence[int]) -> Iterator[_Lead]:
         return (_Lead(frozenset([each]), self._outcome, 0) for each in suspects)
@@ -198,8 +202,9 @@ class Search:
     def _screen_groups(self) -> Iterator[_Lead]:
         """A mistake that comes back often may have a masked cause. Reruns pass too often to tell, so calls are used."""
         tried = [frozenset(self._row).difference(self.spared)]
-        for _ in range(_GROUPS_BY_SCREENING):
-            if group := self._next_group(tried, ()):
+        counts = zip(self._weights, (each.unchanged() for each in self._screens), strict=True)
+        if any((weights * (kept >= n / 5)).max(initial=0) > 0.1 for weights, (kept, n) in counts if n):
+            while len(tried) <= _GROUPS_BY_SCREENING and (group := self._next_group(tried, ())):
                 tried.append(frozenset(group))
                 yield from self._screen(group)
 
@@ -218,13 +223,24 @@ class Search:
 
     def _next_group(self, failed: Sequence[Removed], swaying: Sequence[int]) -> list[int]:
         row = [each for each in self._row if not self.suspects[each].is_task]
-        swaying = [each for each in swaying if each in row]
-        odds = {x: (self.suspects[x].guilt, self.suspects[x].need) for x in row if x not in self.spared}
-        group, chance = next_group(odds, swaying, failed, self._rng) if odds or swaying else (frozenset(), 0)
+        # An agent that gives up without a piece needs it.
+        needed = {
+            x for removed, trial in self.trials if len(removed) == 1 and trial.replies[-1] is None for x in removed
+        }
+        odds = {
+            x: (self.suspects[x].guilt * (0.15 if x in needed else 1), self.suspects[x].need)
+            for x in row
+            if x in swaying or x not in self.spared
+        }
+        if not odds:
+            return []
+        group, chance = next_group(odds, [each for each in odds if each in swaying], failed, self._rng)
         return [each for each in row if each in group] if chance > _WORTH_A_RERUN else []
 
     def _narrow(self, group: list[int]) -> Iterator[_Lead]:
         """By single calls if they can, and else by whole reruns."""
+        if 0 < len(swaying := frozenset(group).intersection(self.spared)) <= LARGEST_SET:
+            yield _Lead(swaying, self._outcome, 0)
         yield from self._screen(group)
         search = Bisection(self._outcome, sorted(group, key=lambda each: each not in self.spared))
         while search.found(0) is None and search.depends[0] > 0.15 and search.drawn < 25:
@@ -243,17 +259,17 @@ class Search:
         mend = self._fewest(mend, last_resort)
         self.mend = mend
         if (whole := self._with_neighbours(mend.removed, lead)) != mend.removed:
-            self.mend = self._confirm(whole, last_resort) or mend
+            self.mend = self._confirm(whole, last_resort, mend.runs[0].fork) or mend
         return True
 
-    def _confirm(self, removed: Removed, last_resort: bool, futile: float = 0.2) -> Mend | None:
+    def _confirm(self, removed: Removed, last_resort: bool, fork: Hashable = None, futile: float = 0.2) -> Mend | None:
         """A run that could not finish counts against the change, in either arm."""
-        runs = [self._rerun(removed)]
+        runs = [self._rerun(removed, fork)]
         control, waiting = self.controls[runs[0].fork], [runs[0]]
 
         def changed() -> bool:
             if not waiting:
-                runs.append(self._rerun(removed))
+                runs.append(self._rerun(removed, fork))
             waiting.clear()
             return bool(runs[-1].passed) and (last_resort or not runs[-1].stops_short)
 
@@ -264,8 +280,11 @@ class Search:
         return Mend(removed, runs, tuple(control)) if is_shown else None
 
     def _fewest(self, mend: Mend, last_resort: bool) -> Mend:
-        for piece in sorted(mend.removed) if len(mend.removed) > 1 else ():
-            if smaller := self._confirm(mend.removed - {piece}, last_resort, futile=0.02):
+        """Each part runs from the same fork, or a piece that only lets an early slip be redrawn would seem needed."""
+        fork, rates = mend.runs[0].fork, [(_passed(arm) + 0.5) / (len(arm) + 1) for arm in (mend.runs, mend.control)]
+        for rest in [mend.removed - {each} for each in sorted(mend.removed) if len(mend.removed) > 1]:
+            draws = (bool(self._rerun(rest, fork).passed) for _ in count())
+            if is_nearer(draws, *rates) and (smaller := self._confirm(rest, last_resort, fork, futile=0.02)):
                 return self._fewest(smaller, last_resort)
         return mend
 
@@ -287,8 +306,8 @@ class Search:
         trial = self._rerun(removed) if removed else self._control(START)
         return bool(trial.passed) and not trial.stops_short
 
-    def _rerun(self, removed: Removed) -> Trial:
-        self.trials.append((removed, trial := self.reruns.rerun(removed)))
+    def _rerun(self, removed: Removed, fork: Hashable = None) -> Trial:
+        self.trials.append((removed, trial := self.reruns.rerun(removed, fork)))
         self._learn(trial, is_control=False)
         return trial
 

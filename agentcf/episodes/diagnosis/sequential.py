@@ -6,7 +6,8 @@ as the changed arm is drawn after its change was chosen.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 from agentcf.stats import difference_interval
 
@@ -37,6 +38,16 @@ def beats_control(
         if is_clear and e_value(ours, theirs) >= 1 / SIGNIFICANCE:
             return True
     return False
+
+
+def is_nearer(outcomes: Iterable[bool], rate: float, other: float) -> bool:
+    """Wald's test of whether the outcomes come at `rate`. It is slow to say no, and says yes if it cannot tell."""
+    odds = 1.0
+    for outcome in islice(outcomes, 15):
+        odds *= _chance(rate, [outcome]) / _chance(other, [outcome])
+        if not 0.03 < odds < 8:
+            break
+    return odds > 0.03
 
 
 def e_value(changed: Sequence[bool], control: Sequence[bool]) -> float:
