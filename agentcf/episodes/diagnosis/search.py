@@ -27,7 +27,7 @@ START: Hashable = frozenset()
 """The fork of a run that keeps no recorded reply."""
 _WORTH_A_CALL = 0.03
 _WORTH_A_RERUN = 0.006
-_EARLY_GROUPS, _GROUPS_BY_SCREENING = 4, 24
+_GROUPS_BY_SCREENING = 24
 _FAILS = "fails"
 
 
@@ -112,7 +112,9 @@ class Search:
         # A prompt opens with the task and gathers its patches at the end. Going from there spares a cached prefix.
         self._row = sorted(self.suspects, key=lambda x: (self.suspects[x].is_late, -self.suspects[x].guilt, -x))
         self._deferred: list[_Lead] = []
-        self._has_seen_a_pass = False
+        self._has_seen_a_pass, self._groups = False, 0
+        self._fork: Hashable = None
+        """That of a group that passed. Its parts run from there, since the recording may hold a slip before them."""
         self._rng = np.random.default_rng(0)
 
     def run(self) -> None:
@@ -154,12 +156,14 @@ class Search:
             yield from self._screen(self._row)
             yield from self._screen_groups()
             return
-        yield from self._test_groups(_EARLY_GROUPS)
-        yield from self._screen(self._row)
+        # Each kind of test comes up once the groups, the likeliest first, promise no more than it does for the cost.
+        yield from self._test_groups(4)
         yield from self._one_by_one(self.reruns.refreshed())
-        yield from self._test_groups(_EARLY_GROUPS)
+        yield from self._test_groups(8)
         yield from self._one_by_one(self.reruns.suggested())
-        yield from self._test_groups(self.most_groups - 2 * _EARLY_GROUPS)
+        yield from self._test_groups(12)
+        yield from self._screen(self._row)
+        yield from self._test_groups(self.most_groups)
 
     def _one_by_one(self, suspects: Sequence[int]) -> Iterator[_Lead]:
         return (_Lead(frozenset([each]), self._outcome, 0) for each in suspects)
@@ -208,8 +212,9 @@ class Search:
                 tried.append(frozenset(group))
                 yield from self._screen(group)
 
-    def _test_groups(self, most: int) -> Iterator[_Lead]:
-        for _ in range(most):
+    def _test_groups(self, until: int) -> Iterator[_Lead]:
+        while self._groups < min(until, self.most_groups):
+            self._groups += 1
             if len(self.trials) >= 6 and all(trial.passed is None for _, trial in self.trials[-6:]):
                 return
             unmended = [removed for removed, trial in self.trials if not trial.passed or trial.stops_short]
@@ -219,7 +224,9 @@ class Search:
                 yield _Lead(frozenset(group), self._outcome, 0)
             elif self._passes(frozenset(group)):
                 self._outcome.note(frozenset(group), frozenset())
+                self._fork = self.trials[-1][1].fork
                 yield from self._narrow(group)
+                self._fork = None
 
     def _next_group(self, failed: Sequence[Removed], swaying: Sequence[int]) -> list[int]:
         row = [each for each in self._row if not self.suspects[each].is_task]
@@ -307,7 +314,7 @@ class Search:
         return bool(trial.passed) and not trial.stops_short
 
     def _rerun(self, removed: Removed, fork: Hashable = None) -> Trial:
-        self.trials.append((removed, trial := self.reruns.rerun(removed, fork)))
+        self.trials.append((removed, trial := self.reruns.rerun(removed, self._fork if fork is None else fork)))
         self._learn(trial, is_control=False)
         return trial
 
