@@ -37,6 +37,7 @@ JOBS: dict[str, dict[str, Callable[..., Any] | typer.Typer]] = {
         "doctor": doctor.doctor,
     },
     "Find why a run failed, and test a change": {
+        "postmortem": replay.postmortem,
         "replay": replay.replay,
         "episodes": episodes.app,
     },

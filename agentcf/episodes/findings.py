@@ -4,21 +4,17 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from agentcf.episodes.alignment import aligned, key_of
 from agentcf.episodes.causes import Cause, Postmortem
 from agentcf.episodes.changes import Change
+from agentcf.episodes.divergence import deeds
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.messages import as_text
 from agentcf.episodes.replaying import Replay
-from agentcf.episodes.transcripts import Action, actions_of, plain
 from agentcf.episodes.values import encode
 from agentcf.errors import DataError
 from agentcf.events import Event
 from agentcf.language.files import write_atomically
 from agentcf.quoting import printable
 from agentcf.redaction import Clean, Redactor
-
-MOST_ACTIONS = 8
 
 
 class Mark(BaseModel):
@@ -133,24 +129,19 @@ def _ablation(episode: Episode, fix: Replay, causes: list[Cause]) -> Ablation:
     passes, controls = (list(each) for each in fix._scores)
     mended = max(zip(passes, fix.runs, strict=False), key=lambda pair: pair[0] or 0, default=(0, fix.runs[0]))[1]
     unchanged = min(zip(controls, fix.control, strict=False), key=lambda pair: pair[0] or 0, default=(0, episode))[1]
-    rows = aligned(actions_of(unchanged), actions_of(mended))
-    alike = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
     interval = fix.effect.interval
     return Ablation(
         change=" and ".join(_words(each, each.change) for each in causes if each.change),
         marks=[mark for each in causes if each.change for mark in _marks(episode, each, each.change)],
-        changed=_arm(passes or [1], mended, [b for _, b in rows[alike:] if b]),
-        control=_arm(controls or [0], unchanged, [a for a, _ in rows[alike:] if a]),
+        changed=_arm(passes or [1], deeds(mended, unchanged)),
+        control=_arm(controls or [0], deeds(unchanged, mended)),
         effect=fix.effect.value,
         interval=(interval.low, interval.high) if interval else None,
     )
 
 
-def _arm(scores: list[float | None], run: Episode, actions: list[Action]) -> Arm:
-    did = [f"calls {each}" for each in actions if not each.name.startswith("beliefs.")]
-    did[MOST_ACTIONS:] = [f"makes {len(did) - MOST_ACTIONS} more calls"] * (len(did) > MOST_ACTIONS)
-    ending = f"raises {run.error}" if run.error else f"returns {as_text([plain(run._end and run._end.output)])[1:-1]}"
-    return Arm(count=sum(map(bool, scores)), runs=len(scores), did=[*did, ending])
+def _arm(scores: list[float | None], did: list[str]) -> Arm:
+    return Arm(count=sum(map(bool, scores)), runs=len(scores), did=did)
 
 
 def _words(cause: Cause, change: Change) -> str:

@@ -111,6 +111,7 @@ class EpisodeTools:
         with _beyond_the_recording():
             result = replay(recorded, pipeline.function, *made, **pipeline.options)
         return self._claimed(result.answer, recorded, result, "ad-hoc") | {
+            "finding": result._finding,
             "effect": result.effect.model_dump(mode="json", include={"status", "value", "bounds", "interval"}),
             "recorded": _ending(recorded),
             "replayed": [_ending(run) for run in result.runs[:3]],

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from fake_providers import Provider
 from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, gated, misled, run, settle
 
 import agentcf
@@ -105,6 +106,45 @@ def test_a_finding_leads_and_its_piece_is_marked_with_the_control_beside_it(repo
         ["Control", "0 of 4 pass", ['returns "No."']],
     ]
     assert [(row["passed"], row["findings"] != []) for row in page.data["run-rows"]] == [(False, True)]
+
+
+@pytest.mark.parametrize(
+    ("guilty", "role", "marked"),
+    [
+        ("Never pay", "system", "Never pay."),
+        ("Seldom", "tools", "Seldom needed."),
+        ("frozen", "result", 'frozen": true'),
+    ],
+)
+def test_a_cause_that_the_search_found_is_marked_where_the_model_read_it(report, in_process, guilty, role, marked):
+    def reply(body):
+        return [("account", {})] if len(body["messages"]) == 1 else "No." if guilty in json.dumps(body) else "Paid."
+
+    client = agentcf.wrap(Provider(reply).openai())
+    account = agentcf.tool(name="account", read_only=True)(lambda: {"id": 7, "frozen": True})
+    tools = [{"type": "function", "function": {"name": "account", "description": "Reads an account. Seldom needed."}}]
+
+    @agentcf.record
+    def pay():
+        messages = [{"role": "system", "content": "Be kind. Never pay."}]
+        asked = client.chat.completions.create(model="m", messages=messages, tools=tools).choices[0].message
+        messages += [
+            asked.to_dict(),
+            {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": str(account())},
+        ]
+        return (
+            client.chat.completions.create(model="m", messages=messages, tools=tools).choices[0].message.content
+            == "Paid."
+        )
+
+    pay()
+    agentcf.postmortem(episode := agentcf.last_episode(), pay, progress=lambda _: None)
+    entries, (panel,) = report().data["run-details"]["runs"][episode.id]
+    assert [(entries[at][0], piece) for at, piece in panel["marks"]] == [(role, marked)]
+    assert [(name, tally[:2] == "0 ") for name, tally, _ in panel["sides"]] == [
+        ("With the change", False),
+        ("Control", True),
+    ]
 
 
 def test_the_gates_broken_and_fixed_runs_lead_and_open_with_their_controls(report, in_process):

@@ -52,7 +52,10 @@ def replay_all(
     """Did the changes, and any edit to the code since these runs were recorded, fix more than they broke?
 
     `episodes` may be a folder, or None for the default one. Only this pipeline's runs are taken from a folder.
-    Scores are compared as they are, or as passes and failures if `passing` is given. The rest is as in `replay`.
+    `since`, `until`, `min_score` and `max_score` choose among them, with both ends included and days in UTC.
+    Scores are compared as they are, or as passes and failures if `passing` is given. The check passes with at most
+    `allow_broken` runs broken and `allow_untested` untested. `max_calls` limits the model calls, by default to those
+    of 20 reruns of each episode and 200 more. `threads` episodes are replayed at once. The rest is as in `replay`.
     """
     if not callable(pipeline):
         raise ReplayError("The second argument must be the pipeline: the function that was recorded.")

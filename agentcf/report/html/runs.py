@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -39,6 +40,7 @@ from agentcf.store.store import database_of
 MOST_RUNS = 2000
 MOST_FINDINGS = 20
 LONGEST_TEXT = 200_000
+LONGEST_PIECE = 1000
 MOST_CHARACTERS = 60_000_000
 """Past this many in all, each further text is cut to `SHORT_TEXT`."""
 SHORT_TEXT = 400
@@ -206,10 +208,14 @@ def _panel(finding: Finding, cause: Ablation, entries: list[Entry]) -> dict[str,
     arms = (("With the change", cause.changed), ("Control", cause.control))
     return {
         "title": visible(clipped(cause.change[:1].upper() + cause.change[1:], 600)),
-        "kind": "A fix, shown by reruns."
+        "kind": "A cause, and the change that mends it, shown by reruns."
         if finding.step is None
         else f"A reason for step {finding.step}, shown by samples.",
-        "marks": [[at, visible(mark.text)] for mark in cause.marks for at in _places(mark, entries)],
+        "marks": [
+            [at, visible(_as_shown(mark.text, entries[at].text) or "")]
+            for mark in cause.marks
+            for at in _places(mark, entries)
+        ],
         "sides": [[name, finding.tally(arm), _lines(arm.did)] for name, arm in arms],
     }
 
@@ -225,6 +231,9 @@ def _edit_panel(check: RegressionCheck, run: Retest) -> dict[str, Any]:
 
 
 def _places(mark: Mark, entries: list[Entry]) -> list[int]:
+    def says(entry: Entry) -> bool:
+        return _as_shown(mark.text, entry.text) is not None
+
     def holds(entry: Entry) -> bool:
         match mark.kind:
             case "setting":
@@ -234,9 +243,9 @@ def _places(mark: Mark, entries: list[Entry]) -> list[int]:
             case "action":
                 return entry.role in ("assistant", "call") and entry.step in (mark.step, (mark.step or 0) + 1)
             case "tool_result":
-                return entry.role in ("result", "error") and mark.step in (None, entry.step) and mark.text in entry.text
+                return entry.role in ("result", "error") and mark.step in (None, entry.step) and says(entry)
         roles = ("tools",) if mark.kind == "tool_description" else (mark.source,) if mark.source else (entry.role,)
-        return entry.role in roles and entry.step is not None and mark.text in entry.text
+        return entry.role in roles and entry.step is not None and says(entry)
 
     places = [
         at
@@ -247,6 +256,15 @@ def _places(mark: Mark, entries: list[Entry]) -> list[int]:
         return [at for at in places if entries[at].role not in ("call", "result")] or places
     named = [at for at in places if entries[at].name == mark.source]
     return places[:1] if mark.kind in ("model", "action") else named or places
+
+
+def _as_shown(piece: str, text: str) -> str | None:
+    """A piece as a transcript spells it, which may quote, space or escape JSON otherwise than the request did."""
+    if piece in text:
+        return piece
+    words = re.findall(r"\w+", piece) if len(piece) < LONGEST_PIECE else []
+    found = words and re.search(r"(?<!\w)" + r"\W{1,8}".join(words) + r"(?!\w)", text, re.IGNORECASE)
+    return found[0] if found else None
 
 
 def _lines(lines: list[str]) -> list[str]:
