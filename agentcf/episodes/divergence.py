@@ -73,7 +73,8 @@ def edit_in_words(episode: Episode, divergence: Divergence) -> str:
         changed = f"request {requests.index(divergence.step) + 1} of {len(requests)}"
     else:
         changed = "how the run ends" if divergence.step is None else "a call"
-    return f"Your edit changed {changed}, at {divergence}."
+    words = f"Your edit changed {changed}, at {divergence}"
+    return words if words.endswith("...") else f"{words}."
 
 
 def deeds(run: Episode, other: Episode) -> list[str]:

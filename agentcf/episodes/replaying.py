@@ -19,7 +19,7 @@ from agentcf.episodes.recording import Index
 from agentcf.episodes.rerun import on_this_loop, scored
 from agentcf.episodes.scenario import Run, Scenario, new_defaults, scenario_of
 from agentcf.episodes.session import Score
-from agentcf.episodes.tape import Rules
+from agentcf.episodes.tape import DOUBTS, Rules
 from agentcf.episodes.undoing import UNDONE, undo_edit
 from agentcf.episodes.workers import Workers
 from agentcf.estimates import Scores, difference_of, mean_of
@@ -60,8 +60,10 @@ class Replay:
         if self.divergence and self.reproduced:
             lines.append(f"It parts from the recording at {self.divergence}.")
         if answer.status != "abstained":
-            lines.append(f"{'Exact. ' * answer.exact}Live calls: {self.live_calls:,}.")
-        return printable("\n".join([*lines, *dict.fromkeys((*answer.warnings, *effect.warnings, *answer.assumptions))]))
+            tools = tools_in_words({each for run in (*self.runs, *self.control) for each in unrecorded_tools(run)})
+            lines.append(f"{'Exact. ' * answer.exact}Live calls: {self.live_calls:,}. {tools}".strip())
+        lines += (f"Assumed: {each}" for each in answer.assumptions if each in (UNDONE, *DOUBTS.values()))
+        return printable("\n".join([*lines, *dict.fromkeys((*answer.warnings, *effect.warnings))]))
 
     def summary(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -123,6 +125,16 @@ def effect_in_words(effect: Answer, binary: bool) -> str:
 
     words = (ends(*effect.bounds) if effect.bounds else ends(effect.value or 0)) + " points" * binary
     return f"{words} (95% interval {ends(effect.interval.low, effect.interval.high)})" if effect.interval else words
+
+
+def unrecorded_tools(run: Episode) -> set[tuple[str, str]]:
+    """The source and the name of each tool that was simulated or live."""
+    return {(str(x.source), x.name) for x in run._steps if x.kind == "tool" and x.source in ("simulated", "live")}
+
+
+def tools_in_words(tools: Collection[tuple[str, str]]) -> str:
+    names = {how: sorted(name for source, name in tools if source == how) for how in ("simulated", "live")}
+    return " ".join(f"{how.capitalize()} tools: {', '.join(each)}." for how, each in names.items() if each)
 
 
 def replay(

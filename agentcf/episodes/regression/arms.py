@@ -14,7 +14,7 @@ from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.regression.sequential import Evidence, Pair
-from agentcf.episodes.replaying import Bench
+from agentcf.episodes.replaying import Bench, unrecorded_tools
 from agentcf.episodes.scenario import Run, Scenario, new_defaults
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.tape import Rules
@@ -45,6 +45,8 @@ class Arms:
     used: frozenset[int] = frozenset()
     """The changes that applied to some call, by position."""
     assumptions: set[str] = field(default_factory=set)
+    tools: set[tuple[str, str]] = field(default_factory=set)
+    """Those that were simulated or live."""
     problem: str = _NO_CONTROL
     """Why the episode is untested, if it comes to be."""
     refusal: str | None = None
@@ -107,7 +109,7 @@ class Arms:
                 raise run.halted
             # Both arms keep the model's replies up to the fork, and draw every later one afresh.
             self._rules = replace(self.scenario.rules, pinned=run.pinned if self._fork else None)
-        self.assumptions |= {f"`{name}` behaves as its simulator does." for name in run.names("simulated")}
+        self.tools |= unrecorded_tools(run.episode)
         self.problem = str(run.halted or (self._unscored if run.episode.score is None else self.problem))
         return self._kept(0, run.episode, run.episode.score)
 

@@ -18,7 +18,7 @@ from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.regression.arms import Arms
 from agentcf.episodes.regression.result import RegressionCheck, Retest, Sample
 from agentcf.episodes.regression.sequential import Evidence, effect, weigh
-from agentcf.episodes.replaying import check_changes
+from agentcf.episodes.replaying import check_changes, tools_in_words
 from agentcf.episodes.rerun import on_this_loop
 from agentcf.episodes.scenario import rules_of, scenario_of
 from agentcf.episodes.session import Score
@@ -91,7 +91,8 @@ def replay_all(
     runs += [Retest(episode=name, verdict="untested", reason=clean(reason)) for name, reason in refused]
     verdicts, unreached = [each.verdict for each in runs], sum(not each.is_reached for each in trials)
     stops = [each.refusal for each in trials if each.refusal][:1]
-    notes = [*stops, *[_UNREACHED] * (unreached == len(runs)), *sorted({x for t in trials for x in t.assumptions})]
+    notes = [*stops, _UNREACHED * (unreached == len(runs)), tools_in_words({x for t in trials for x in t.tools})]
+    notes += sorted({f"Assumed: {each}" for trial in trials for each in trial.assumptions})
     regressed = worse or verdicts.count("broken") > allow_broken
     is_settled = not stops and verdicts.count("untested") <= min(allow_untested, len(runs) - 1)
     return RegressionCheck(
@@ -106,7 +107,7 @@ def replay_all(
         binary=all(each.evidence.is_binary for each in trials),
         runs=runs,
         model_calls=calls.spent,
-        notes=list(map(clean, notes)),
+        notes=[clean(each) for each in notes if each],
         folder=chosen[-1].path and chosen[-1].path.parent,
     )
 

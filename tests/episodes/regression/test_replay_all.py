@@ -59,7 +59,7 @@ def test_an_edit_that_fixes_one_run_and_breaks_another_is_a_regression_and_pays_
     check = agentcf.replay_all(None, *edit)
     assert verdicts(check) == ["broken", "fixed", "unchanged"] and check.broken[0].episode == episodes[0].id
     assert (bool(check), check.regressed, check.effect.value, paid) == (False, True, 0, [])
-    assert check.model_calls == len(shop.provider.requests) and (UNDONE in check.notes) == in_code
+    assert check.model_calls == len(shop.provider.requests) and (UNDONE in str(check)) == in_code
     assert sum(body["messages"][-1]["content"] == "3" for body in shop.provider.requests) == 2
     assert str(check).startswith("Regression: of 3 runs of shop, the edit broke 1 and fixed 1.")
     assert "calls pay(amount=11)" in str(check) and "Your edit changed request 1 of 1" in str(check)
@@ -87,7 +87,7 @@ class TestWithNoWorker:
     def test_an_edit_to_both_requests_and_logic_is_held_against_the_recorded_requests(self):
         shop = Shop()
         check = agentcf.replay_all(shop.recorded(3), shop.agent("Pay up.", lambda x: x + 1))
-        assert verdicts(check) == ["broken"] and RESENT in check.notes and paid == []
+        assert verdicts(check) == ["broken"] and RESENT in str(check) and paid == []
         assert [body["messages"][0]["content"] for body in shop.provider.requests[:2]] == ["Pay up.", RULES]
 
     def test_a_run_that_needs_an_unrecorded_write_is_no_pass(self):
