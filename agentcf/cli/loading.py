@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,10 @@ def imported(flag: str, option: str, what: str, fits: Callable[[Any], bool], oth
             module = import_module(file.stem if file else place)
     except (Exception, SystemExit) as error:
         raise AgentCFError(f"Importing {place} raised {type(error).__name__}: {error}") from None
-    if not fits(found := reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)):
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if not fits(found):
         fix = did_you_mean(name, [each for each, value in vars(module).items() if fits(value)], otherwise)
         raise AgentCFError(f"{getattr(module, '__file__', place)} has no {what} named `{name}`. {fix}")
     return found

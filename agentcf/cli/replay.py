@@ -71,7 +71,8 @@ def replay(
         raise QueryError("-k is for one episode. Of many, each is rerun for as long as it looks changed.")
     function = flags.function_of("--pipeline", pipeline)
     changes = flags.changes_of(function, setting, model, prompt, replacement, remove, result, refresh, action)
-    terms = flags.terms_of(function, score, simulate, live, given) | {"max_calls": max_calls}
+    terms = flags.terms_of(function, score, simulate, live, given)
+    terms["max_calls"] = max_calls
     if episodes and is_one:
         one = agentcf.replay(episodes[0], function, *changes, k=10 if k is None and not changes else k, **terms)
         show(one.summary() if as_json else one, as_json, str)
@@ -120,7 +121,8 @@ def postmortem(
     """
     function = flags.function_of("--pipeline", pipeline)
     also = flags.changes_of(function, setting, model, prompt, replacement, remove, result, refresh, action)
-    terms = flags.terms_of(function, score, simulate, live, given) | {"kinds": kind, "max_calls": max_calls}
+    terms = flags.terms_of(function, score, simulate, live, given)
+    terms.update(kinds=kind, max_calls=max_calls)
     found = agentcf.postmortem(episode, function, like=like, also=also, llm=llm, passing=passing, **terms)
     show(found.summary() if as_json else found, as_json, str)
 

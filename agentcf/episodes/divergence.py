@@ -1,18 +1,18 @@
 """Where two runs first part."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
-from agentcf.episodes.alignment import Parting, aligned, key_of, parting
+from agentcf.episodes.alignment import Key, Parting, aligned, key_of, parting
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.matching import SERIAL_NUMBERS, alike
 from agentcf.episodes.messages import as_text
 from agentcf.episodes.protocols import gist
-from agentcf.episodes.transcripts import actions_of, plain
+from agentcf.episodes.transcripts import Action, actions_of, plain
 from agentcf.events import Event, digest
 
 _SERIAL_NUMBERS = {*SERIAL_NUMBERS, "signature", "prompt_cache_key"}
@@ -77,14 +77,33 @@ def edit_in_words(episode: Episode, divergence: Divergence) -> str:
     return words if words.endswith("...") else f"{words}."
 
 
-def deeds(run: Episode, other: Episode) -> list[str]:
-    """What a run does from where its actions part from the other's, and how it ends."""
+def deeds(run: Episode, other: Episode, passing: Iterable[Episode] = ()) -> list[str]:
+    """What a run does that the other does not, and how it ends. What varies among `passing` runs does not count."""
+    varying = _varying_arguments(passing)
+
+    def key(action: Action) -> Key:
+        given = action.arguments if isinstance(action.arguments, dict) else {"": action.arguments}
+        return key_of(replace(action, arguments={k: v for k, v in given.items() if (action.name, k) not in varying}))
+
     rows = aligned(actions_of(run), actions_of(other))
-    same = next((at for at, (a, b) in enumerate(rows) if not (a and b and key_of(a) == key_of(b))), len(rows))
-    did = [f"calls {own}" for own, _ in rows[same:] if own and not own.name.startswith("beliefs.")]
+    own = (a for a, b in rows if a and not (b and key(a) == key(b)))
+    did = [f"calls {each}" for each in own if not each.name.startswith("beliefs.")]
     did[MOST_DEEDS:] = [f"makes {len(did) - MOST_DEEDS} more calls"] * (len(did) > MOST_DEEDS)
     outcome = as_text([plain(run._end and run._end.output)])[1:-1]
     return [*did, f"raises {run.error}" if run.error else f"returns {outcome}"]
+
+
+def _varying_arguments(runs: Iterable[Episode]) -> set[tuple[str, str]]:
+    """Each tool with each argument to which the runs give different values."""
+    values: dict[tuple[str, str], set[Key]] = defaultdict(set)
+    for run in runs:
+        given = defaultdict(list)
+        for action in actions_of(run):
+            for name, each in action.arguments.items() if isinstance(action.arguments, dict) else ():
+                given[action.name, name].append(each)
+        for place, some in given.items():
+            values[place].add(key_of(Action(0, "", some)))
+    return {place for place, some in values.items() if len(some) > 1}
 
 
 def same_ending(one: Episode, other: Episode) -> bool:

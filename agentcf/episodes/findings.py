@@ -129,12 +129,12 @@ def _ablation(episode: Episode, fix: Replay, causes: list[Cause]) -> Ablation:
     passes, controls = (list(each) for each in fix._scores)
     mended = max(zip(passes, fix.runs, strict=False), key=lambda pair: pair[0] or 0, default=(0, fix.runs[0]))[1]
     unchanged = min(zip(controls, fix.control, strict=False), key=lambda pair: pair[0] or 0, default=(0, episode))[1]
-    interval = fix.effect.interval
+    good, interval = [run for run in fix.runs if run.score], fix.effect.interval
     return Ablation(
         change=" and ".join(_words(each, each.change) for each in causes if each.change),
         marks=[mark for each in causes if each.change for mark in _marks(episode, each, each.change)],
-        changed=_arm(passes or [1], deeds(mended, unchanged)),
-        control=_arm(controls or [0], deeds(unchanged, mended)),
+        changed=_arm(passes or [1], deeds(mended, unchanged, good)),
+        control=_arm(controls or [0], deeds(unchanged, mended, good)),
         effect=fix.effect.value,
         interval=(interval.low, interval.high) if interval else None,
     )

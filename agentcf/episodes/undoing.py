@@ -90,7 +90,9 @@ def _mend(request: dict[str, Any], wanted: dict[str, Any], everywhere: bool, by_
 def _piece(new: str, old: str, request: Any, wanted: Any) -> tuple[str, str] | None:
     """The first words that differ, and what they were, with enough around them to be replaced nowhere else."""
     lines = [each.splitlines(keepends=True) for each in (new, old)]
-    _, a, b, c, d = next(each for each in SequenceMatcher(None, *lines, False).get_opcodes() if each[0] != "equal")
+    _, a, b, c, d = next(
+        each for each in SequenceMatcher(None, lines[0], lines[1], False).get_opcodes() if each[0] != "equal"
+    )
     before, own, theirs, after = (
         re.findall(r"\w+|\W", "".join(each)) for each in (lines[0][:a], lines[0][a:b], lines[1][c:d], lines[0][b:])
     )
@@ -120,8 +122,8 @@ def _shared(one: list[str], other: list[str]) -> int:
 
 def _stretch(items: list[Any], wanted: list[Any]) -> tuple[list[Any], list[Any]]:
     """The first messages or tools that differ, and what they were. Those that were removed go by a neighbour."""
-    keys = ([digest(without_ids(each)) for each in side] for side in (items, wanted))
-    edits = (each[1:] for each in SequenceMatcher(None, *keys, autojunk=False).get_opcodes() if each[0] != "equal")
+    own, theirs = ([digest(without_ids(each)) for each in side] for side in (items, wanted))
+    edits = (each[1:] for each in SequenceMatcher(None, own, theirs, False).get_opcodes() if each[0] != "equal")
     a, b, c, d = next(edits, (0, len(items), 0, len(wanted)))
     if a < b:
         return items[a:b], wanted[c:d]

@@ -22,6 +22,8 @@ from agentcf.episodes.undoing import UNDONE, is_sent, request_of, undo_edit
 from agentcf.errors import AgentCFError
 from agentcf.events import Event
 
+Examples = dict[float, list[Episode]]
+MOST_EXAMPLES = 6
 RESENT = (
     "Where the edit reaches beyond the model's requests, the control sends the recorded requests again. It ends as the "
     "recording did if the replies differ only in wording, and counts for neither side if they differ in more."
@@ -51,8 +53,8 @@ class Arms:
     """Why the episode is untested, if it comes to be."""
     refusal: str | None = None
     """Of a budget."""
-    examples: tuple[dict[float, Episode], dict[float, Episode]] = field(default_factory=lambda: ({}, {}))
-    """For each arm, a run of its lowest score and one of its highest."""
+    examples: tuple[Examples, Examples] = field(default_factory=lambda: ({}, {}))
+    """For each arm, some runs of its lowest score and some of its highest."""
     _undo: tuple[Change, ...] | None = None
     """What makes the code act as recorded. None if nothing does."""
     _rules: Rules | None = None
@@ -167,7 +169,7 @@ class Arms:
     def _kept(self, arm: int, run: Episode, score: float | None) -> float | None:
         score, examples = self._graded(score), self.examples[arm]
         if score is not None and self.evidence.pairs:
-            examples.setdefault(score, run)
+            examples[score] = [*examples.get(score, ()), run][:MOST_EXAMPLES]
         for middling in sorted(examples)[1:-1]:
             del examples[middling]
         return score

@@ -72,17 +72,18 @@ def replay_all(
         )
     calls = MemoryBudget(_enough(chosen) if max_calls is None else max_calls, "model calls", "Raise max_calls.")
     rules = replace(rules_of(live, simulate, token_budget), calls=calls)
+    score = score or (own.score if own else None)
     trials, refused = [], [("", each.removeprefix("Skipped: ")) for each in unread]
     for episode in chosen:
         try:
-            scenario = scenario_of(episode, pipeline, score or (own and own.score), live, simulate, given, token_budget)
+            scenario = scenario_of(episode, pipeline, score, live, simulate, given, token_budget)
             trials.append(Arms(replace(scenario, rules=rules), changes, passing))
         except ReplayError as error:
             refused.append((episode.id, str(error)))
     worse = _weigh([each.evidence for each in trials], threads if own is None or is_isolated(own) else 1)
     _check_use(changes, trials)
 
-    redactor = Redactor(own and own.redact)
+    redactor = Redactor(own.redact if own else None)
 
     def clean(text: str) -> str:
         return redactor(text.encode(errors="replace").decode())
@@ -185,7 +186,8 @@ def _retest(arms: Arms, clean: Clean) -> Retest:
     if evidence.verdict in ("broken", "fixed"):
         picks = (min, max) if evidence.verdict == "broken" else (max, min)
         new, old = (runs[pick(runs)] for pick, runs in zip(picks, arms.examples, strict=True))
-        did = [deeds(new, old), deeds(old, new)]
+        better = old if evidence.verdict == "broken" else new
+        did = [deeds(new[0], old[0], better), deeds(old[0], new[0], better)]
     changed, control = (
         Sample(scores=[pair[side] for pair in evidence.pairs], did=[clean(each)[:2000] for each in did[side]])
         for side in (0, 1)

@@ -139,6 +139,22 @@ class TestWithNoWorker:
         assert verdicts(agentcf.replay_all(None, new)) == ["unchanged", "broken"]
         assert "Its default is now 2" in str(agentcf.replay(agentcf.last_episode(), new))
 
+    def test_a_broken_run_is_shown_by_what_matters_and_not_by_what_always_varies(self):
+        shop, rng = Shop(), random.Random(0)
+        note = agentcf.tool(name="note", simulate=lambda pages: None)(lambda pages: None)
+        shop.provider.policy = lambda body: f"{rng.randrange(999)} {shop.reply(body)}"
+
+        @agentcf.record(score=lambda run: run.outcome == 1)
+        def agent():
+            messages = [{"role": "system", "content": RULES}, {"role": "user", "content": "1"}]
+            reply = shop.client.chat.completions.create(model="scripted", messages=messages)
+            pages, amount = map(int, reply.choices[0].message.content.split())
+            return note(pages) or shop.pay(amount)
+
+        agent()
+        (broken,) = agentcf.replay_all(None, agent, Change.prompt(RULES, "Double it.")).broken
+        assert (broken.changed.did[0], broken.control.did[0]) == ("calls pay(amount=11)", "calls pay(amount=1)")
+
     def test_a_misspelt_change_does_not_pass_for_a_harmless_one(self):
         shop = Shop()
         with pytest.raises(ReplayError, match="applied to no call of any run"):
