@@ -90,7 +90,7 @@ def main(llm: str | None, folder: Path, trace: Path | None) -> None:
             return "The later case went right, but did so without the learning too."
         return "The later case went right, and goes wrong without what was learnt."
 
-    print(f"The model is {model.name}. Learning from a failure takes 100 reruns or more.")
+    print(f"The model is {model.name}. A failure is rerun until its cause is found.")
     print(f"\n{story()}\nTo see it all: agentcf report --store {folder / 'store.db'} --folder {folder / 'episodes'}")
 
 

@@ -47,7 +47,8 @@ def assert_learnt(store):
     assert (lesson.verification.by, lesson.case.episode) == ("replay", claim.episode)
 
 
-def test_the_embedded_models_recorded_run_replays_as_the_manual_shows_it(run_example, tmp_path):
+def test_the_embedded_models_recorded_run_replays_as_the_manual_shows_it(run_example, tmp_path, monkeypatch):
+    monkeypatch.setattr("agentcf.llm.embedded.Embedded.send", lambda _, asked: pytest.fail(f"Not recorded: {asked}"))
     trace = shutil.copy(ROOT / "traces/learning_agent.jsonl", tmp_path)
     printed = run_example("--llm", "embedded", "--trace", trace)
 
@@ -121,6 +122,6 @@ def test_ten_added_lines_make_an_existing_agent_learn(hosted, tmp_path, monkeypa
     route, outbox, learner = agent(lines)
     assert (route(first), learner.wait(), route(later)) == ("shipping", True, "repairs")
     assert outbox == [(first, "shipping"), (later, "repairs")]
-    assert "In an earlier case" in json.dumps(hosted.requests[-1])
+    assert RECALL not in json.dumps(hosted.requests[-1])
     assert [each.strength for each in agentcf.Beliefs().all()] == pytest.approx([0.35, 0.5])
     assert [each.resolution.observed for each in agentcf.Ledger().claims()] == [1]

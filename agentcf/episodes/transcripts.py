@@ -133,7 +133,7 @@ def spans_of(episode: Episode) -> list[tuple[Event, dict[str, Any]]]:
 
 def beliefs_in(episode: Episode) -> dict[str, str]:
     """The words of each belief that the run was given, by id."""
-    offers = (plain(each.output) for each in episode._steps if each.name.startswith("beliefs."))
+    offers = (plain(each.output) for each in episode._steps if each.name in ("beliefs.consult", "beliefs.all"))
     listed = (each for offer in offers for each in (offer if isinstance(offer, list) else [offer]))
     return {
         str(x["id"]): str(x["statement"]) for x in listed if isinstance(x, dict) and x.keys() >= {"id", "statement"}

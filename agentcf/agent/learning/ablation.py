@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from agentcf.agent.learning.recording import Decided, removal, stopping_at
+from agentcf.agent.learning.recording import Decided, removal, removed_by, stopping_at
 from agentcf.batch import run_batch
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.influence import Removal, Rerun, as_data, check_removal, matches, parts_of
 from agentcf.beliefs.values import Belief, Bundle
 from agentcf.budget import run_budget
+from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Call, Episode
 from agentcf.episodes.errors import ReplayError
@@ -40,6 +41,11 @@ def decisions_in(episode: Episode) -> list[str]:
     return list(dict.fromkeys(made))
 
 
+def guilty_in(found: Postmortem) -> set[str]:
+    """The ids of the beliefs that a postmortem's fixes withhold or negate."""
+    return {id for fix in found.fixes for change in fix.changes if (id := removed_by(change))}
+
+
 def status_of(episode: Episode, passing: float = 1.0, score: Score | None = None) -> Status:
     value = score_of(episode, score) if score else episode.score
     if value is None:
@@ -47,15 +53,19 @@ def status_of(episode: Episode, passing: float = 1.0, score: Score | None = None
     return "success" if value >= passing and not episode.error else "failure"
 
 
-@contextmanager
-def replays(scenario: Scenario, ids: Sequence[str], by: Removal, executor: Executor | None) -> Iterator["Replays"]:
+def check_offered(episode: Episode, ids: Sequence[str], by: Removal) -> None:
     check_removal(by)
-    offered = consulted_in(scenario.episode)
+    offered = consulted_in(episode)
     if unseen := [id for id in ids if id not in offered]:
         raise BeliefError(
-            f"Episode {scenario.episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
+            f"Episode {episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
             "so a replay cannot take it away. Consult beliefs inside the pipeline, and outside any @tool."
         )
+
+
+@contextmanager
+def replays(scenario: Scenario, ids: Sequence[str], by: Removal, executor: Executor | None) -> Iterator["Replays"]:
+    check_offered(scenario.episode, ids, by)
     with Bench(scenario, None, executor) as bench:
         bench.reproduce()
         if not bench.reproduced:
@@ -76,8 +86,8 @@ class Replays:
         score = partial(_same_action, bundle.action, bundle.id in decisions_in(self.workers.scenario.episode))
         return partial(self._run, False, score, (stopping_at(bundle.id),))
 
-    def of_outcome(self, status: Status, passing: float) -> Rerun:
-        return partial(self._run, True, partial(_same_outcome, status, passing), ())
+    def of_success(self, passing: float) -> Rerun:
+        return partial(self._run, True, partial(_passes, passing), ())
 
     def _run(
         self,
@@ -116,8 +126,8 @@ def _same_action(action: JsonValue, written_inside: bool, run: Run) -> list[floa
     return matches(action, as_data(ended.outcome))
 
 
-def _same_outcome(status: Status, passing: float, run: Run) -> list[float]:
-    return [float(status_of(_finished(run), passing) == status)]
+def _passes(passing: float, run: Run) -> list[float]:
+    return [float(status_of(_finished(run), passing) == "success")]
 
 
 def _finished(run: Run) -> Episode:

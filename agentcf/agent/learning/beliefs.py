@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from agentcf.agent.learning.ablation import consulted_in, decisions_in, replays, status_of
+from agentcf.agent.learning.ablation import check_offered, consulted_in, decisions_in, guilty_in, replays, status_of
 from agentcf.agent.learning.recording import (
     next_decision,
     offering,
     reading,
     removal,
-    removed_by,
     stop_if_last,
     writing,
 )
@@ -35,6 +34,8 @@ from agentcf.budget import Budget
 from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
+from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
 from agentcf.llm.client import LLM
@@ -149,7 +150,9 @@ class Beliefs:
         Different feedback later is a correction. `key` names the message, so that a late repeat is still known for one.
         """
         if isinstance(outcome, Postmortem):
-            self._blame_fixes(self._decisions.get(decision, part), outcome, part)
+            bundle = self._decisions.get(decision, part)
+            if guilty := guilty_in(outcome).intersection(bundle.ids):  # With none, the other weights stand.
+                self._decisions.add_attributions([_guilt(bundle, guilty, part)])
             fix = " and ".join(map(str, outcome.best))
             outcome, note = "failure", note or (f"It would have succeeded with {fix}." if fix else "")
         status = status_of(outcome) if isinstance(outcome, Episode) else outcome
@@ -296,21 +299,44 @@ class Beliefs:
         executor: Executor | None = None,
         token_budget: Budget | None = None,
     ) -> list[Update]:
-        """Take the outcome from an episode's score, and blame or credit only the beliefs whose change alters it."""
+        """Take the outcome from an episode's score, and blame or credit only the beliefs whose change alters it.
+
+        A failure goes to the postmortem's search, with at most `budget` reruns. A success is shared out by Shapley
+        values, for which `samples` and `seed` are as in `measure`.
+        """
         scenario = scenario_of(load_episode(episode), pipeline, score, live, simulate, given, token_budget)
-        status, bundles = status_of(scenario.episode, passing, score), self._made_in(scenario.episode)
-        # One outcome is shared out once, so a belief answers for it in the first decision that consulted it.
-        first = {id: bundle.id for bundle in reversed(bundles) for id in bundle.ids}
-        with replays(scenario, list(first), by, executor) as reruns:
-            rerun = reruns.of_outcome(status, passing)
-            found = influence(len(first), rerun, budget, samples, np.random.default_rng(seed))
-        updates = []
-        for bundle in bundles:
-            guilt = blamed(bundle, list(first), found, by, status)
-            own = {id: weight * (first[id] == bundle.id) for id, weight in guilt.weights.items()}
-            self._decisions.add_attributions([guilt.model_copy(update={"weights": own})])
-            updates.append(self.feedback(bundle, status, note=f"From episode {scenario.episode.id}."))
-        return updates
+        run = scenario.episode
+        status, bundles = status_of(run, passing, score), self._made_in(run)
+        ids = list(dict.fromkeys(id for bundle in bundles for id in bundle.ids))
+        if status == "success":
+            with replays(scenario, ids, by, executor) as reruns:
+                credit = influence(len(ids), reruns.of_success(passing), budget, samples, np.random.default_rng(seed))
+            return self._share_out(run, [blamed(each, ids, credit, by, status) for each in bundles])
+        check_offered(run, ids, by)
+        suspects: dict[str, Any] = (
+            {"kinds": ["belief"]} if by == "withholding" else {"candidates": map(self.negate, ids)}
+        )
+        found = postmortem(
+            run,
+            pipeline,
+            **suspects,
+            score=score,
+            passing=passing,
+            max_runs=budget,
+            simulate=simulate,
+            live=live,
+            given=given,
+            executor=executor,
+            token_budget=token_budget,
+        )
+        if not (found.complete or guilty_in(found)):
+            why = (
+                found.untested[0][1]
+                if found.untested
+                else " ".join([found.answer.reason or "", *found.answer.warnings])
+            )
+            raise ReplayError(f"No belief of episode {run.id} could be blamed or cleared. {why}")
+        return self._learn_from_postmortem(run, found)
 
     @staticmethod
     def withhold(belief: Belief | str, *, cost: float = 1.0) -> Change:
@@ -349,11 +375,24 @@ class Beliefs:
         context = episode._opening.inputs
         return [self.decide(episode.outcome, consulted.values(), context=context, id=episode.id, episode=episode.id)]
 
-    def _blame_fixes(self, bundle: Bundle, found: Postmortem, part: str | None) -> None:
-        """The beliefs in a postmortem's fixes share the blame. If it has none, the other weights stand."""
-        named = {removed_by(change) for fix in found.fixes for change in fix.changes}.intersection(bundle.ids)
-        if named:
-            weights = {id: (id in named) / len(named) for id in bundle.ids}
-            self._decisions.add_attributions(
-                [attribution_of(bundle.id, source="blamed", part=part, explains="failure", weights=weights)]
-            )
+    def _learn_from_postmortem(self, episode: Episode, found: Postmortem) -> list[Update]:
+        bundles = self._made_in(episode)
+        guilty = guilty_in(found).intersection(id for bundle in bundles for id in bundle.ids)
+        return self._share_out(episode, [_guilt(each, guilty) for each in bundles])
+
+    def _share_out(self, episode: Episode, attributions: Iterable[Attribution]) -> list[Update]:
+        """One outcome is shared out once, so a belief answers for it in the first decision that consulted it."""
+        updates: list[Update] = []
+        answered: set[str] = set()
+        for each in attributions:
+            own = {id: weight * (id not in answered) for id, weight in each.weights.items()}
+            answered |= own.keys()
+            self._decisions.add_attributions([each.model_copy(update={"weights": own})])
+            updates.append(self.feedback(each.decision, each.explains, note=f"From episode {episode.id}."))
+        return updates
+
+
+def _guilt(bundle: Bundle, guilty: Collection[str], part: str | None = None) -> Attribution:
+    """The guilty beliefs share the blame equally."""
+    weights = {id: 1 / len(guilty) if id in guilty else 0.0 for id in bundle.ids}
+    return attribution_of(bundle.id, source="blamed", part=part, explains="failure", weights=weights)

@@ -1,15 +1,13 @@
 """The whole loop for an agent: consult, fail, find the cause, doubt the guilty belief, remember, check the claim."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
-from agentcf.agent.learning.ablation import consulted_in
+from agentcf.agent.learning.ablation import consulted_in, guilty_in
 from agentcf.agent.learning.beliefs import Beliefs
 from agentcf.agent.learning.recording import offering, removed_by
 from agentcf.agent.triggers import Triggers
-from agentcf.agent.triggers.allowance import Skipped
-from agentcf.agent.triggers.firing import shielded
 from agentcf.agent.triggers.inquiries import Watch
 from agentcf.beliefs.catalogue import MOST_CONSULTED
 from agentcf.beliefs.errors import BeliefError
@@ -26,15 +24,16 @@ from agentcf.evolve.memory import Memory
 from agentcf.evolve.prompting import quoted
 from agentcf.evolve.verifier import Verification
 
+FLOOR = 0.4
 _RECALL = "lessons.recall"
 
 
 class Learner(Triggers):
     """Triggers that learn from the failures that they `watch`. It takes the same arguments.
 
-    A postmortem tries withholding each belief that `consult` gave. If that mends the run, reruns measure the blame,
-    the guilty beliefs weaken, and the counterfactual is kept as a lesson. The postmortem's claim is resolved by the
-    next run from which those beliefs are left out.
+    The postmortem's search finds the cause, which is logged as a claim whatever its kind. If it is a belief that
+    `consult` gave, that belief weakens, and the counterfactual is kept as a lesson. The claim is resolved by the next
+    run from which the belief is left out.
     """
 
     quote_cases = False
@@ -49,12 +48,17 @@ class Learner(Triggers):
         """Holds the lessons."""
         return Bank(self.ledger.store, "lessons")
 
-    def consult(self, situation: str, k: int = 5, *, tag: str | None = None, floor: float = 0.4) -> list[str]:
+    def consult(self, situation: str, k: int = 5, *, tag: str | None = None, floor: float = FLOOR) -> list[str]:
         """Lines for the prompt: the `k` most relevant beliefs with a strength of `floor` or more, then the lessons."""
         if not (isinstance(floor, int | float) and 0 <= floor <= 1):
             raise BeliefError(f"`floor` is the least strength of a belief that is used, from 0 to 1. It is {floor!r}.")
-        trusted = self._offer(situation, k, tag, floor)
-        return [*map(str, trusted), *self._recall(situation, k, tag, floor)["lessons"]]
+        trusted, recalled = self._offer(situation, k, tag, floor), self._recall(situation, k, tag, floor)
+        # A mere warning would bring back a belief that is gone from the prompt, and a model may follow what it quotes.
+        given, warned_of = {each.id for each in trusted}, recalled.get("warned_of", {})
+        return [
+            *map(str, trusted),
+            *(each for each in recalled["lessons"] if given.issuperset(warned_of.get(each, ()))),
+        ]
 
     def _trusted(self, situation: str, k: int, tag: str | None, floor: float) -> list[Belief]:
         found = self.beliefs.consult(situation, k, tag=tag)
@@ -65,42 +69,26 @@ class Learner(Triggers):
     _offer = offering(_trusted, "consult")
 
     @tool(name=_RECALL, ignore=["self"])
-    def _recall(self, situation: str, k: int, tag: str | None, floor: float) -> dict[str, list[str]]:
-        """What earlier failures change in this run: the lessons shown, and the beliefs left out."""
-        notes = (
-            each.note if self.quote_cases else _without_the_case(each) for each in lessons_for(self.bank, situation)
-        )
+    def _recall(self, situation: str, k: int, tag: str | None, floor: float) -> dict[str, Any]:
+        """What earlier failures change in this run: the lessons, the beliefs that each warns of, and those left out."""
+        lessons = lessons_for(self.bank, situation)
+        notes = {each.note: [] for each in lessons} if self.quote_cases else dict(map(_warning, lessons))
         return {
-            "lessons": list(dict.fromkeys(notes)),
+            "lessons": list(notes),
+            "warned_of": notes,
             "doubted": [each.id for each in self.beliefs.consult(situation, k, tag=tag) if each.strength < floor],
         }
 
-    def _ended(self, episode: Episode, key: Callable[[], object]) -> None:
-        with shielded("resolve a claim"):
-            self._resolve(episode)
-        super()._ended(episode, key)
+    def _watching(self, watch: Watch) -> Watch:
+        return replace(watch, learn=self._learn, note=self._resolve)
 
-    def _watch_for(self, episode: Episode) -> Watch:
-        watch = super()._watch_for(episode)
-        if _is_outage(episode) and not watch.candidates:
-            raise Skipped("a model request failed, and reruns would only send more")
-        if not (offered := consulted_in(episode)):
-            if not (watch.candidates or episode.config):
-                raise Skipped("the run was given no belief, and has no setting to change")
-            return watch
-        candidates = (*map(Beliefs.withhold, offered), *(watch.candidates or ()))
-        return replace(watch, candidates=candidates, learn=partial(self._learn, episode, watch.passing))
+    def _learn(self, episode: Episode, found: Postmortem) -> None:
+        if guilty_in(found):
+            self.beliefs._learn_from_postmortem(episode, found)
+            if all(map(removed_by, found.best)):
+                add_lesson(self.bank, _lesson(episode, found.fixes[0]))
 
-    def _learn(self, episode: Episode, passing: float, found: Postmortem) -> None:
-        if not any(removed_by(change) for fix in found.fixes for change in fix.changes):
-            return
-        pipeline = self.router.replayable(episode)
-        options = {name: value for name, value in pipeline.options.items() if name != "k"}
-        self.beliefs.learn_from(episode, pipeline.function, passing=passing, **options)
-        if all(map(removed_by, found.best)):
-            add_lesson(self.bank, _lesson(episode, found.fixes[0]))
-
-    def _resolve(self, episode: Episode) -> None:
+    def _resolve(self, episode: Episode, passed: bool) -> None:
         """A run that lacks the beliefs that a claim blames is a trial of it. One outcome settles only one claim."""
         doubted = {
             id for call in episode.calls if call.name == _RECALL and call.output for id in call.output["doubted"]
@@ -110,22 +98,16 @@ class Learner(Triggers):
         withheld = {(Beliefs.withhold(id)._place, "success") for id in doubted.difference(consulted_in(episode))}
         for claim in reversed(self.ledger.claims(trigger="failure", pipeline=episode.pipeline, resolved=False)):
             if claim.edges and withheld.issuperset(claim.edges):
-                passed = not self._watches[episode.pipeline].failed(episode)
                 self.ledger.resolve(claim, passed, method=f"a later case, episode {episode.id[:8]}")
                 return
 
 
-def _without_the_case(lesson: Memory) -> str:
+def _warning(lesson: Memory) -> tuple[str, list[str]]:
+    """The lesson without its case, and the ids of the beliefs that it quotes."""
     evidence = (each for each in lesson.case.evidence if isinstance(each, Observation))
-    rules = (quoted(each.text[:EXCERPT]) for each in evidence if each.channel.startswith("belief "))
-    return f"In an earlier case like this one, following {' and '.join(rules)} was wrong. Ignoring that was right."
-
-
-def _is_outage(episode: Episode) -> bool:
-    """Whether the run raised on a model request. A wrapped client's refused request is a reply with that status."""
-    if not (episode.error and episode.calls and (last := episode.calls[-1]).kind == "llm"):
-        return False
-    return bool(last.error) or (isinstance(last.output, dict) and last.output.get("status") in range(400, 600))
+    rules = {each.channel.removeprefix("belief "): each.text for each in evidence if each.channel.startswith("belief ")}
+    followed = " and ".join(quoted(each[:EXCERPT]) for each in rules.values())
+    return f"In an earlier case like this one, following {followed} was wrong. Ignoring that was right.", list(rules)
 
 
 def _lesson(episode: Episode, fix: Replay) -> Memory:

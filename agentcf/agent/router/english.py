@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agentcf.agent.router.question import RouteFailed, WhatIf
+from agentcf.agent.router.question import SUCCESS, RouteFailed, WhatIf, Why
 from agentcf.agent.router.registry import LAST, Registry
 from agentcf.agent.router.subjects import Subject, subjects_of, word_for
 from agentcf.compiler.context import Context
@@ -20,10 +20,10 @@ from agentcf.llm.exchange import Dialogue
 
 NONE, RUN, FAILED, LLM = "none", "run", "failed", "llm"
 MOST_SUBJECTS_TUNED = 4
-_TARGET = re.compile(r"(E|P|change)\((\w+)\)")
+_TARGET = re.compile(r"(E|P|change|why)\((\w+)\)")
 
 
-def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | str]:
+def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | Why | str]:
     """A typed question, or the name of the causal model to ask. A question about anything else fails the route."""
     subjects = subjects_of(registry, text)
     if not subjects:
@@ -47,7 +47,7 @@ def unused_rates(text: str, used: str) -> list[str]:
     return [each.written for each in numerals_in(text) if each.is_rate and each.values.isdisjoint(held)]
 
 
-def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | str | None:
+def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | Why | str | None:
     if draft.about in (NONE, ""):
         return None
     named = [each for each in subjects if draft.about in (each.word, f"{each.kind} {each.word}")]
@@ -57,13 +57,17 @@ def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | st
     if subject.kind == "model":
         return subject.name
     if len(draft.questions) != 1 or not (target := _TARGET.fullmatch(draft.questions[0].target.strip())):
-        raise Rejected("Give one question, whose target is `E(METRIC)` or `change(METRIC)`.")
+        raise Rejected("Give one question, whose target is `E(METRIC)`, `change(METRIC)` or `why(success)`.")
     metrics = {word_for(each): each for each in subject.metrics}
     if target[2] not in metrics:
         raise RouteFailed(f"The {subject.label} does not measure {target[2]}.")
     supposed = [change for each in draft.questions[0].supposed for change in read_settings(each.text)]
     seen = {change.text: change for each in draft.observed for change in read_settings(each.text)}
     run = None if RUN in subject.settings else seen.pop(RUN, None)
+    if target[1] == "why":
+        if supposed or metrics[target[2]] != SUCCESS:
+            raise Rejected("`why(success)` asks why one run failed. It supposes nothing, and takes no other metric.")
+        return Why(_episode(subject, str(_written(run)) if run else FAILED), subject.name)
     changed = {each.text for each in supposed}
     return subject.what_if(
         [_change(subject, each, text) for each in supposed],

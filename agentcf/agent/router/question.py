@@ -48,6 +48,14 @@ class WhatIf:
                 raise QueryError(f"WhatIf's `{name}` takes {wanted}, not a {type(given).__name__}.")
 
 
+@dataclass(frozen=True)
+class Why:
+    """Why did this episode fail?"""
+
+    episode: str
+    pipeline: str
+
+
 def changes_of(given: Mapping[str, Any] | Change | Sequence[Change]) -> tuple[Change, ...]:
     if isinstance(given, Mapping):
         return tuple(Change.setting(str(name), value) for name, value in given.items())

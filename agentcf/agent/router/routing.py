@@ -6,9 +6,10 @@ from typing import get_args
 
 from agentcf.agent.router.by_experiment import by_experiment
 from agentcf.agent.router.by_model import by_model
+from agentcf.agent.router.by_postmortem import by_postmortem
 from agentcf.agent.router.by_replay import by_replay
 from agentcf.agent.router.english import formulate, unused_rates
-from agentcf.agent.router.question import Found, Question, RouteFailed, WhatIf
+from agentcf.agent.router.question import SUCCESS, Found, Question, RouteFailed, WhatIf, Why
 from agentcf.agent.router.registry import Fitted, Registry
 from agentcf.compiler.code_blocks import has_function
 from agentcf.compiler.context import Context
@@ -74,6 +75,8 @@ class Routing:
         check_question(text, tuned)
         try:
             about = next(iter(self.models)) if self.pinned else (yield from formulate(text, self.registry, tuned))
+            if isinstance(about, Why):
+                return self._why(about)
             if isinstance(about, WhatIf):
                 found = self._computed(self.registry.settle(about, from_english=True))
             else:
@@ -130,6 +133,13 @@ class Routing:
             or self._attempt("experiment", lambda: by_experiment(question, self.registry))
             or self._by_models(ask)
         )
+
+    def _why(self, asked: Why) -> Found:
+        """Only reruns can say, so no other route is tried."""
+        episode = self.registry.episode(asked.episode, asked.pipeline)
+        self.question = Question((), episode, episode.pipeline, None, SUCCESS, False, {}, {})
+        found = self._attempt("replay", lambda: by_postmortem(episode, self.registry))
+        return found or self.undetermined or Found(Answer(status="abstained", reason=self.reasons["replay"]))
 
     def _on_a_function(self, text: str, tuned: bool) -> Dialogue[Found]:
         """Code parses the function, so the model is the user's own."""

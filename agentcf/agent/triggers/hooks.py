@@ -90,6 +90,7 @@ class Triggers:
         candidates: Iterable[Change] | None = None,
         passing: float = 1.0,
         max_runs: int = 100,
+        max_calls: int | None = None,
         key: Callable[..., object] | None = None,
         simulate: Mapping[Any, Callable[..., Any]] | None = None,
         live: Collection[Any] = (),
@@ -104,6 +105,7 @@ class Triggers:
         candidates: Iterable[Change] | None = None,
         passing: float = 1.0,
         max_runs: int = 100,
+        max_calls: int | None = None,
         key: Callable[..., object] | None = None,
         simulate: Mapping[Any, Callable[..., Any]] | None = None,
         live: Collection[Any] = (),
@@ -116,11 +118,12 @@ class Triggers:
         queued for `examine`. The postmortem is held in the background, unless `wait` is true.
 
         The pipeline is recorded, indexed in the store and registered with the router, unless it already is.
-        `candidates`, `max_runs`, `simulate` and `live` are `postmortem`'s. `key` names the event for the audit, from
-        the call's arguments.
+        `candidates`, `max_runs`, `max_calls`, `simulate` and `live` are `postmortem`'s: with no candidates, it searches
+        for the cause. `key` names the event for the audit, from the call's arguments.
         """
-        watch = Watch(None if candidates is None else tuple(candidates), passing, max_runs, rerun is True, wait)
-        check_changes(watch.candidates or ())
+        changes = None if candidates is None else tuple(candidates)
+        check_changes(changes or ())
+        watch = self._watching(Watch(changes, passing, max_runs, max_calls, rerun is True, wait))
 
         def decorate(function: F) -> F:
             return self._examiner.watched(function, watch, key, simulate=simulate, live=live)
@@ -252,3 +255,7 @@ class Triggers:
             if asyncio.get_running_loop() and timeout is None:
                 raise AgentCFError("That would block the event loop. Await it through asyncio.to_thread.")
         return self._firings.background.wait(timeout)
+
+    def _watching(self, watch: Watch) -> Watch:
+        """Where a `Learner` adds its listeners."""
+        return watch

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from agentcf.agent.router import Router, WhatIf
-from agentcf.agent.router.question import changes_of
+from agentcf.agent.router.by_postmortem import claimed_by
+from agentcf.agent.router.claims import Claims
+from agentcf.agent.router.question import Found, changes_of
 from agentcf.agent.self_model import SelfModel
 from agentcf.agent.self_model.surprises import MOST_SUGGESTIONS
 from agentcf.agent.triggers.allowance import Skipped
@@ -33,11 +34,14 @@ class Watch:
     candidates: Sequence[Change] | None = None
     passing: float = 1.0
     max_runs: int = 100
+    max_calls: int | None = None
     rerun: bool = False
     """Whether its owner has said that it is safe to rerun unprompted."""
     wait: bool = False
-    learn: Callable[[Postmortem], None] | None = None
-    """Given what was found, once its claim is logged."""
+    learn: Callable[[Episode, Postmortem], None] | None = None
+    """Given what was found, once its claim is logged. With it, the search goes beyond the candidates."""
+    note: Callable[[Episode, bool], None] | None = None
+    """Given every run that ends, and whether it passed."""
 
     def failed(self, episode: Episode) -> bool:
         return bool(episode.error) or (episode.score is not None and episode.score < self.passing)
@@ -65,20 +69,19 @@ def cost_of(router: Router, question: Question) -> int:
 
 
 def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, watch: Watch) -> Inquiry:
-    """The postmortem: which change would have prevented this?"""
+    """The postmortem: what caused this failure?"""
+    if _is_outage(episode) and not watch.candidates:
+        raise Skipped("a model request failed, and reruns would only send more")
     pipeline = router.replayable(episode)
+    options = pipeline.options | {"also" if watch.learn and watch.candidates else "candidates": watch.candidates}
+    options |= {"passing": watch.passing, "max_runs": watch.max_runs, "max_calls": watch.max_calls}
 
     def run(charge: Charge) -> list[Answer]:
-        limits: dict[str, Any] = {"passing": watch.passing, "max_runs": watch.max_runs}
-        found = postmortem(episode, pipeline.function, watch.candidates, **limits, **pipeline.options)
-        had = " and ".join(map(str, found.best))
-        query = f"success in episode {episode.id[:8]}, had {had or 'one of the candidate changes been made'}"
-        about = {"pipeline": episode.pipeline, "episode": episode.id, "kind": "probability"}
-        edges = [(change._place, "success") for change in found.best]
-        answer = _claimed(ledger, found.answer, "replay", query, trigger=trigger, edges=edges, **about)
+        found = postmortem(episode, pipeline.function, progress=lambda _: None, **options)
+        answer = _claimed(ledger, claimed_by(found, episode), "replay", trigger, episode.id)
         if watch.learn:
             with shielded("learn from a postmortem"):
-                watch.learn(found)
+                watch.learn(episode, found)
         return [answer]
 
     return Inquiry(f"a postmortem of episode {episode.id[:8]} of {episode.pipeline}", CHECKS + watch.max_runs, run)
@@ -115,8 +118,11 @@ def crediting(ledger: Ledger, comparison: Comparison) -> Inquiry:
         answer = comparison.necessity or comparison.effect
         subject = "the share of successes owed to" if comparison.necessity else "the effect of"
         query = f"{subject} going from {comparison.a.name} to {comparison.b.name}"
-        kind = "probability" if comparison.necessity else "number"
-        return [_claimed(ledger, answer, "experiment", query, trigger="credit", kind=kind)]
+        # With no effect, no success is owed.
+        answer = answer.model_copy(update={"query": query, "baseline": 0.0})
+        return [
+            _claimed(ledger, Found(answer, "probability" if comparison.necessity else "number"), "experiment", "credit")
+        ]
 
     return Inquiry(f"{comparison.b.name} against {comparison.a.name}", 1, run)
 
@@ -154,11 +160,17 @@ def proved_best(answers: Sequence[Answer]) -> int:
     return best if best and ranges[best][0] > ranges[0][1] else 0
 
 
-def _claimed(ledger: Ledger, answer: Answer, route: Route, query: str, **about: Any) -> Answer:
-    """For an answer that the router did not make. With no effect, no failure is mended and no success is owed."""
-    route = route if answer.status in ("identified", "bounded") else "abstain"
-    claim = ledger.record(answer, query=query, route=route, baseline=0.0, **about)
-    return answer.model_copy(update={"route": route, "query": query, "baseline": 0.0, "claim": claim.id})
+def _claimed(ledger: Ledger, found: Found, route: Route, trigger: str, episode: str | None = None) -> Answer:
+    """For an answer that the router did not make."""
+    route = route if found.answer.status in ("identified", "bounded") else "abstain"
+    return Claims(ledger, trigger).made(found, route, found.answer.query or "", episode=episode)
+
+
+def _is_outage(episode: Episode) -> bool:
+    """Whether the run raised on a model request. A wrapped client's refused request is a reply with that status."""
+    if not (episode.error and episode.calls and (last := episode.calls[-1]).kind == "llm"):
+        return False
+    return bool(last.error) or (isinstance(last.output, dict) and last.output.get("status") in range(400, 600))
 
 
 def _described(question: Question) -> str:

@@ -111,3 +111,24 @@ def test_a_story_that_only_shares_words_goes_on_to_have_its_own_model_written(ro
     story = "The vat holds 2 times its limit. What would it hold with a limit of 6?"
     answer, _ = ask_tuned(router, story, "about none", "1 holds = 2 * limit\n2 if limit=6\n2 ask E(holds)")
     assert (answer.route, answer.value) == ("llm", 12)
+
+
+def test_why_a_run_failed_is_answered_by_the_postmortems_search(hosted, store):
+    @agentcf.record(store=store)
+    def sender(paused=False):
+        return not paused
+
+    sender(paused=True)
+    failed = agentcf.last_episode()
+    sender()
+    router = Router(store, llm="openai:m", pipelines=[sender])
+    hosted.script = [
+        placed("sender", target="why(success)"),
+        placed("sender", seen=['run="last"'], target="why(success)"),
+    ]
+    answer = router.ask("Why did the sender fail?")
+    assert (answer.route, answer.value) == ("replay", 1) and answer.query.endswith("had paused = false")
+    (claim,) = router.ledger.claims()
+    assert (claim.episode, claim.edges) == (failed.id, (("paused", "success"),))
+    passed = router.ask("Why did the last run fail?")
+    assert passed.route == "abstain" and "did not fail" in passed.reason

@@ -1,6 +1,7 @@
 import asyncio
 import itertools
-from contextlib import suppress
+import runpy
+from pathlib import Path
 
 import openai
 import pytest
@@ -48,10 +49,22 @@ def test_a_lesson_is_an_executable_counterfactual_that_only_like_cases_recall():
 
 
 def test_by_default_a_lesson_carries_nothing_of_the_case_that_taught_it():
-    learner = learner_with()
+    learner = learner_with(0.9)
     agent_of(learner)("Sale refunds for Mrs Private of Elm Road")
     *_, lesson = learner.consult("Sale refunds for a kettle")
     assert STALE in lesson and not [word for word in ("Private", "Elm", '"refuse"', '"pay"') if word in lesson]
+    assert lesson != STALE
+
+
+def test_a_lesson_does_not_bring_back_a_belief_that_has_left_the_prompt():
+    learner = learner_with(0.6)
+
+    @learner.watch(rerun=True, wait=True)
+    def gullible(ticket):
+        return STALE not in " ".join(learner.consult(ticket))
+
+    assert [gullible("Sale refunds") for _ in range(3)] == [False, False, True]
+    assert (strengths(learner), len(learner.bank.memories())) == ([0.3, 0.5], 1)
 
 
 def test_a_strong_belief_takes_several_failures_and_each_later_run_resolves_one_claim():
@@ -89,19 +102,38 @@ def test_a_failure_that_trying_again_mends_blames_no_belief():
     assert (strengths(learner), learner.bank.snapshots()) == ([0.5, 0.5], [])
 
 
-@pytest.mark.parametrize(("reply", "ticket"), [(503, "Sale refunds"), ("refuse", "Where is my parcel?")])
-def test_an_outage_or_a_run_with_nothing_to_vary_is_not_rerun(caplog, reply, ticket):
-    learner, provider = learner_with(), Provider(lambda body: reply)
+def desk_of(learner, provider, *instructions):
     client = agentcf.wrap(provider.openai(max_retries=0))
 
     @learner.watch(rerun=True, wait=True)
     def agent(ticket):
-        messages = [{"role": "user", "content": "\n".join([ticket, *learner.consult(ticket)])}]
+        system = {"role": "system", "content": "\n".join([*instructions, *learner.consult(ticket)])}
+        messages = [system, {"role": "user", "content": ticket}]
         return client.chat.completions.create(model="m", messages=messages).choices[0].message.content == "pay"
 
-    with suppress(openai.InternalServerError):
-        agent(ticket)
+    return agent
+
+
+def test_an_outage_is_not_rerun(caplog):
+    learner, provider = learner_with(), Provider(lambda body: 503)
+    with pytest.raises(openai.InternalServerError):
+        desk_of(learner, provider)("Sale refunds")
     assert (len(provider.requests), learner.ledger.audit().overall.skipped, caplog.text) == (1, 1, "")
+
+
+def test_a_cause_that_is_no_belief_is_logged_and_moves_nothing():
+    learner, provider = learner_with(), Provider(lambda body: "refuse" if "Never pay." in str(body) else "pay")
+    desk_of(learner, provider, "Be kind.", "Never pay.")("Sale refunds")
+    (claim,) = learner.ledger.claims(trigger="failure")
+    assert "Never pay." in claim.query and "Be kind." not in claim.query and claim.estimate == 1
+    assert (strengths(learner), learner.bank.snapshots()) == ([0.5, 0.5], [])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bad_belief_among_five_is_weakened_in_under_250_calls_of_a_seven_call_agent(seed, tmp_path):
+    simulation = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/beliefs.py"))
+    found, innocent, calls = simulation["learn_from_one_failure"](seed, tmp_path)
+    assert (found, innocent) == (True, 0) and 7 < calls < 250
 
 
 def test_an_episode_replays_as_it_was_after_the_learning_and_teaches_nothing_more():
@@ -135,11 +167,11 @@ def test_an_async_method_learns_too():
     assert learner.ledger.claims()[0].score.supports
 
 
-def test_measuring_blame_is_charged_to_the_budget_and_running_out_does_not_reach_the_agent(caplog):
-    learner = learner_with(daily_budget=30)
+def test_a_search_that_the_budget_cannot_cover_is_skipped_and_does_not_reach_the_agent(caplog):
+    learner = learner_with(daily_budget=10)
     assert agent_of(learner, max_runs=20)("Sale refunds") == "refuse"
-    assert (len(learner.ledger.claims()), strengths(learner)) == (1, [0.5, 0.5])
-    assert "could not learn" in caplog.text and "budget" in caplog.text
+    assert (learner.ledger.claims(), strengths(learner)) == ([], [0.5, 0.5])
+    assert "budget" in caplog.text
 
 
 def test_simulators_given_to_watch_reach_a_pipeline_that_is_already_registered():
