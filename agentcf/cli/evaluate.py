@@ -14,8 +14,8 @@ from agentcf.errors import AgentCFError
 HOSTED_WORKERS = 4
 SUITE_HELP = (
     "twin-world, discriminator, abstention, priors, executable, cladder, counterbench, historical, prospective, "
-    "liveness, questions, beliefs, attribution or evolve. `all` runs the first ten and prints the pass table. "
-    "`rating` prints it from saved results."
+    "liveness, questions, beliefs, attribution, learning or evolve. `all` runs the first ten and prints the "
+    "pass table. `rating` prints it from saved results."
 )
 
 
@@ -75,7 +75,7 @@ def evaluate(
         report = rating([data] if data else [], llm, reviewed=bool(setting))
     else:
         run_suite = None if suite == "all" else find_suite(suite)
-        if budget and suite in ("attribution", "evolve"):
+        if budget and suite in ("attribution", "learning", "evolve"):
             raise AgentCFError(f"The `{suite}` suite has no use for unfinished work. Use --limit in place of --budget.")
         out = out or saved.results_folder()
         saved.prepare(out)

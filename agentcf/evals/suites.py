@@ -27,6 +27,7 @@ SUITES = {
     "liveness": "agentcf.evals.liveness",
     "beliefs": "agentcf.evals.beliefs",
     "attribution": "agentcf.evals.attribution",
+    "learning": "agentcf.evals.learning",
     "evolve": "agentcf.evals.evolve",
 }
 """Each module has `run(run: Run) -> Report`."""
