@@ -45,7 +45,7 @@ class Decisions:
         with log.exclusively(self._database) as connection:
             stored = self._catalogue.read(connection, list(seen))
             # A belief that is passed whole is what the agent saw, even if feedback has moved it since.
-            then = [given if isinstance(given := seen[each.id], Belief) else each for each in stored]
+            then = [whole if isinstance(whole := seen[each.id], Belief) else each for each in stored]
             weight = first.weights if first else {}
             rows = [
                 each.model_dump(include={"id", "statement", "strength"}) | {"weight": weight.get(each.id)}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agentcf.agent.router import Router, WhatIf
 from agentcf.agent.router.by_postmortem import claimed_by
@@ -73,11 +74,11 @@ def examining(router: Router, ledger: Ledger, trigger: str, episode: Episode, wa
     if _is_outage(episode) and not watch.candidates:
         raise Skipped("a model request failed, and reruns would only send more")
     pipeline = router.replayable(episode)
-    options = pipeline.options | {"also" if watch.learn and watch.candidates else "candidates": watch.candidates}
-    options |= {"passing": watch.passing, "max_runs": watch.max_runs, "max_calls": watch.max_calls}
+    options: dict[str, Any] = {"passing": watch.passing, "max_runs": watch.max_runs, "max_calls": watch.max_calls}
+    options |= {"also": watch.candidates or ()} if watch.learn else {"candidates": watch.candidates}
 
     def run(charge: Charge) -> list[Answer]:
-        found = postmortem(episode, pipeline.function, progress=lambda _: None, **options)
+        found = postmortem(episode, pipeline.function, progress=lambda _: None, **options, **pipeline.options)
         answer = _claimed(ledger, claimed_by(found, episode), "replay", trigger, episode.id)
         if watch.learn:
             with shielded("learn from a postmortem"):
