@@ -14,8 +14,8 @@ from agentcf.evolve.cases import Case, Observation, option_named
 from agentcf.evolve.edits import BadProposal
 from agentcf.evolve.effects import TRUTH, Chances, Effect, EffectCheck, settings_of
 from agentcf.evolve.proposal import Proposal, Setting
+from agentcf.quoting import listed, quote
 from agentcf.stats import wilson_interval
-from agentcf.tables.names import listed, shown
 
 
 def episode_case(episode: Episode | str | os.PathLike[str], question: str, options: Sequence[str]) -> Case:
@@ -42,7 +42,7 @@ def replay_check(pipeline: Callable[..., Any], **options: Any) -> EffectCheck:
         change, before = ", ".join(map(str, changes)), _chances([episode], case.options)
         if not any(high for _, high in before.ranges.values()):
             raise ReplayError(
-                f"Episode {episode.id} ended with {shown(str(episode.error or episode.outcome))}, which is none of "
+                f"Episode {episode.id} ended with {quote(str(episode.error or episode.outcome))}, which is none of "
                 f"{listed(case.options)}. Make the pipeline's outcomes the case's options."
             )
         unknown = Chances(dict.fromkeys(case.options, (0, 1)))
@@ -79,14 +79,14 @@ def _channels(episode: Episode) -> dict[str, tuple[Any, Callable[[Any], Change]]
 def _change(episode: Episode, setting: Setting) -> Change:
     channels = _channels(episode)
     if setting.name not in channels:
-        raise BadProposal(f"The episode has no {shown(setting.name)}. It has {listed(list(channels))}.")
+        raise BadProposal(f"The episode has no {quote(setting.name)}. It has {listed(list(channels))}.")
     recorded, change = channels[setting.name]
     if isinstance(recorded, str):
         return change(setting.value)
     try:
         return change(TRUTH[setting.value.casefold()] if isinstance(recorded, bool) else json.loads(setting.value))
     except (KeyError, ValueError, RecursionError):
-        raise BadProposal(f"{shown(setting.value)} is not a value that {shown(setting.name)} can take.") from None
+        raise BadProposal(f"{quote(setting.value)} is not a value that {quote(setting.name)} can take.") from None
 
 
 def _chances(runs: Sequence[Episode], options: Sequence[str]) -> Chances:

@@ -15,12 +15,13 @@ from agentcf.beliefs.rules import RULES, Rule, Standing
 from agentcf.beliefs.values import Belief
 from agentcf.errors import DataError
 from agentcf.events import digest
+from agentcf.quoting import quote
 from agentcf.retrieval import Index
 from agentcf.store.belief_tables import BeliefEntry, beliefs
 from agentcf.store.database import Database
 from agentcf.store.records import checked
 from agentcf.tables import read_table
-from agentcf.tables.names import shown, tidy
+from agentcf.tables.names import tidy
 
 STRENGTH = 0.5
 MOST_CONSULTED = 100
@@ -33,7 +34,7 @@ class Catalogue:
 
     def __init__(self, database: Database, rule: Rule) -> None:
         if rule not in RULES:
-            raise BeliefError(f"There is no rule {shown(str(rule))}. The rules are: {', '.join(RULES)}.")
+            raise BeliefError(f"There is no rule {quote(str(rule))}. The rules are: {', '.join(RULES)}.")
         self._database, self._rule = database, rule
         self._searchable: tuple[object, dict[str | None, tuple[list[str], Index]]] = (None, {})
 
@@ -47,8 +48,8 @@ class Catalogue:
                     new.append(held[entry.id])
                 elif held[entry.id]["statement"] != entry.statement:
                     raise BeliefError(
-                        f"The id {shown(entry.id)} is that of {shown(held[entry.id]['statement'])}, and not "
-                        f"of {shown(entry.statement)}. Give another id, or revise the belief; nothing was stored."
+                        f"The id {quote(entry.id)} is that of {quote(held[entry.id]['statement'])}, and not "
+                        f"of {quote(entry.statement)}. Give another id, or revise the belief; nothing was stored."
                     )
             if new:
                 connection.execute(insert(beliefs), new)
@@ -79,7 +80,7 @@ class Catalogue:
         with self._database.reading() as connection:
             held = _rows(connection, [entry.id for entry in entries])
         ignored = [
-            f"the {field} of {shown(entry.id)} (data row {at + 1})"
+            f"the {field} of {quote(entry.id)} (data row {at + 1})"
             for at, entry in enumerate(entries)
             for field in self._differences(entry, held[at])
             if field in cells and (cells[field][at] or field != "strength")
@@ -156,7 +157,7 @@ class Catalogue:
 def id_of(thing: object) -> str:
     id = getattr(thing, "id", thing)
     if not isinstance(id, str) or not id.isprintable():
-        raise BeliefError(f"{shown(repr(thing))} is not an id. Pass the belief or decision, or its id as text.")
+        raise BeliefError(f"{quote(repr(thing))} is not an id. Pass the belief or decision, or its id as text.")
     return id
 
 
@@ -190,5 +191,5 @@ def _held(connection: Connection, ids: Sequence[str]) -> dict[str, dict[str, Any
 def _rows(connection: Connection, ids: Sequence[str]) -> list[dict[str, Any]]:
     held = _held(connection, ids)
     if unknown := [id for id in ids if id not in held]:
-        raise BeliefError(f"There is no belief with the id {shown(unknown[0])}. See `agentcf beliefs list`, or add it.")
+        raise BeliefError(f"There is no belief with the id {quote(unknown[0])}. See `agentcf beliefs list`, or add it.")
     return [held[id] for id in ids]

@@ -14,11 +14,11 @@ from agentcf.beliefs.influence import as_data, as_status, parts_of
 from agentcf.beliefs.rules import Rule
 from agentcf.beliefs.values import Belief, Bundle, Move, Update
 from agentcf.beliefs.weights import Teller, Weights, told
+from agentcf.quoting import listed, quote
 from agentcf.redaction import Redactor
 from agentcf.store.belief_tables import Attribution, DecisionEntry, Outcome, decisions
 from agentcf.store.database import Database
 from agentcf.store.records import checked
-from agentcf.tables.names import listed, shown
 
 Decision = Bundle | str
 
@@ -56,7 +56,7 @@ class Decisions:
             bundle = Bundle.model_validate(entry)
             if held := log.find_bundle(connection, id):
                 if _substance(held) != _substance(bundle):
-                    raise BeliefError(f"The decision {shown(id)} is stored, and cannot change. Give this one a new id.")
+                    raise BeliefError(f"The decision {quote(id)} is stored, and cannot change. Give this one a new id.")
                 return held
             connection.execute(insert(decisions), entry)
             return log.add_attribution(connection, bundle, first) if first else bundle
@@ -128,13 +128,13 @@ def _substance(bundle: Bundle) -> object:
 
 def _check_part(bundle: Bundle, part: str | None) -> None:
     if part is not None and (parts := parts_of(bundle.action)) and part not in parts:
-        raise BeliefError(f"The action of {shown(bundle.id)} has no part {shown(str(part))}. It has {listed(parts)}.")
+        raise BeliefError(f"The action of {quote(bundle.id)} has no part {quote(str(part))}. It has {listed(parts)}.")
 
 
 def _doubt(attribution: Attribution | None, part: str | None) -> str:
     if attribution is None:
         return (
-            f"{'The decision' if part is None else f'The part {shown(part)}'} has no weights yet. The outcome is kept, "
+            f"{'The decision' if part is None else f'The part {quote(part)}'} has no weights yet. The outcome is kept, "
             "and takes effect once you attribute, reflect or measure."
         )
     if not any(attribution.weights.values()):

@@ -17,8 +17,8 @@ from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.rules import SIGNALS
 from agentcf.beliefs.shapley import Shapley, design
 from agentcf.beliefs.values import Belief
+from agentcf.quoting import quote
 from agentcf.store.belief_tables import Status
-from agentcf.tables.names import shown
 
 Removal = Literal["withholding", "negating"]
 Rerun = Callable[[NDArray[np.bool_]], ArrayLike]
@@ -120,7 +120,7 @@ def as_status(outcome: Any) -> Status:
         return "success" if outcome else "failure"
     status: Any = outcome.strip().lower() if isinstance(outcome, str) else None
     if status not in SIGNALS:
-        raise BeliefError(f"{shown(str(outcome))} is not an outcome. Give success, failure or neutral, or a boolean.")
+        raise BeliefError(f"{quote(str(outcome))} is not an outcome. Give success, failure or neutral, or a boolean.")
     return status  # type: ignore[no-any-return]
 
 
@@ -144,6 +144,6 @@ def _settled(result: Any) -> Any:
 def _chance(value: Any) -> float:
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise BeliefError(
-            f"A rerun gave {shown(repr(value))} as a probability. Return the action, or numbers from 0 to 1."
+            f"A rerun gave {quote(repr(value))} as a probability. Return the action, or numbers from 0 to 1."
         )
     return float(value)

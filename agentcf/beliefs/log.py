@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Result, Select, bindparam, delete, func, inse
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.rules import SIGNALS, Standing
 from agentcf.beliefs.values import Bundle
+from agentcf.quoting import quote
 from agentcf.store.belief_tables import (
     Attribution,
     Evidence,
@@ -21,7 +22,6 @@ from agentcf.store.belief_tables import (
     outcomes,
 )
 from agentcf.store.database import Database
-from agentcf.tables.names import shown
 
 
 def _with_appendices(chosen: Select[Any]) -> list[Select[Any]]:
@@ -69,7 +69,7 @@ def find_bundle(connection: Connection, id: str) -> Bundle | None:
 def read_bundle(connection: Connection, id: str) -> Bundle:
     if bundle := find_bundle(connection, id):
         return bundle
-    raise BeliefError(f"There is no decision {shown(id)}. See `agentcf beliefs decisions` for their ids.")
+    raise BeliefError(f"There is no decision {quote(id)}. See `agentcf beliefs decisions` for their ids.")
 
 
 def read_standings(connection: Connection, ids: Collection[str] | None = None) -> dict[str, Standing]:

@@ -23,8 +23,8 @@ from agentcf.beliefs.influence import (
 from agentcf.beliefs.log import rerunning
 from agentcf.beliefs.values import Belief, Bundle
 from agentcf.beliefs.weights import attribution_of
+from agentcf.quoting import quote
 from agentcf.store.belief_tables import Attribution, Status
-from agentcf.tables.names import shown
 
 BUDGET = 1024
 
@@ -67,7 +67,7 @@ def measured(bundle: Bundle, found: Influence, by: Removal) -> list[Attribution]
     """For the whole action, and then for each part that the reruns told of."""
     if not found.repeats:
         raise BeliefError(
-            f"With all its beliefs, no rerun of {shown(bundle.id)} took its action {shown(repr(bundle.action))}, "
+            f"With all its beliefs, no rerun of {quote(bundle.id)} took its action {quote(repr(bundle.action))}, "
             "so nothing was stored. Rerun the code that decided, and have it give the action in that form."
         )
     return [
@@ -89,7 +89,7 @@ def blamed(
     """`ids` are the beliefs that were varied."""
     if not found.repeats:
         raise BeliefError(
-            f"With all its beliefs, no rerun of {shown(bundle.id)} ended in {status}, so nothing was stored. "
+            f"With all its beliefs, no rerun of {quote(bundle.id)} ended in {status}, so nothing was stored. "
             "Check the outcome, and that the rerun repeats the decision."
         )
     shares = dict(zip(ids, found.games[0].weights.tolist(), strict=True))

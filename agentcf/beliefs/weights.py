@@ -8,9 +8,9 @@ from numbers import Real
 from typing import Any, Literal
 
 from agentcf.beliefs.errors import BadWeights, BeliefError
+from agentcf.quoting import listed, quote
 from agentcf.store.belief_tables import Attribution
 from agentcf.store.records import checked
-from agentcf.tables.names import listed, shown
 
 Weights = Mapping[str, float] | Sequence[float]
 Teller = Literal["given", "reported"]
@@ -39,11 +39,11 @@ def validate(given: Iterable[tuple[str, object]], consulted: Sequence[str]) -> t
     weights: dict[str, float] = {}
     for id, weight in given:
         if id not in consulted:
-            raise BadWeights(f"{shown(str(id))} is not a belief that was consulted. Use only {listed(consulted)}.")
+            raise BadWeights(f"{quote(str(id))} is not a belief that was consulted. Use only {listed(consulted)}.")
         if id in weights:
-            raise BadWeights(f"{shown(id)} has two weights. Give each belief one.")
+            raise BadWeights(f"{quote(id)} has two weights. Give each belief one.")
         if isinstance(weight, bool) or not isinstance(weight, Real | Decimal) or not 0 <= float(weight) <= 1:
-            raise BadWeights(f"The weight of {shown(id)} is {shown(repr(weight))}. Give a number from 0 to 1.")
+            raise BadWeights(f"The weight of {quote(id)} is {quote(repr(weight))}. Give a number from 0 to 1.")
         weights[id] = float(weight)
     total = math.fsum(weights.values())
     if abs(total - 1) > NEAR_MISS + _ROUNDING:

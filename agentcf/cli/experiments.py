@@ -114,13 +114,14 @@ def compare(
 def _choose(arms: dict[str, "Arm"], a: str | None, b: str | None) -> tuple["Arm", "Arm"]:
     from difflib import get_close_matches
 
-    from agentcf.tables.names import listed, shown, tidy
+    from agentcf.quoting import listed, quote
+    from agentcf.tables.names import tidy
 
     named = [name and tidy(name) for name in (a, b)]
     for name in named:
         if name is not None and name not in arms:
             nearest = get_close_matches(name, arms, len(arms), 0)
-            raise DataError(f"The table has no arm {shown(name)}. Choose among {listed(nearest)}.")
+            raise DataError(f"The table has no arm {quote(name)}. Choose among {listed(nearest)}.")
     rest = [name for name in arms if name not in named]
     if None in named and len(arms) != 2:
         raise DataError(f"The table's arms are {listed(list(arms))}. Choose two with --a and --b.")

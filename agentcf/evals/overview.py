@@ -13,7 +13,8 @@ from agentcf.evals.results import Metrics, with_interval
 from agentcf.evals.saved import results_folder, saved_results
 from agentcf.evals.suites import NoData
 from agentcf.language.record import Part
-from agentcf.report.figures import aligned, printable
+from agentcf.quoting import printable
+from agentcf.report.figures import aligned
 from agentcf.results import Lift, Saved, Share
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentcf.language.record import Part
-from agentcf.report.figures import aligned, printable
+from agentcf.quoting import printable
+from agentcf.report.figures import aligned
 from agentcf.results import Saved
 
 Rating = Literal["Unrated", "Absent", "Narrow", "Operational", "Strong"]

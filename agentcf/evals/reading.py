@@ -8,8 +8,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agentcf.errors import DataError
 from agentcf.experiments.cells import rows_of
+from agentcf.quoting import quote
 from agentcf.tables import read_table
-from agentcf.tables.names import shown
 
 Row = TypeVar("Row", bound=BaseModel)
 T = TypeVar("T")
@@ -21,7 +21,7 @@ def read_json(path: Path, shape: type[T], layout: str) -> T:
         found = TypeAdapter(shape).validate_json(_text(path, layout))
     except ValidationError as error:
         at = error.errors()[0]["loc"][:1]
-        record = "".join(f", record {each + 1}" if isinstance(each, int) else f", {shown(each)}" for each in at)
+        record = "".join(f", record {each + 1}" if isinstance(each, int) else f", {quote(each)}" for each in at)
         raise DataError(f"{path.name}{record}: {first_fault(error, 1)}. Give {layout}.") from None
     if not found:
         raise DataError(f"{path.name} is an empty list. Give {layout}.")
@@ -55,7 +55,7 @@ def first_fault(error: ValidationError, skipped: int = 0) -> str:
     """The field and what is wrong with it. The first `skipped` steps of its path are left out."""
     fault = error.errors()[0]
     field = ".".join(map(str, fault["loc"][skipped:]))
-    return f"{shown(field)}: " * bool(field) + fault["msg"].removeprefix("Value error, ")
+    return f"{quote(field)}: " * bool(field) + fault["msg"].removeprefix("Value error, ")
 
 
 def _text(path: Path, layout: str) -> str:

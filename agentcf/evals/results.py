@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pydantic import ConfigDict, Field
 
 from agentcf.language.record import Part
-from agentcf.report.figures import aligned, printable
+from agentcf.quoting import printable
+from agentcf.report.figures import aligned
 from agentcf.results import Accuracy, Arm, Attempt, Lift, Results, Share
 from agentcf.stats import Ends
 

@@ -11,12 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_
 from agentcf.evolve.embeddings import embedder
 from agentcf.evolve.memory import Memory, Retrieval, Snapshot
 from agentcf.evolve.recall import IndexEntry, MemoryIndex, Search, VectorIndex, entry_of
+from agentcf.quoting import listed, quote
 from agentcf.retrieval import Index
 from agentcf.store.database import Database
 from agentcf.store.errors import StoreError
 from agentcf.store.memory_tables import Effect, SnapshotRow, memories, snapshots, vectors
 from agentcf.store.records import checked
-from agentcf.tables.names import listed, shown
 
 _COLUMNS = {"id", "added", "retired", "trials"}
 """The fields of a memory that are kept outside its `content`."""
@@ -48,11 +48,11 @@ class Archive:
         if not (last := self.last_number()):
             others = bank_names(self._database)
             raise StoreError(
-                f"The store {self._database.name} has no memory bank {shown(self._name)}. "
+                f"The store {self._database.name} has no memory bank {quote(self._name)}. "
                 + (f"Its banks are {listed(others)}." if others else "Build one with `agentcf evolve CASES.csv`.")
             )
         if number is not None and number not in range(1, last + 1):
-            raise StoreError(f"The bank {shown(self._name)} has no snapshot {number}. Give one from 1 to {last}.")
+            raise StoreError(f"The bank {quote(self._name)} has no snapshot {number}. Give one from 1 to {last}.")
         return _snapshot(self._rows(self._snapshots.where(snapshots.c.number == (number or last)))[0])
 
     def memories(self, number: int, retired: bool, limit: int | None) -> list[Memory]:
@@ -64,7 +64,7 @@ class Archive:
         query = select(memories).where(self._own, memories.c.id.startswith(start.lower())).limit(2)
         if len(rows := self._rows(query) if start.isalnum() else []) != 1:
             fault = "several memories whose ids start with" if rows else "no memory"
-            raise StoreError(f"The bank {shown(self._name)} has {fault} {shown(start)}. See `agentcf memory list`.")
+            raise StoreError(f"The bank {quote(self._name)} has {fault} {quote(start)}. See `agentcf memory list`.")
         return _memory(rows[0])
 
     def find(self, ids: Sequence[str]) -> dict[str, Memory]:
@@ -104,7 +104,7 @@ class Archive:
         number = snapshot.number
         with self._database.writing() as connection:
             if number != (connection.scalar(self._last_number) or 0) + 1:
-                raise StoreError(f"The bank {shown(self._name)} was changed meanwhile. Run the same command again.")
+                raise StoreError(f"The bank {quote(self._name)} was changed meanwhile. Run the same command again.")
             if adding:
                 connection.execute(insert(memories), [self._row(memory, number) for memory in adding])
             for id, effects in (trials or {}).items():

@@ -11,8 +11,9 @@ from agentcf.errors import AgentCFError, DataError
 from agentcf.evolve.cases import MOST_OPTIONS, Case, Labelled, option_named
 from agentcf.evolve.effects import factual_chances
 from agentcf.language import load
+from agentcf.quoting import listed, quote
 from agentcf.tables import Table, read_table
-from agentcf.tables.names import listed, locate, loose, shown
+from agentcf.tables.names import locate, loose
 
 T = TypeVar("T")
 Row = dict[str, str]
@@ -97,7 +98,7 @@ def _read(
                 raise DataError(f"the {empty} is empty. Fill it in, or remove the row.")
             case = _case(row | {"id": row.get("id") or str(number)}, shared, folder)
             if ids.setdefault(case.id, number) != number:
-                raise DataError(f"the id {shown(case.id)} is also that of row {ids[case.id]}. Give each case its own.")
+                raise DataError(f"the id {quote(case.id)} is also that of row {ids[case.id]}. Give each case its own.")
             cases.append(finish(case, row))
         except AgentCFError as error:
             raise DataError(f"{table.name}, data row {number}: {error}") from None
@@ -107,7 +108,7 @@ def _read(
 def _chosen(table: Table, columns: Mapping[str, str], needed: Sequence[str]) -> dict[str, str]:
     """Each field's column."""
     if stranger := next((field for field in columns if field not in GUESSES), None):
-        raise DataError(f"{shown(stranger)} is not a field of a case. The fields are {listed(list(GUESSES))}.")
+        raise DataError(f"{quote(stranger)} is not a field of a case. The fields are {listed(list(GUESSES))}.")
     chosen = {field: _column(table, name) for field, name in columns.items()}
     header = list(table.columns)
     # `model` and `outcome` are common names for other things, so they are guessed only together.
@@ -125,21 +126,21 @@ def _chosen(table: Table, columns: Mapping[str, str], needed: Sequence[str]) -> 
             f"Call one `{missing}`, or name it as the column of `{missing}`{other}."
         )
     if "label" in chosen and chosen["label"] in (chosen["evidence"], chosen.get("question")):
-        raise DataError(f"{table.name}: {shown(chosen['label'])} holds the labels, so it cannot be part of a case.")
+        raise DataError(f"{table.name}: {quote(chosen['label'])} holds the labels, so it cannot be part of a case.")
     return chosen
 
 
 def _column(table: Table, name: str) -> str:
     header = list(table.columns)
     if not (found := locate(table.name, header, [name])):
-        raise DataError(f"{table.name} has no column {shown(name)}. Its columns are {listed(table.header)}. Name one.")
+        raise DataError(f"{table.name} has no column {quote(name)}. Its columns are {listed(table.header)}. Name one.")
     return header[found[name]]
 
 
 def _rows(table: Table, chosen: Mapping[str, str], question: str | None) -> Iterator[Row]:
     slots = {slot: _column(table, slot) for slot in _PLACEHOLDER.findall(question or "")}
     if chosen.get("label") in slots.values():
-        raise DataError(f"{table.name}: {shown(chosen['label'])} holds the labels, so it cannot be in the question.")
+        raise DataError(f"{table.name}: {quote(chosen['label'])} holds the labels, so it cannot be in the question.")
     cells = {name: table.column(name).texts() for name in {*chosen.values(), *slots.values()}}
     if "difficulty" in chosen:  # The one field that is a number, however the file writes those.
         cells[chosen["difficulty"]] = ["" if x is None else str(x) for x in table.column(chosen["difficulty"]).tolist()]
@@ -190,7 +191,7 @@ def _listed(cell: str) -> tuple[str, ...]:
     if isinstance(value := _json(cell), list):
         return tuple(each.strip() if isinstance(each, str) else json.dumps(each) for each in value)
     if cell.startswith(("['", "{")):
-        raise DataError(f'the options {shown(cell)} are not a JSON list. Write them as ["yes", "no"] or as yes|no.')
+        raise DataError(f'the options {quote(cell)} are not a JSON list. Write them as ["yes", "no"] or as yes|no.')
     mark = next((each for each in "|\n;," if each in cell), "|")
     return tuple(filter(None, map(str.strip, cell.split(mark))))
 
@@ -210,4 +211,4 @@ def _difficulty(cell: str) -> float:
             return level
     except ValueError:
         pass
-    raise DataError(f"the difficulty {shown(cell)} is neither a number nor one of {listed(list(_LEVELS))}. Mend it.")
+    raise DataError(f"the difficulty {quote(cell)} is neither a number nor one of {listed(list(_LEVELS))}. Mend it.")

@@ -6,7 +6,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from agentcf.errors import DataError
-from agentcf.tables.names import listed, loose, shown
+from agentcf.quoting import listed, quote
+from agentcf.tables.names import loose
 
 MOST_OPTIONS = 26
 LONGEST_EVIDENCE = 200_000
@@ -26,7 +27,7 @@ class Record(BaseModel):
             first = error.errors()[-1]
             kind = type(self)
             raise DataError(
-                f"{kind.__name__}, field {shown(str(first['loc'][0]))}: {first['msg']}. "
+                f"{kind.__name__}, field {quote(str(first['loc'][0]))}: {first['msg']}. "
                 f"Its fields are {', '.join(kind.model_fields)}."
             ) from None
 
@@ -101,9 +102,9 @@ class Case(Record):
         if not 2 <= len(self.options) <= MOST_OPTIONS or not all(map(str.strip, self.options)):
             raise DataError(f"A case needs 2 to {MOST_OPTIONS} options, none empty, and has {listed(self.options)}.")
         if twice := _repeated(each.strip().casefold() for each in self.options):
-            raise DataError(f"The option {shown(twice)} is there twice. Remove one.")
+            raise DataError(f"The option {quote(twice)} is there twice. Remove one.")
         if not isinstance(self.evidence, str) and (twice := _repeated(each.channel for each in self.evidence)):
-            raise DataError(f"Two observations have the channel {shown(twice)}. Number them, so an edit can name one.")
+            raise DataError(f"Two observations have the channel {quote(twice)}. Number them, so an edit can name one.")
         if bool(self.model) != bool(self.outcome):
             raise DataError("Give a case's `model` together with `outcome`, the variable whose values are the options.")
         return self
@@ -122,7 +123,7 @@ class Labelled(Record):
     def _check(self) -> Self:
         if self.label not in self.case.options:
             raise DataError(
-                f"The label {shown(self.label)} is not among the options, {listed(self.case.options)}. Mend it."
+                f"The label {quote(self.label)} is not among the options, {listed(self.case.options)}. Mend it."
             )
         return self
 

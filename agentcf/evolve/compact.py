@@ -20,7 +20,7 @@ from agentcf.evolve.proposal import Abstention, CausalTest, Proposal, Setting, c
 from agentcf.evolve.solver import Decision
 from agentcf.llm.exchange import Message, terminal
 from agentcf.prompts import render
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 ABSTAIN = "none"
 MOST_SPAN_WORDS = 5
@@ -91,7 +91,7 @@ def parse(text: str, case: Case, draft: Decision) -> Proposal | Abstention:
         elif found and found[1] not in (*fields, "Set"):
             fields[found[1]] = found[2]
         else:
-            raise BadProposal(f"The line {shown(line)} has no place in a proposal.")
+            raise BadProposal(f"The line {quote(line)} has no place in a proposal.")
     expected, proposed = (_answer(fields, name, case) for name in ("Edited", "Real"))
     proposal = build(case, draft, edits, expected, proposed, _unquoted(fields.get("Because", "")))
     contrast = read_edits(fields["Too weak"]) if "Too weak" in fields else ()
@@ -112,7 +112,7 @@ def read_edits(line: str) -> tuple[Edit, ...]:
                 at = found.end()
                 break
         else:
-            raise BadProposal(f'{shown(line[at:])} is not an edit. Write one such as: replace "old" with "new"')
+            raise BadProposal(f'{quote(line[at:])} is not an edit. Write one such as: replace "old" with "new"')
     return tuple(edits)
 
 
@@ -159,7 +159,7 @@ def _unquoted(text: str) -> str:
     try:
         return str(json.loads(text)) if text.startswith('"') else text
     except ValueError:
-        raise BadProposal(f"{shown(text)} is not a well-formed string.") from None
+        raise BadProposal(f"{quote(text)} is not a well-formed string.") from None
 
 
 def grammar(case: Case, *, answers: bool = True, real: str | None = None) -> str:

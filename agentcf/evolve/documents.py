@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agentcf.errors import DataError
 from agentcf.evolve.cases import Record
+from agentcf.quoting import quote
 from agentcf.retrieval import Index
-from agentcf.tables.names import shown
 
 PASSAGE_LENGTH = 600
 SUFFIXES = (".txt", ".md", ".markdown", ".rst")
@@ -44,7 +44,7 @@ def _files(place: Place) -> list[Path]:
     if os.path.isdir(place):
         return sorted(file for file in Path(place).rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
     if not os.path.isfile(place):
-        raise DataError(f"{shown(os.fspath(place), 200)} does not exist. Give the path of a text file, or of a folder.")
+        raise DataError(f"{quote(os.fspath(place), 200)} does not exist. Give the path of a text file, or of a folder.")
     return [Path(place)]
 
 

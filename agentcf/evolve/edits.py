@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from agentcf.errors import AgentCFError
 from agentcf.evolve.cases import Case, Observation, Record
-from agentcf.tables.names import listed, shown
+from agentcf.quoting import listed, quote
 
 Operation = Literal["delete", "add", "replace", "withhold", "shift_time", "swap_cause", "change_action"]
 Position = Literal["before", "after"]
@@ -55,7 +55,7 @@ def apply_edits(case: Case, edits: Sequence[Edit]) -> Case:
         if not edit.target.strip():
             raise EditError(f"`{edit.op}` has no target. Name the words or the channel that it acts on.")
         if bool(edit.text.strip()) == (edit.op in ("delete", "withhold")):
-            raise EditError(f"`{edit.op}` of {shown(edit.target)} {'takes no' if edit.text.strip() else 'needs'} text.")
+            raise EditError(f"`{edit.op}` of {quote(edit.target)} {'takes no' if edit.text.strip() else 'needs'} text.")
     texts = _spliced(passages(case), [edit for edit in edits if edit.op in SPAN_OPERATIONS])
     structural = [edit for edit in edits if edit.op not in SPAN_OPERATIONS]
     evidence: str | tuple[Observation, ...]
@@ -106,10 +106,10 @@ def _spliced(texts: list[str], edits: Sequence[Edit]) -> list[str]:
 def _splice(edit: Edit, texts: Sequence[str]) -> _Splice:
     found = occurrences(edit.target, texts)
     if not found:
-        raise EditError(f"{shown(edit.target)} is not in the evidence. Copy the span exactly.")
+        raise EditError(f"{quote(edit.target)} is not in the evidence. Copy the span exactly.")
     if len(found) > 1:
         raise EditError(
-            f"{shown(edit.target)} is in the evidence {len(found)} times. Quote more of the words around it."
+            f"{quote(edit.target)} is in the evidence {len(found)} times. Quote more of the words around it."
         )
     passage, start = found[0]
     end = start + len(edit.target)
@@ -131,11 +131,11 @@ def _restructured(
     withheld = set()
     for edit in edits:
         if edit.target not in changes:
-            raise EditError(f"There is no channel {shown(edit.target)}. The channels are {listed(list(changes))}.")
+            raise EditError(f"There is no channel {quote(edit.target)}. The channels are {listed(list(changes))}.")
         if edit.op == "withhold":
             withheld.add(edit.target)
         elif changes[edit.target].setdefault(FIELD_CHANGED[edit.op], edit.text) != edit.text:
-            raise EditError(f"Two edits set the {FIELD_CHANGED[edit.op]} of {shown(edit.target)}. Keep one.")
+            raise EditError(f"Two edits set the {FIELD_CHANGED[edit.op]} of {quote(edit.target)}. Keep one.")
     if clash := next((channel for channel in changes if channel in withheld and changes[channel]), None):
-        raise EditError(f"{shown(clash)} is both withheld and changed. Keep one of those edits.")
+        raise EditError(f"{quote(clash)} is both withheld and changed. Keep one of those edits.")
     return tuple(each.model_copy(update=changes[each.channel]) for each in observations if each.channel not in withheld)

@@ -12,7 +12,7 @@ from agentcf.language import Model, parse
 from agentcf.language.expression import Expr, Value, equals, had, literal, name, names_in, setting, term
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_events
-from agentcf.tables.names import listed, shown
+from agentcf.quoting import listed, quote
 
 TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 
@@ -67,7 +67,7 @@ def factual_chances(case: Case) -> Chances:
     try:
         return _chances(parse(case.model), name(case.outcome), case.options, _facts(case))
     except AgentCFError as error:
-        raise DataError(f"The causal model of case {shown(case.id or case.question)} cannot be used: {error}") from None
+        raise DataError(f"The causal model of case {quote(case.id or case.question)} cannot be used: {error}") from None
 
 
 def computed_effect(case: Case, proposal: Proposal) -> Effect | None:
@@ -78,9 +78,9 @@ def computed_effect(case: Case, proposal: Proposal) -> Effect | None:
     if not settings or (strangers and not proposal.settings):
         return None
     if strangers:
-        raise BadProposal(f"{shown(strangers[0])} is not in the causal model, which has {listed(model.variables)}.")
+        raise BadProposal(f"{quote(strangers[0])} is not in the causal model, which has {listed(model.variables)}.")
     if any(each.name == case.outcome and each.value for each in settings):
-        raise BadProposal(f"Setting the outcome, {shown(case.outcome)}, shows nothing. Change one of its causes.")
+        raise BadProposal(f"Setting the outcome, {quote(case.outcome)}, shows nothing. Change one of its causes.")
     observing = proposal.test == "observe"
     forgotten = {each.name for each in settings if observing or not each.value}
     facts = [fact for fact in _facts(case) if forgotten.isdisjoint(names_in(fact))]
@@ -97,7 +97,7 @@ def computed_effect(case: Case, proposal: Proposal) -> Effect | None:
     try:
         return Effect(change, before, _chances(model, subject, case.options, facts))
     except AgentCFError as error:
-        raise BadProposal(f"The causal model refuses {shown(change)}: {error}") from None
+        raise BadProposal(f"The causal model refuses {quote(change)}: {error}") from None
 
 
 def _facts(case: Case) -> tuple[Expr, ...]:

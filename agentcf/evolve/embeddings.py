@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from agentcf.errors import AgentCFError
 from agentcf.llm.errors import LLMError
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 Vectors = NDArray[np.float32]
 Embed = Callable[[Sequence[str]], Vectors]
@@ -31,7 +31,7 @@ def embedder(retriever: str) -> Embed:
             _in_batches, _hosted(f"openai:{OPENAI_MODEL}" if provider == "openai" and not model else retriever)
         )
     raise AgentCFError(
-        f"{shown(retriever)} names no retriever. Use bm25, minilm, openai[:MODEL], ollama:MODEL or compatible:MODEL."
+        f"{quote(retriever)} names no retriever. Use bm25, minilm, openai[:MODEL], ollama:MODEL or compatible:MODEL."
     )
 
 

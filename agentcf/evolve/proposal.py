@@ -4,7 +4,7 @@ from typing import Literal
 
 from agentcf.evolve.cases import Case, Record
 from agentcf.evolve.edits import BadProposal, Edit, EditError, apply_edits
-from agentcf.tables.names import listed, shown
+from agentcf.quoting import listed, quote
 
 CausalTest = Literal["observe", "explain", "intervene"]
 Boundary = Literal["crossed", "not_crossed", "unresolved"]
@@ -53,7 +53,7 @@ def check_proposal(case: Case, proposal: Proposal) -> Case:
     edited = apply_edits(case, proposal.edits)
     for field in ("expected_answer", "competitor", "proposed_answer"):
         if (answer := getattr(proposal, field)) not in case.options:
-            raise BadProposal(f"`{field}` is {shown(answer)}, but must be one of {listed(case.options)}.")
+            raise BadProposal(f"`{field}` is {quote(answer)}, but must be one of {listed(case.options)}.")
     if proposal.competitor == proposal.proposed_answer:
         raise BadProposal("`competitor` must be another option than `proposed_answer`.")
     moved = proposal.expected_answer != proposal.proposed_answer

@@ -14,7 +14,7 @@ from agentcf.llm.choosing import choose
 from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render
-from agentcf.tables.names import listed, shown
+from agentcf.quoting import listed, quote
 
 REASONING_TOKENS = 80
 WHY = "Say in one or two sentences which evidence decides it."
@@ -110,7 +110,7 @@ def _decided(probabilities: dict[str, float], source: Source) -> Decision:
 
 def _option(case: Case, answer: object) -> str:
     if (option := option_named(str(answer), case.options)) is None:
-        raise DataError(f"The Solver's function gave {shown(str(answer))}. Return one of {listed(case.options)}.")
+        raise DataError(f"The Solver's function gave {quote(str(answer))}. Return one of {listed(case.options)}.")
     return option
 
 

@@ -19,7 +19,7 @@ from agentcf.llm.client import LLM
 from agentcf.llm.errors import NoChoice, Refused
 from agentcf.llm.exchange import Message
 from agentcf.prompts import render
-from agentcf.tables.names import listed, shown
+from agentcf.quoting import listed, quote
 
 Policy = Literal["ignore", "veto", "positive", "vote"]
 POLICIES: tuple[Policy, ...] = get_args(Policy)
@@ -70,7 +70,7 @@ class Verifier:
         replay: EffectCheck | None = None,
     ) -> None:
         if policy not in POLICIES:
-            raise DataError(f"{shown(policy)} is not an acceptance policy. Use one of {listed(POLICIES)}.")
+            raise DataError(f"{quote(policy)} is not an acceptance policy. Use one of {listed(POLICIES)}.")
         if votes < 1:
             raise DataError(f"`votes` must be 1 or more, not {votes}.")
         self._model = llm if callable(llm) else client_for(llm)
@@ -128,7 +128,7 @@ class Verifier:
         if not isinstance(self._model, LLM):
             score = self._model(case, proposal, [passage.text] if passage else [])
             if not (isinstance(score, Real) and 0 <= score <= 1):
-                raise DataError(f"The Verifier's function gave {shown(repr(score))}. Return a number from 0 to 1.")
+                raise DataError(f"The Verifier's function gave {quote(repr(score))}. Return a number from 0 to 1.")
             return float(score)
         words = ["sound", "flawed", "unclear"] if passage else ["sound", "flawed"]
         small = self._model.provider.completes

@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, JsonValue
 from agentcf.errors import DataError
 from agentcf.experiments.cells import Label, binary_outcomes, labels, measures, read_log, required_labels, values
 from agentcf.language.record import Part
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 
 class Trial(Part):
@@ -76,7 +76,7 @@ def read_arms(
         for key, cells in settings.items():
             if configs.setdefault(name, {}).setdefault(key, cells[at]) != cells[at]:
                 raise DataError(
-                    f"{rows.name}, data row {at + 1}: {shown(key)} changes within the arm {shown(name)}. "
+                    f"{rows.name}, data row {at + 1}: {quote(key)} changes within the arm {quote(name)}. "
                     "A setting has one value an arm: split the arm, or leave that column out."
                 )
     return {name: Arm(name=name, config=configs.get(name, {}), trials=tuple(each)) for name, each in trials.items()}

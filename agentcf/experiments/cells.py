@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables import Column, Table, read_table
 from agentcf.tables.grades import has_grades, read_grades
-from agentcf.tables.names import shown, tidy
+from agentcf.tables.names import tidy
 from agentcf.tables.numerals import MISSING, read_numeral
 
 Label = int | float | str
@@ -87,7 +88,7 @@ def binary_outcomes(table: Table, name: str, positive: Label | None) -> NDArray[
         wanted = str(label(number))
     texts = [str(label(value)).lower() for value in column.values.tolist()]
     if wanted not in texts:
-        raise DataError(f"{table.name}: column {shown(name)} never has {shown(str(positive))}. Check its spelling.")
+        raise DataError(f"{table.name}: column {quote(name)} never has {quote(str(positive))}. Check its spelling.")
     coded = [1.0 if text == wanted else np.nan if text in MISSING else 0.0 for text in texts]
     return np.array([*coded, np.nan])[column.codes]
 
@@ -97,5 +98,5 @@ def insist(table: Table, name: str, valid: NDArray[np.bool_], rule: str) -> None
     if not valid.all():
         row = int(np.argmin(valid))
         cell = labels(table, name, slice(row, row + 1))[0]
-        found = "is empty" if cell is None else f"has {shown(str(cell))}"
-        raise DataError(f"{table.name}, data row {row + 1}: column {shown(name)} {found}, but {rule}.")
+        found = "is empty" if cell is None else f"has {quote(str(cell))}"
+        raise DataError(f"{table.name}, data row {row + 1}: column {quote(name)} {found}, but {rule}.")

@@ -16,9 +16,10 @@ from agentcf.experiments.estimators import Numbers
 from agentcf.experiments.policies import Options, Policy, impossible, spread
 from agentcf.language.answer import Answer
 from agentcf.language.record import Part
+from agentcf.quoting import listed
 from agentcf.stats import Ends, normal_quantile, wilson_interval
 from agentcf.tables import Table, read_table
-from agentcf.tables.names import listed, loose
+from agentcf.tables.names import loose
 
 ASSUMPTIONS = (
     "Each propensity is the true chance with which the logged action was drawn.",

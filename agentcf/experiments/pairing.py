@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from agentcf.errors import DataError
 from agentcf.experiments.arms import Arm, Trial
 from agentcf.language.record import Part
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 Tier = Literal["gold", "silver", "bronze"]
 
@@ -73,7 +73,7 @@ def _by_item(arm: Arm) -> dict[str, list[Trial]]:
         if trial.outcome is not None:
             found.setdefault(trial.item, []).append(trial)
     if not found:
-        raise DataError(f"The arm {shown(arm.name)} has no trial with an outcome. Check the outcome's column or task.")
+        raise DataError(f"The arm {quote(arm.name)} has no trial with an outcome. Check the outcome's column or task.")
     return found
 
 

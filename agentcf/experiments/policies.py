@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from agentcf.errors import DataError, QueryError
 from agentcf.experiments.cells import Label, label
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 from agentcf.tables.numerals import read_numeral
 
 Policy = Mapping[Any, float] | Callable[[dict[str, Any]], Any]
@@ -81,7 +81,7 @@ def _possible(text: Any, table: str) -> set[str]:
         return {str(label(action)) for action, chance in json.loads(text).items() if chance and chance > 0}
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise DataError(
-            f"{table}: column `probabilities` has {shown(str(text))}, but must map each action to its chance under "
+            f"{table}: column `probabilities` has {quote(str(text))}, but must map each action to its chance under "
             "the logging policy. Correct it, or rename the column."
         ) from None
 
@@ -92,7 +92,7 @@ def _distribution(chosen: Any, whose: str) -> dict[Label, float]:
     valid = isinstance(chosen, Mapping) and all(isinstance(each, Real) and not each < 0 for each in chosen.values())
     if not (valid and abs(math.fsum(chosen.values()) - 1) < 1e-6):
         raise QueryError(
-            f"{whose} gives {shown(repr(chosen))}. Give one action, or a dict of actions' probabilities that sum to 1."
+            f"{whose} gives {quote(repr(chosen))}. Give one action, or a dict of actions' probabilities that sum to 1."
         )
     return {label(action): float(chance) for action, chance in chosen.items() if chance > 0}
 

@@ -9,9 +9,10 @@ import numpy as np
 from agentcf.errors import QueryError
 from agentcf.experiments.cells import TIE, Label, binary_outcomes, label, read_log, rows_of, values
 from agentcf.experiments.redecision import Log, Mask, Redecision, redecide
+from agentcf.quoting import listed, quote
 from agentcf.tables import Table, read_table
 from agentcf.tables.grades import read_grades
-from agentcf.tables.names import listed, locate, shown
+from agentcf.tables.names import locate
 
 Rule = Callable[[dict[str, Any]], object]
 
@@ -108,7 +109,7 @@ def _check_comparable(predictions: list[Any], truths: list[Any], which: str, out
     if made and possible and (other_kind or scores):
         example = next(each for each in predictions if each is not None and each not in possible)
         raise QueryError(
-            f"The {which} rule gives {shown(str(example))}, which is nothing like the values of {shown(outcome)}. "
+            f"The {which} rule gives {quote(str(example))}, which is nothing like the values of {quote(outcome)}. "
             "Return a prediction of the outcome, such as `score(row) >= 0.5`."
         )
 

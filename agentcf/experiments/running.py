@@ -18,7 +18,7 @@ from agentcf.batch import fingerprint, run_batch
 from agentcf.errors import QueryError
 from agentcf.events import digest
 from agentcf.experiments.arms import Arm, Trial
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 Item = TypeVar("Item")
 Task = Callable[[Item, dict[str, Any], int], float | bool | None]
@@ -122,7 +122,7 @@ def _empty_arm(name: str, config: Mapping[str, Any]) -> Arm:
         return Arm(name=name, config=config, trials=())  # type: ignore[arg-type]
     except ValidationError:
         raise QueryError(
-            f"The config {shown(str(name))} must be a dict of JSON values under a text name, so that it can be "
+            f"The config {quote(str(name))} must be a dict of JSON values under a text name, so that it can be "
             "compared and stored. Put the name of an object in it, not the object."
         ) from None
 
@@ -140,6 +140,6 @@ def _attempt(task: Task[Any], job: _Job) -> float | None:
     if isinstance(outcome, Real | np.bool_) and math.isfinite(outcome):
         return float(outcome)
     raise QueryError(
-        f"On item {shown(job.id)} in the arm {shown(job.arm)}, the task returned {shown(repr(outcome))}. "
+        f"On item {quote(job.id)} in the arm {quote(job.arm)}, the task returned {quote(repr(outcome))}. "
         "Return True, False, a finite number, or None for no result."
     )

@@ -11,8 +11,8 @@ from agentcf.experiments.pairing import Difference
 from agentcf.experiments.redecision import LoggedCase, Redecision
 from agentcf.experiments.threshold import Sweep
 from agentcf.language.answer import Answer
+from agentcf.quoting import listed
 from agentcf.report.figures import Line, columns, figure, items, sections, span, value
-from agentcf.tables.names import listed
 
 SHOWN_CASES = 10
 _TIERS = {"gold": "the same items and seeds", "silver": "the same items", "bronze": "different items"}

@@ -10,7 +10,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from agentcf.language.expression import Value
-from agentcf.quoting import printable as printable
+from agentcf.quoting import printable
 
 Line = str | list[str]
 """A line of text, or the cells of a table's row."""

@@ -16,9 +16,10 @@ from typing import TextIO
 import duckdb
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables.database import Database, fetch_cells, fetch_numbers, fetch_texts, one_row
 from agentcf.tables.header import MAX_ROW_BYTES, SAMPLE_ROWS, Layout, find_layout, rows_of
-from agentcf.tables.names import locate, shown
+from agentcf.tables.names import locate
 from agentcf.tables.numerals import SHORTEST, plain_pattern
 from agentcf.tables.table import Column, Table, from_written
 from agentcf.tables.totals import drop_totals
@@ -47,7 +48,7 @@ def read_delimited(path: Path, wanted: Sequence[str] | None, database: Database,
             ) from None
         drop_totals(name, database, layout)
         columns = {
-            key: _column(database, f"c{at}", f"{name}, column {shown(key)}", layout) for key, at in places.items()
+            key: _column(database, f"c{at}", f"{name}, column {quote(key)}", layout) for key, at in places.items()
         }
         return Table(name, one_row(database, "select count(*) from cells")[0], header, columns)
 
@@ -56,13 +57,13 @@ def _sniff(database: Database, file: TextIO, sample: Path) -> str:
     """The separator that DuckDB finds in the first lines, or a comma if there is one column."""
     lines = itertools.islice(file, SAMPLE_ROWS)
     sample.write_text("".join(lines)[:_SAMPLE_CHARACTERS], encoding="utf-8", newline="\n")
-    for quote in ('"', ""):  # A stray quote hides the separators after it.
+    for quoting in ('"', ""):  # A stray quote hides the separators after it.
         with suppress(duckdb.InvalidInputException):
             separator, columns = one_row(
                 database,
                 """select Delimiter, len(Columns) from sniff_csv(?, quote = ?, escape = ?, comment = '', header = false,
                 all_varchar = true, ignore_errors = true, hive_partitioning = false)""",
-                *(str(sample), quote, quote),
+                *(str(sample), quoting, quoting),
             )
             if columns > 1:
                 return str(separator)
@@ -131,11 +132,11 @@ def _first_fault(name: str, file: TextIO, layout: Layout) -> DataError:
         if count < layout.width:
             fix = "Give it a cell for every column, empty if need be, or delete it if it is not data."
         elif row.extent > layout.width or count > len(layout.header.cells) + _SPARE:
-            fix = f"Name every column, and put quotes around a cell that holds {shown(layout.separator)}."
+            fix = f"Name every column, and put quotes around a cell that holds {quote(layout.separator)}."
         else:
             continue
         return DataError(
-            f"{name}, line {row.line}: {shown(layout.separator.join(row.cells))} has {count} "
+            f"{name}, line {row.line}: {quote(layout.separator.join(row.cells))} has {count} "
             f"cell{'s' * (count != 1)}, but the header on line {layout.header.line} names {layout.width}. {fix}"
         )
     return DataError(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from agentcf.errors import DataError
-from agentcf.tables.names import locate, shown
+from agentcf.quoting import quote
+from agentcf.tables.names import locate
 from agentcf.tables.table import Column, Table, factorise, from_numbers, from_texts, from_written
 
 _NAME = "The table"
@@ -33,7 +34,7 @@ def read_frame(frame: Any, wanted: Sequence[str] | None) -> Table:
     header = tuple(map(str, keys))
     rows = _length(frame) if isinstance(frame, Mapping) else len(frame)
     columns = {
-        key: _column(frame[keys[at]], f"{_NAME}, column {shown(key)}")
+        key: _column(frame[keys[at]], f"{_NAME}, column {quote(key)}")
         for key, at in locate(_NAME, header, wanted).items()
     }
     return Table(_NAME, rows, header, columns)
@@ -42,7 +43,7 @@ def read_frame(frame: Any, wanted: Sequence[str] | None) -> Table:
 def _length(lists: Mapping[Any, Any]) -> int:
     first, rows = "", 0
     for key, cells in lists.items():
-        name = shown(str(key))
+        name = quote(str(key))
         if not (isinstance(cells, list | tuple | range) or len(getattr(cells, "shape", ())) == 1):
             raise DataError(f"{_NAME}, column {name}: this is not a list. Give one value for each row.")
         if first and len(cells) != rows:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TextIO
 
 from agentcf.errors import DataError
-from agentcf.tables.names import loose, shown
+from agentcf.quoting import quote
+from agentcf.tables.names import loose
 from agentcf.tables.numerals import MISSING, is_numeral, marks_in
 
 SAMPLE_ROWS = 200
@@ -82,7 +83,7 @@ def find_layout(name: str, file: TextIO, separator: str, wanted: Sequence[str]) 
     numerals = sum(map(is_numeral, header.cells))
     if not _matches(header, names) and numerals >= (1 if at else header.filled):
         raise DataError(
-            f"{name}, line {header.line}: {shown(separator.join(header.cells))} looks like data, not a header. "
+            f"{name}, line {header.line}: {quote(separator.join(header.cells))} looks like data, not a header. "
             "Put a row with a name for every column above the data."
         )
     _refuse_second_header(name, separator, body)
@@ -134,6 +135,6 @@ def _refuse_second_header(name: str, separator: str, body: list[Row]) -> None:
         gaps += (not cell and len(below) == len(body) - 1) or cell.startswith(("(", "["))
     if words and words + gaps > 1:
         raise DataError(
-            f"{name}, line {first.line}: {shown(separator.join(first.cells))} looks like units or a second header. "
+            f"{name}, line {first.line}: {quote(separator.join(first.cells))} looks like units or a second header. "
             "Keep one row of column names, with the data right under it."
         )

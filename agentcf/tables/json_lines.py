@@ -8,9 +8,10 @@ from pathlib import Path
 import duckdb
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables.database import Database, fetch_numbers, fetch_texts, one_row
 from agentcf.tables.header import MAX_COLUMNS
-from agentcf.tables.names import locate, shown
+from agentcf.tables.names import locate
 from agentcf.tables.table import Column, Table, from_texts, from_written
 
 _FIX = 'Write one JSON object a line, such as {"treated": 1, "cured": 0}.'
@@ -41,7 +42,7 @@ def read_json_lines(path: Path, wanted: Sequence[str] | None, database: Database
             f"create table cells as select {picks} from (select json_extract(json, ?) as found from records)",
             [pointers],
         )
-    columns = {key: _column(database, f"c{at}", f"{name}, column {shown(key)}") for at, key in enumerate(places)}
+    columns = {key: _column(database, f"c{at}", f"{name}, column {quote(key)}") for at, key in enumerate(places)}
     return Table(name, rows, header, columns)
 
 
@@ -56,7 +57,7 @@ def _keys(name: str, database: Database) -> tuple[str, ...]:
             raise DataError(f"{name}, record {record}: this is not an object. {_FIX}")
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
-            raise DataError(f"{name}, record {record}: the key {shown(twice)} is there twice. Remove one.")
+            raise DataError(f"{name}, record {record}: the key {quote(twice)} is there twice. Remove one.")
         header.update(dict.fromkeys(keys))
     if len(header) > MAX_COLUMNS:
         raise DataError(f"{name} is past the limit of {MAX_COLUMNS:,} different keys. {_FIX}")

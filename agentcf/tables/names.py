@@ -32,23 +32,13 @@ def locate(table: str, header: Sequence[str], wanted: Sequence[str] | None) -> d
     for name in names:
         found = exact.get(tidy(name)) or [at for at in similar.get(loose(name), ()) if at not in taken]
         if len(found) > 1:
-            both = " and ".join(f"{at + 1} ({shown(header[at])})" for at in found[:2])
-            raise DataError(f"{table}: columns {both} could both be {shown(name)}. Rename or remove one.")
+            both = " and ".join(f"{at + 1} ({quote(header[at])})" for at in found[:2])
+            raise DataError(f"{table}: columns {both} could both be {quote(name)}. Rename or remove one.")
         if found:
             places[name] = found[0]
             if (rival := claims.setdefault(found[0], name)) != name:
                 raise DataError(
-                    f"{table}: column {shown(header[found[0]])} could be {shown(rival)} or {shown(name)}. "
+                    f"{table}: column {quote(header[found[0]])} could be {quote(rival)} or {quote(name)}. "
                     "Give it one of those names exactly."
                 )
     return places
-
-
-def shown(text: str, width: int = 60) -> str:
-    """A cell or a name for a message, which may list many."""
-    return quote(text, width)
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(shown, names[:most])) + rest

@@ -7,8 +7,9 @@ from pathlib import Path
 import duckdb
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables.database import Database, fetch_numbers, fetch_texts, one_row
-from agentcf.tables.names import locate, shown
+from agentcf.tables.names import locate
 from agentcf.tables.table import Column, Table, from_texts
 
 
@@ -21,7 +22,7 @@ def read_parquet(path: Path, wanted: Sequence[str] | None, database: Database, c
         cells.create_view("cells")
         header = tuple(_names(database, copy))
         columns = {
-            key: _column(database, f"#{at + 1}", cells.types[at].id, f"{name}, column {shown(key)}")
+            key: _column(database, f"#{at + 1}", cells.types[at].id, f"{name}, column {quote(key)}")
             for key, at in locate(name, header, wanted).items()
         }
         return Table(name, one_row(database, "select count(*) from cells")[0], header, columns)

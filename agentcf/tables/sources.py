@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables.frames import read_frame
-from agentcf.tables.names import locate, shown
+from agentcf.tables.names import locate
 from agentcf.tables.table import Table
 
 _UNREAD = {
@@ -47,7 +48,7 @@ def _read_file(written: str, wanted: Sequence[str] | None) -> Table:
     path = Path(written)
     if not os.path.isfile(path):
         cause = "is a folder or a stream, not a file" if os.path.exists(path) else "does not exist"
-        raise DataError(f"{shown(written, 200)} {cause}. Give the path of one table on this computer.")
+        raise DataError(f"{quote(written, 200)} {cause}. Give the path of one table on this computer.")
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         raise DataError(f"{path.name} {_UNREAD[suffix]}")

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentcf.errors import DataError
-from agentcf.tables.names import listed, shown, tidy
+from agentcf.quoting import listed, quote
+from agentcf.tables.names import tidy
 from agentcf.tables.numerals import MISSING, SHORTEST, is_numeral, read_numeral
 
 
@@ -77,7 +78,7 @@ class Table:
         """A column that must be there."""
         if name not in self.columns:
             raise DataError(
-                f"{self.name} has no column {shown(name)}. Its columns are {listed(self.header)}. Rename or add one."
+                f"{self.name} has no column {quote(name)}. Its columns are {listed(self.header)}. Rename or add one."
             )
         return self.columns[name]
 
@@ -92,8 +93,8 @@ class Table:
                 stray = [at for at in stray if not is_numeral(column.values[at])] or stray
                 row = int(np.argmax(np.isin(column.codes, stray)))
                 raise DataError(
-                    f"{self.name}, data row {row + 1}: column {shown(name)} must hold numbers, but has the text "
-                    f"{shown(column.values[column.codes[row]])}. Write numbers one way, like -1234.5, with no units, "
+                    f"{self.name}, data row {row + 1}: column {quote(name)} must hold numbers, but has the text "
+                    f"{quote(column.values[column.codes[row]])}. Write numbers one way, like -1234.5, with no units, "
                     "and leave unknown ones empty."
                 )
         return np.array([*values, np.nan], np.float64)[column.codes]
@@ -156,7 +157,7 @@ def from_written(
         for text, point, comma in zip(texts, readings["."], readings[","], strict=True):
             if abs(point - comma) > 0 and not (mark and mark in text):
                 raise DataError(
-                    f"{place}: {shown(text)} could be {point:g} or {comma:g}. "
+                    f"{place}: {quote(text)} could be {point:g} or {comma:g}. "
                     "Save the table as CSV with commas between cells, decimal points and no thousands separators."
                 )
     numbers = readings[mark] if mark in readings else next(iter(readings.values()))

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from agentcf.errors import DataError
+from agentcf.quoting import quote
 from agentcf.tables.database import Database, fetch_texts, one_row
 from agentcf.tables.header import Layout
-from agentcf.tables.names import shown
 from agentcf.tables.numerals import is_numeral, read_numeral
 
 _LABEL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|average|mean|合計|合计|итого)(?: ?\(.*\))? ?:?")
@@ -35,7 +35,7 @@ def drop_totals(name: str, database: Database, layout: Layout) -> None:
             labelled or sums or (_SUBTOTAL.fullmatch(word) and not all(cells)) or _is_footnote(database, cells)
         ):
             raise DataError(
-                f"{name}: the last row, {shown(layout.separator.join(cells))}, looks like a summary or a note. "
+                f"{name}: the last row, {quote(layout.separator.join(cells))}, looks like a summary or a note. "
                 "Delete every such row, or move it up if it is data."
             )
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from agentcf.errors import DataError
-from agentcf.tables.names import locate, loose, shown
+from agentcf.quoting import quote
+from agentcf.tables.names import locate, loose
 from agentcf.tables.sources import read_table
 from agentcf.tables.table import Column, Table
 
@@ -24,7 +25,7 @@ def read_weighted(source: object, wanted: Sequence[str], weights: Weights) -> Ta
     """The wanted columns, and how many cases each row counts as."""
     if isinstance(weights, str):
         if weights in wanted:
-            raise DataError(f"{shown(weights)} is a variable, so it cannot hold the weights too. Name another column.")
+            raise DataError(f"{quote(weights)} is a variable, so it cannot hold the weights too. Name another column.")
         table = read_table(source, [*wanted, weights])
         columns = {name: column for name, column in table.columns.items() if name != weights}
         return replace(table, columns=columns, weights=_weights(table, weights))
@@ -33,7 +34,7 @@ def read_weighted(source: object, wanted: Sequence[str], weights: Weights) -> Ta
     table = read_table(source, wanted)
     if weights is None and (name := _counts_in(source, table)):
         raise DataError(
-            f"{table.name} looks aggregated: column {shown(name)} may say how many cases each row stands for. If so, "
+            f"{table.name} looks aggregated: column {quote(name)} may say how many cases each row stands for. If so, "
             f"name it with --weights (in Python, `weights=`). If each row is one case, pass --unweighted "
             "(`weights=False`)."
         )
@@ -44,11 +45,11 @@ def _weights(table: Table, name: str) -> np.ndarray:
     weights = table.numbers(name)
     if not (valid := (weights >= 0) & (weights <= 1e15)).all():
         raise DataError(
-            f"{table.name}, data row {np.argmin(valid) + 1}: column {shown(name)} must hold a weight from 0 to 1e15. "
+            f"{table.name}, data row {np.argmin(valid) + 1}: column {quote(name)} must hold a weight from 0 to 1e15. "
             "Fill it in, or delete the row."
         )
     if not weights.any():
-        raise DataError(f"{table.name}: every weight in column {shown(name)} is 0. Name the column of counts.")
+        raise DataError(f"{table.name}: every weight in column {quote(name)} is 0. Name the column of counts.")
     # Fractions do not say how many cases there were. If no row counts for more than one, no interval is too narrow.
     return weights if (weights % 1 == 0).all() else weights / weights.max()
 

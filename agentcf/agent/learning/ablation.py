@@ -24,8 +24,8 @@ from agentcf.episodes.replaying import Bench
 from agentcf.episodes.scenario import Job, Run, Scenario
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.workers import Workers
+from agentcf.quoting import quote
 from agentcf.store.belief_tables import Status
-from agentcf.tables.names import shown
 
 
 def offers_in(episode: Episode) -> list[Call]:
@@ -58,7 +58,7 @@ def check_offered(episode: Episode, ids: Sequence[str], by: Removal) -> None:
     offered = consulted_in(episode)
     if unseen := [id for id in ids if id not in offered]:
         raise BeliefError(
-            f"Episode {episode.id} did not get the belief {shown(unseen[0])} from `consult` or `all`, "
+            f"Episode {episode.id} did not get the belief {quote(unseen[0])} from `consult` or `all`, "
             "so a replay cannot take it away. Consult beliefs inside the pipeline, and outside any @tool."
         )
 

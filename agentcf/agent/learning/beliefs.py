@@ -39,10 +39,10 @@ from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
 from agentcf.llm.client import LLM
+from agentcf.quoting import listed, quote
 from agentcf.store import Store
 from agentcf.store.belief_tables import Attribution, Status
 from agentcf.store.store import database_of
-from agentcf.tables.names import listed, shown
 
 REPLAYS = 256
 
@@ -198,7 +198,7 @@ class Beliefs:
         """Append the weights that a language model reports, for the whole action or one part."""
         bundle = self._decisions.get(decision, part)
         if not bundle.consulted:
-            raise BeliefError(f"The decision {shown(bundle.id)} consulted no beliefs, so there is nothing to weigh.")
+            raise BeliefError(f"The decision {quote(bundle.id)} consulted no beliefs, so there is nothing to weigh.")
         action = bundle.action
         if part is not None:
             action = {part: action[part]} if isinstance(action, dict) else f"{action} (weigh only this part: {part})"

@@ -13,8 +13,8 @@ from agentcf.evals.reading import read_json
 from agentcf.evolve.case_table import read_cases
 from agentcf.evolve.cases import Case, Labelled, option_named
 from agentcf.evolve.splits import identity
+from agentcf.quoting import listed, quote
 from agentcf.tables import read_table
-from agentcf.tables.names import listed, shown
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-COLON-": ":", "``": '"', "''": '"'}
 _EVIDENCE = attrgetter("text")
@@ -88,7 +88,7 @@ class _Abstract(BaseModel):
 
 def _pubmedqa(file: Path) -> Iterator[Labelled]:
     for id, each in read_json(file, dict[str, _Abstract], "PubMedQA's file as it is published").items():
-        place, evidence = f"{file}, {shown(id)}", " ".join(each.CONTEXTS)
+        place, evidence = f"{file}, {quote(id)}", " ".join(each.CONTEXTS)
         yield _labelled(place, id, id, evidence, each.QUESTION, each.final_decision, _PUBMED_ANSWERS)
 
 
@@ -105,7 +105,7 @@ def _rows(file: Path, *names: str) -> Iterator[tuple[str, list[str]]]:
     for number, row in enumerate(zip(*(table.column(name).labels.tolist() for name in names), strict=True), 1):
         place = f"{file}, data row {number}"
         if None in row:
-            raise DataError(f"{place}: {shown(names[row.index(None)])} is empty. Fill it in.")
+            raise DataError(f"{place}: {quote(names[row.index(None)])} is empty. Fill it in.")
         yield place, list(map(str, row))
 
 
@@ -113,7 +113,7 @@ def _labelled(
     place: str, id: str, group: str, evidence: str, question: str, label: str, answers: Mapping[str, str]
 ) -> Labelled:
     if (known := option_named(label, answers)) is None:
-        raise DataError(f"{place}: the label {shown(label)} is none of {listed(list(answers))}. Mend it.")
+        raise DataError(f"{place}: the label {quote(label)} is none of {listed(list(answers))}. Mend it.")
     try:
         case = Case(id=id, evidence=evidence, question=question, options=tuple(answers.values()))
     except DataError as error:

@@ -12,7 +12,8 @@ from agentcf.evals.logged.pairs import Pair
 from agentcf.evals.suites import Run
 from agentcf.language.record import Part
 from agentcf.ledger.forecast import LEVEL, REACH
-from agentcf.report.figures import aligned, figure, printable
+from agentcf.quoting import printable
+from agentcf.report.figures import aligned, figure
 from agentcf.results import Figure, Results, Share
 from agentcf.stats import interval_score, normal_crps
 

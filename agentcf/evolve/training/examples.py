@@ -16,7 +16,7 @@ from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import group_of, identity, split
 from agentcf.language.files import write_atomically
 from agentcf.llm.embedded import as_plain_text
-from agentcf.tables.names import shown
+from agentcf.quoting import quote
 
 Role = Literal["preserving", "sufficient", "insufficient"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -60,14 +60,14 @@ class Example(Record):
         if (self.role == "preserving") != (drafted == label):
             raise DataError(
                 f"The role is `preserving` exactly when the draft is right, but this is `{self.role}`, with the draft "
-                f"{shown(drafted)} and the label {shown(label)}. Mend one of them."
+                f"{quote(drafted)} and the label {quote(label)}. Mend one of them."
             )
         if self.role != "insufficient":
             leads_to = drafted if isinstance(proposal, Abstention) else proposal.proposed_answer
             if leads_to != label:
                 raise DataError(
-                    f"A {self.role} proposal must lead to the label, {shown(label)}, and this leads to "
-                    f"{shown(leads_to)}. Mend its line `Real:`."
+                    f"A {self.role} proposal must lead to the label, {quote(label)}, and this leads to "
+                    f"{quote(leads_to)}. Mend its line `Real:`."
                 )
         return self
 
@@ -127,7 +127,7 @@ def _example(line: bytes) -> Example:
     if not isinstance(row, dict) or "version" not in row:
         raise DataError("not an example that `agentcf train export` wrote. Give a table of your own as `--reviewed`.")
     if row["version"] != 1:
-        raise DataError(f"version {shown(str(row['version']))} is not one that this agentcf reads. Upgrade it.")
+        raise DataError(f"version {quote(str(row['version']))} is not one that this agentcf reads. Upgrade it.")
     return Example(**{name: value for name, value in row.items() if name not in _DERIVED})
 
 

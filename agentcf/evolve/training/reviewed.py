@@ -8,8 +8,8 @@ from agentcf.evolve.case_table import read_cases
 from agentcf.evolve.cases import Labelled, option_named
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.training.examples import ROLES, Example
+from agentcf.quoting import listed, quote
 from agentcf.tables import read_table
-from agentcf.tables.names import listed, shown
 
 _NEEDED = ("draft", "role", "proposal")
 
@@ -44,9 +44,9 @@ def _example(labelled: Labelled, row: dict[str, str], file: str) -> Example:
     if empty := next((name for name in _NEEDED if not row[name]), None):
         raise DataError(f"the {empty} is empty. Fill it in, or remove the row.")
     if (drafted := option_named(row["draft"], case.options)) is None:
-        raise DataError(f"the draft {shown(row['draft'])} is none of the options, {listed(case.options)}. Mend it.")
+        raise DataError(f"the draft {quote(row['draft'])} is none of the options, {listed(case.options)}. Mend it.")
     if (role := next((each for each in ROLES if each == row["role"].casefold()), None)) is None:
-        raise DataError(f"the role {shown(row['role'])} is none of {listed(ROLES)}. Mend it.")
+        raise DataError(f"the role {quote(row['role'])} is none of {listed(ROLES)}. Mend it.")
     draft = Decision(answer=drafted, probabilities={option: float(option == drafted) for option in case.options})
     reply = compact.write(compact.parse(row["proposal"], case, draft))
     return Example(role=role, source=row.get("source") or file, labelled=labelled, draft=draft, reply=reply)

@@ -7,7 +7,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from agentcf.report.figures import figure, laid_out, printable, span
+from agentcf.quoting import printable
+from agentcf.report.figures import figure, laid_out, span
 
 LONGEST = 3000
 # Control characters, overrides of the writing direction, and halves of surrogate pairs, which UTF-8 cannot hold.
