@@ -13,7 +13,7 @@ import released_pipeline
 
 import agentcf
 from agentcf.agent.chat import Conversation
-from agentcf.episodes import values
+from agentcf.episodes import classes
 from agentcf.evals.overview import rating
 from agentcf.evals.saved import saved_results
 from agentcf.events import read_events
@@ -75,10 +75,10 @@ def test_a_released_chat_in_english_keeps_its_sentences_its_case_and_its_turns()
 
 
 def test_every_class_that_a_released_call_could_return_or_raise_is_still_found():
-    """An episode names the classes of its values. If one has moved, add it to `values._STORED_AS`."""
+    """An episode names the classes of its values. If one has moved, add it to `classes._STORED_AS`."""
     for name in (RELEASED / "classes.txt").read_text(encoding="utf-8").split():
-        import_module(values._RENAMED.get(name, name).partition(":")[0])
-        assert isinstance(values.loaded_class(name), type)
+        import_module(classes._RENAMED.get(name, name).partition(":")[0])
+        assert isinstance(classes.loaded_class(name), type)
 
 
 def test_a_released_episode_that_holds_classes_since_moved_replays():

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from agentcf.episodes.context import current
+from agentcf.episodes.session import current
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
 

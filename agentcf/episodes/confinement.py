@@ -9,7 +9,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from agentcf.episodes.context import current
+from agentcf.episodes.context import running
 from agentcf.episodes.errors import UndeclaredEffect
 from agentcf.redaction import redact
 
@@ -81,7 +81,7 @@ def modules_on_stack(frame: FrameType | None) -> Iterator[str]:
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if (event not in _FILE_EVENTS and event not in _OTHER_EVENTS) or (event == "open" and not args[2] & _WRITING):
         return
-    if (session := current()) is None or session.tape is None or not session.binds_stragglers:
+    if (session := running()) is None or session.tape is None or not session.binds_stragglers:
         return
     if _declared.get():
         session.tape.reaches_out |= event in _OTHER_EVENTS

@@ -5,31 +5,71 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Protocol
 
-if TYPE_CHECKING:
-    from agentcf.episodes.session import Session
-
-_current: ContextVar["Session | None"] = ContextVar("agentcf_session")
-_everywhere: "Session | None" = None
+from agentcf.errors import AgentCFError
+from agentcf.redaction import Redactor
 
 
-def current() -> "Session | None":
+@dataclass(frozen=True)
+class Pending:
+    """A call that has started."""
+
+    step: int
+    kind: str
+    name: str
+    input: Any
+    key: str
+    start: float
+    is_request: bool = False
+    """Whether it is a wrapped client's."""
+    raw: Any = None
+    """In a replay, the input with nothing redacted."""
+    leaves: dict[str, Any] = field(default_factory=dict)
+    """In a replay, the state of whoever is asked."""
+    seal: str | None = None
+
+
+class Running(Protocol):
+    """A `Session`, as the code beneath it sees one."""
+
+    closed: bool
+    binds_stragglers: bool
+    halted: AgentCFError | None
+    clean: Redactor
+
+    @property
+    def tape(self) -> Any:
+        """None while it records."""
+
+    def pending(self, kind: str, name: str, content: Any, **identity: Any) -> Pending: ...
+
+    def store(self, call: Pending, output: Any, error: str | None, source: str, **more: Any) -> None: ...
+
+    def halt(self, error: AgentCFError) -> NoReturn: ...
+
+
+_current: ContextVar[Running | None] = ContextVar("agentcf_session")
+_everywhere: Running | None = None
+
+
+def running() -> Running | None:
     if _everywhere:
         return _everywhere
-    session: Session | None = _current.get(getattr(threading.current_thread(), "_agentcf_session", None))
+    session: Running | None = _current.get(getattr(threading.current_thread(), "_agentcf_session", None))
     return None if session is None or (session.closed and not session.binds_stragglers) else session
 
 
-def claim_every_thread(session: "Session | None") -> None:
+def claim_every_thread(session: Running | None) -> None:
     """For a worker process, in which every call belongs to the replay."""
     global _everywhere
     _everywhere = session
 
 
 @contextmanager
-def inside(session: "Session | None") -> Iterator[None]:
+def inside(session: Running | None) -> Iterator[None]:
     token = _current.set(session)
     try:
         yield
@@ -45,13 +85,13 @@ def follow_threads() -> None:
 
     @wraps(start)
     def start_within(thread: threading.Thread) -> None:
-        if session := current():
+        if session := running():
             vars(thread)["_agentcf_session"] = session
         start(thread)
 
     @wraps(submit)
     def submit_within(pool: ThreadPoolExecutor, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        session = current()
+        session = running()
 
         def within() -> Any:
             with inside(session):

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from pydantic import AnyUrl, SecretBytes, SecretStr
 
 from agentcf.episodes import http_values
+from agentcf.episodes.classes import base_of, content_of, fields_of, rest_of
 from agentcf.episodes.stand_ins import Missing, Withheld
-from agentcf.episodes.values import base_of, content_of, decode, encode, fields_of, rest_of, verbatim
+from agentcf.episodes.values import decode, encode, verbatim
 from agentcf.redaction import Redactor
 
 Loss = Literal["redacted", "shared", "altered"]

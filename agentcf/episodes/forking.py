@@ -13,7 +13,6 @@ from agentcf.episodes import host
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.clients import wrap
 from agentcf.episodes.confinement import declared
-from agentcf.episodes.context import current
 from agentcf.episodes.divergence import first_divergence
 from agentcf.episodes.episode import Episode, EpisodeLike, Opening, load_episode
 from agentcf.episodes.errors import ReplayError
@@ -22,7 +21,7 @@ from agentcf.episodes.protocols import gist, text_of, tool_calls
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
 from agentcf.episodes.scenario import Scenario, rules_of
-from agentcf.episodes.session import Score
+from agentcf.episodes.session import Score, current
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import encode
 from agentcf.events import Event

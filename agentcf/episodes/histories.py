@@ -12,9 +12,9 @@ from functools import wraps
 from importlib import import_module
 from typing import Any
 
-from agentcf.episodes.context import current, inside
+from agentcf.episodes.context import inside
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
-from agentcf.episodes.session import Session
+from agentcf.episodes.session import Session, current
 from agentcf.episodes.values import decode
 
 _SAVER_METHODS = (

@@ -15,11 +15,12 @@ from multiprocessing.connection import Connection
 from typing import Any
 from weakref import WeakValueDictionary
 
+from agentcf.episodes.classes import class_name, loaded_class
 from agentcf.episodes.clock import Clock
-from agentcf.episodes.context import current
+from agentcf.episodes.context import running
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.fidelity import loss_of
-from agentcf.episodes.values import class_name, decode_error, encode_error, loaded_class, verbatim
+from agentcf.episodes.values import decode_error, encode_error, verbatim
 
 _offered: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
@@ -120,7 +121,7 @@ class Link:
         except Exception as failure:
             problem = f"its result cannot be rebuilt ({failure})"
         if problem:
-            session = current()
+            session = running()
             assert session
             session.halt(ReplayError(f"A live call cannot be used, since {problem}. Simulate it instead."))
         if error:

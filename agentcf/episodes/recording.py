@@ -11,11 +11,11 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast, overload
 
-from agentcf.episodes.context import current, inside
+from agentcf.episodes.context import inside
 from agentcf.episodes.episode import Episode, Opening, default_folder
 from agentcf.episodes.fidelity import captured
 from agentcf.episodes.histories import follow_histories
-from agentcf.episodes.session import Score, Session
+from agentcf.episodes.session import Score, Session, current
 from agentcf.episodes.values import masked
 from agentcf.errors import AgentCFError
 from agentcf.events import digest

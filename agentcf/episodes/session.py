@@ -10,50 +10,29 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, cast
 
-from agentcf.episodes.context import follow_threads, inside
+from agentcf.episodes.context import Pending, follow_threads, inside, running
 from agentcf.episodes.episode import Closing, Episode, Opening
 from agentcf.episodes.errors import Halt, ReplayError
 from agentcf.episodes.fidelity import Loss, captured, cleaned, loss_of, worst
 from agentcf.episodes.packing import Packer
+from agentcf.episodes.tape import Tape
 from agentcf.episodes.values import encode, encode_error, verbatim
 from agentcf.errors import AgentCFError
 from agentcf.events import Event, Trace, digest
 from agentcf.redaction import Redactor
 
-if TYPE_CHECKING:
-    from agentcf.episodes.tape import Tape
-
 Score = Callable[[Episode], float | bool | None]
 log = logging.getLogger("agentcf")
 
 
-@dataclass(frozen=True)
-class Pending:
-    """A call that has started."""
-
-    step: int
-    kind: str
-    name: str
-    input: Any
-    key: str
-    start: float
-    is_request: bool = False
-    """Whether it is a wrapped client's."""
-    raw: Any = None
-    """In a replay, the input with nothing redacted."""
-    leaves: dict[str, Any] = field(default_factory=dict)
-    """In a replay, the state of whoever is asked."""
-    seal: str | None = None
-
-
 class Session:
     def __init__(
-        self, name: str, clean: Redactor, seed: int, tape: "Tape | None" = None, binds_stragglers: bool = True
+        self, name: str, clean: Redactor, seed: int, tape: Tape | None = None, binds_stragglers: bool = True
     ) -> None:
         self.name, self.clean, self.seed, self.tape = name, clean, seed, tape
         self.id = uuid.uuid4().hex
@@ -230,6 +209,11 @@ class Session:
                 with self.guarded("write the episode file", gap=False):
                     trace.append(self._events[-1].model_copy(update={"input": packed}))
                     self._trace = trace
+
+
+def current() -> Session | None:
+    """The run that the calling code belongs to."""
+    return cast("Session | None", running())
 
 
 def score_of(episode: Episode, score: Score | None) -> float | None:

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from agentcf.episodes.context import current
+from agentcf.episodes.context import running
 from agentcf.episodes.errors import ReplayError
 
 
@@ -19,7 +19,7 @@ class Missing:
 
     def _used(self, *_: Any, **__: Any) -> NoReturn:
         problem = f"The replay uses `{self._agentcf_name}` of a recorded value. It was not data, so it was not stored."
-        if (session := current()) and session.tape:
+        if (session := running()) and session.tape:
             session.halt(ReplayError(f"{problem} Have the tool return data, or give a result with Change.result."))
         raise ReplayError(problem)
 
@@ -50,7 +50,7 @@ class Withheld(str):
 def _examining(name: str) -> Any:
     def examine(secret: Withheld, *args: Any) -> Any:
         telling = name not in ("__eq__", "__ne__") or (isinstance(args[0], str) and args[0] is not secret and args[0])
-        if telling and (session := current()) and session.tape and session.tape.changes:
+        if telling and (session := running()) and session.tape and session.tape.changes:
             problem = "The replay examines a value that was redacted, so what it would find is not known."
             session.halt(ReplayError(f"{problem} Put it back with given= or Change.result."))
         return getattr(str, name)(secret, *args)

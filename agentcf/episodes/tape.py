@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from agentcf.budget import Budget, BudgetSpent
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.clock import GLANCE
+from agentcf.episodes.context import Pending, Running
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
 from agentcf.episodes.host import on_host
@@ -20,7 +21,6 @@ from agentcf.episodes.identity import MOST_LEAVES, breaks, leaves_of
 from agentcf.episodes.matching import differences, fits
 from agentcf.episodes.protocols import complaint, offered_tools
 from agentcf.episodes.rewriting import Removals, rewritten
-from agentcf.episodes.session import Pending, Session
 from agentcf.episodes.values import encode
 from agentcf.events import Event
 from agentcf.redaction import REDACTED
@@ -132,7 +132,7 @@ class Tape:
         self._removals = Removals({at: each for at, each in enumerate(changes) if each.whole})
         self._lock = threading.RLock()
 
-    def keeps(self, session: Session, name: str, request: Any, is_request: bool) -> bool:
+    def keeps(self, session: Running, name: str, request: Any, is_request: bool) -> bool:
         """Whether the request, as the pipeline made it, comes before the fork. No removal is then made in it."""
         if not (self.rules.pinned and any(each.whole for each in self.changes)):
             return False
@@ -154,7 +154,7 @@ class Tape:
                 request = edited
         return request
 
-    def change_for(self, session: Session, call: Pending, replies: bool = False) -> tuple[Change | None, float]:
+    def change_for(self, session: Running, call: Pending, replies: bool = False) -> tuple[Change | None, float]:
         """The change to this call, and how long the call that it replaces took."""
         found = None
         with self._lock:
@@ -208,7 +208,7 @@ class Tape:
         if about and self.changes:
             self.doubts.add(DOUBTS[about])
 
-    def permit(self, session: Session, call: Pending, effect: str | None) -> None:
+    def permit(self, session: Running, call: Pending, effect: str | None) -> None:
         """Halt unless the call may be made. `effect` names it if it can do more than sample a reply."""
         if self.rules.one_reply and self._has_asked and not self._unanswered:
             session.halt(ReplayError("Only one reply was wanted."))
@@ -251,7 +251,7 @@ class Tape:
             return ReplayError(f"A live model request {failure}")
         return None
 
-    def pauses(self, session: Session, call: Pending, event: Event, part: int | None = None) -> Iterator[float]:
+    def pauses(self, session: Running, call: Pending, event: Event, part: int | None = None) -> Iterator[float]:
         """The waits before a recorded call ends, or before one part of its stream comes."""
         self.progress += 1
         seconds = event.seconds or 0
@@ -271,7 +271,7 @@ class Tape:
         """Other calls need not wait for this one."""
         self._waiting.discard(event.seq)
 
-    def _in_order(self, session: Session, event: Event) -> Iterator[float]:
+    def _in_order(self, session: Running, event: Event) -> Iterator[float]:
         """Let concurrent calls finish in their recorded order, since a pipeline's result may depend on it."""
         # Glances are counted, not timed, so that a stall of the whole process is not taken for a missing call.
         first, glances = None, 0
@@ -315,7 +315,7 @@ class Tape:
         self._objections[call.step] = objection
         return False
 
-    def _pay(self, session: Session) -> None:
+    def _pay(self, session: Running) -> None:
         self._has_asked = True
         if self.rules.calls:
             try:
@@ -373,7 +373,7 @@ def _is_redacted(stored: Any) -> bool:
     return REDACTED.encode() in to_json(stored)
 
 
-def _aims_at(change: Change, call: Pending, session: Session) -> bool:
+def _aims_at(change: Change, call: Pending, session: Running) -> bool:
     if change.kind not in ("result", "refresh") or change.target != call.name:
         return False
     given = call.input if isinstance(call.input, dict) else {}

@@ -5,7 +5,6 @@ Decoding imports nothing and builds only plain data: a class must already be loa
 
 import base64
 import dataclasses
-import inspect
 import ipaddress
 import json
 import math
@@ -23,12 +22,12 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
-from weakref import WeakValueDictionary
 from zoneinfo import ZoneInfo
 
 from pydantic import AnyUrl, BaseModel, SecretBytes, SecretStr
 
 from agentcf.episodes import http_values
+from agentcf.episodes.classes import BASES, base_of, class_name, content_of, fields_of, loaded_class, rest_of, slots_of
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.stand_ins import Missing, Withheld
 from agentcf.events import digest
@@ -42,8 +41,7 @@ _AS_TEXT: dict[type, Callable[[str], Any]] = {
     date: date.fromisoformat,
     **{kind: kind for kind in (Decimal, UUID, float, complex, PurePosixPath, PureWindowsPath, *_ADDRESSES)},
 }
-_BASES = (OrderedDict, dict, list, tuple, set, frozenset, str, int, float)
-_FACTORIES = {kind.__name__: kind for kind in (*_BASES, bool, Counter, deque, Decimal)}
+_FACTORIES = {kind.__name__: kind for kind in (*BASES, bool, Counter, deque, Decimal)}
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
     **{kind.__name__: build for kind, build in _AS_TEXT.items()},
     **{kind.__name__: kind for kind in (tuple, set, frozenset, dict, OrderedDict, Path)},
@@ -67,21 +65,6 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "http": http_values.rebuilt,
 }
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
-_STORED_AS = {
-    "agentcf.agent.self_model.surprises:Hypothesis": "agentcf.agent.self_model.surprises:Finding",
-    "agentcf.beliefs.values:PastMove": "agentcf.beliefs.values:Step",
-    "agentcf.budget:BudgetSpent": "agentcf.store.errors:BudgetSpent",
-    "agentcf.episodes.postmortem:Postmortem": "agentcf.episodes.prevention:Postmortem",
-    "agentcf.evolve.training.runs:GrpoReport": "agentcf.evolve.training.figures:GrpoReport",
-    "agentcf.evolve.training.runs:Measures": "agentcf.evolve.training.figures:Measures",
-    "agentcf.evolve.training.runs:StepMeans": "agentcf.evolve.training.figures:Step",
-    "agentcf.evolve.training.runs:TuningReport": "agentcf.evolve.training.figures:TuningReport",
-    "agentcf.experiments.redecision:LoggedCase": "agentcf.experiments.redecision:Case",
-}
-"""A class that was renamed is stored under its first name, so that old and new episodes agree."""
-_RENAMED = {stored: name for name, stored in _STORED_AS.items()}
-_RENAMED["agentcf.llm.errors:OverBudget"] = "agentcf.budget:BudgetSpent"
-_seen_classes: WeakValueDictionary[str, type] = WeakValueDictionary()
 
 
 def verbatim(text: str) -> str:
@@ -153,7 +136,7 @@ def _tagged(value: Any, clean: Clean, inner: Callable[[Any], Any]) -> Any:
             return dict(pairs) if kind is dict and len(names) == len(pairs) else {TAG: kind.__name__, "value": pairs}
         case tuple():
             return tagged("tuple", list(value)) if kind is tuple else instance(list(value))
-        case set() | frozenset() if kind in _BASES:
+        case set() | frozenset() if kind in BASES:
             return {TAG: kind.__name__, "value": sorted(map(inner, value), key=json.dumps)}
         case bytes():
             with suppress(UnicodeDecodeError):
@@ -189,44 +172,6 @@ def _tagged(value: Any, clean: Clean, inner: Callable[[Any], Any]) -> Any:
         case _ if base := base_of(kind):
             return instance(content_of(value, base))
     return {TAG: "opaque", "class": class_name(kind), "fingerprint": _fingerprint(value, clean)}
-
-
-def base_of(kind: type) -> Any:
-    return next((base for base in _BASES if issubclass(kind, base)), None)
-
-
-def content_of(value: Any, base: Any) -> Any:
-    """What an instance of a subclass holds as its base type."""
-    if base in (str, int, float):
-        return {str: str.__str__, int: int.__int__, float: float.__float__}[base](value)
-    return dict(base.items(value)) if issubclass(base, dict) else base(base.__iter__(value))
-
-
-def fields_of(value: Any) -> dict[str, Any]:
-    if isinstance(value, BaseModel):
-        return dict(BaseModel.__iter__(value))
-    fields = dataclasses.fields(type(value)) if dataclasses.is_dataclass(type(value)) else ()
-    return {field.name: getattr(value, field.name, None) for field in fields}
-
-
-def rest_of(value: Any) -> dict[str, Any]:
-    """The attributes that are not fields: private ones, slots, and whatever was set later."""
-    found = dict(getattr(value, "__dict__", None) or {})
-    if isinstance(value, BaseModel):
-        found |= value.__pydantic_private__ or {}
-    elif not isinstance(value, tuple):
-        for name in _slots(value.__class__):
-            with suppress(AttributeError):
-                if (each := getattr(value, name)) is not None or not isinstance(value, BaseException):
-                    found[name] = each
-    fields = fields_of(value)
-    return {name: each for name, each in found.items() if name not in fields and not name.startswith("__")}
-
-
-@lru_cache(maxsize=1024)
-def _slots(kind: Any) -> tuple[str, ...]:
-    members = (each for owner in kind.__mro__ for each in vars(owner).items())
-    return tuple(name for name, each in members if inspect.ismemberdescriptor(each) and not name.startswith("__"))
 
 
 def _attributes(state: dict[str, Any], clean: Clean, inner: Callable[[Any], Any]) -> dict[str, Any]:
@@ -350,29 +295,12 @@ def _restored(record: Any, state: dict[str, Any], wary: bool) -> Any:
             record.__pydantic_private__[name] = value  # type: ignore[index]
         elif name == "__cause__":
             record.__cause__ = None if type(value) is Missing else value
-        elif name in _slots(record.__class__):
+        elif name in slots_of(record.__class__):
             with suppress(AttributeError, TypeError):
                 getattr(type(record), name).__set__(record, value)
         elif not name.startswith("__"):
             vars(record)[name] = value
     return record
-
-
-def class_name(kind: type) -> str:
-    name = f"{kind.__module__}:{kind.__qualname__}"
-    _seen_classes[name] = kind
-    return _STORED_AS.get(name, name)
-
-
-def loaded_class(name: str) -> type:
-    module, _, path = _RENAMED.get(name, name).partition(":")
-    found: Any = sys.modules.get(module)
-    for part in path.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    found = found or _seen_classes.get(name)
-    if not isinstance(found, type):
-        raise ReplayError(f"the class {name} is not loaded; import its module first")
-    return found
 
 
 def masked(field: Any, value: Any, clean: Clean = str) -> Any:

@@ -9,10 +9,10 @@ from agentcf.beliefs.catalogue import new_entry
 from agentcf.beliefs.influence import Removal, as_data
 from agentcf.beliefs.values import Belief, Bundle, Consulted, Update
 from agentcf.episodes.changes import Change
-from agentcf.episodes.context import current
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.recording import named_arguments
+from agentcf.episodes.session import current
 from agentcf.episodes.tape import wait
 from agentcf.episodes.tools import tool
 from agentcf.episodes.values import decode, decode_error

@@ -16,7 +16,8 @@ from typing import Any
 from agentcf.agent.triggers.allowance import Allowance, Skipped
 from agentcf.agent.triggers.background import Background
 from agentcf.budget import BudgetSpent, run_budget
-from agentcf.episodes.context import current, inside
+from agentcf.episodes.context import inside
+from agentcf.episodes.session import current
 from agentcf.errors import AgentCFError
 from agentcf.language.answer import Answer
 from agentcf.ledger import Ledger

@@ -11,8 +11,8 @@ from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
 from agentcf.agent.triggers.inquiries import Question, asking
 from agentcf.agent.triggers.wrapping import Call, remembered
 from agentcf.episodes import host
-from agentcf.episodes.context import current
 from agentcf.episodes.errors import UnrecordedCall
+from agentcf.episodes.session import current
 from agentcf.errors import AgentCFError
 from agentcf.language import Answer
 from agentcf.ledger.entries import storable

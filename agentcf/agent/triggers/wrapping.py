@@ -9,10 +9,10 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from agentcf.agent.triggers.firing import is_muted, shielded
-from agentcf.episodes.context import current
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.recording import last_episode, named_arguments
 from agentcf.episodes.rerun import on_this_loop
+from agentcf.episodes.session import current
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
 

@@ -18,7 +18,7 @@ _MOST_BLOCKS = 48
 _MISSED = 0.2
 """How often a run fails though it is mended."""
 _SIZES = (1, 2, 3)
-_GUILTY_ANYWHERE, _GUILTY_SWAYING = (0.72, 0.25, 0.03), (0.5, 0.45, 0.05)
+_GUILTY_ANYWHERE, _GUILTY_SWAYING = (0.65, 0.33, 0.02), (0.5, 0.45, 0.05)
 """The prior of each number of guilty pieces: if they may be any, and if all are known to sway the agent."""
 _NEEDED = ((0, 1, 2, 4), (0.4, 0.25, 0.2, 0.15))
 """How many more pieces are needed than have shown it, and the prior of each number."""

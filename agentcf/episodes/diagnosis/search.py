@@ -26,7 +26,7 @@ from agentcf.stats import wilson_interval
 START: Hashable = frozenset()
 """The fork of a run that keeps no recorded reply."""
 _WORTH_A_CALL = 0.03
-_WORTH_A_RERUN = 0.006
+_WORTH_A_RERUN = 0.004
 _GROUPS_BY_SCREENING = 24
 _FAILS = "fails"
 
@@ -98,7 +98,7 @@ class Search:
     reruns: Reruns
     suspects: Mapping[int, Prior]
     recorded: Sequence[Mapping[Hashable, float]]
-    most_groups: int = 45
+    most_groups: int = 60
     mend: Mend | None = None
     controls: dict[Hashable, list[Trial]] = field(default_factory=lambda: defaultdict(list))
     trials: list[tuple[Removed, Trial]] = field(default_factory=list)
