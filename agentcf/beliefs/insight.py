@@ -30,11 +30,15 @@ class Insight(Part):
     unweighted: int
     """Outcomes that wait for weights, and have moved nothing."""
     specificity: float | None
-    """Beliefs updated for each outcome. Lower is more focused."""
+    """Beliefs updated for each outcome. Lower is more focused. A weight above 0.05 counts."""
     preservation: float | None
-    """Of the beliefs that were strong before the first failure and drove no failure, the share that is still strong."""
+    """Of the beliefs that were strong before the first failure and drove no failure, the share that is still strong.
+    Strong is above 0.8 before, and 0.75 after.
+    """
     spread: dict[str, float]
-    """Beliefs for each decision, by band of weight."""
+    """Beliefs for each decision, by band of weight. `primary` is above 0.3, `contributing` above 0.1 and `minor` above
+    0.01.
+    """
     sources: dict[str, int]
     """Where the weights behind the outcomes came from."""
 

@@ -36,12 +36,18 @@ class Change:
 
     @classmethod
     def model(cls, name: str, *, replacing: str | None = None, cost: float = 1.0) -> "Change":
-        """Send the requests for one model, or by default all that ask for a reply, to another."""
+        """Send the requests for one model, or by default all that ask for a reply, to another.
+
+        It must be of the same provider. On Azure and Vertex, the request moves to that deployment.
+        """
         return cls("model", replacing, name, cost=cost)
 
     @classmethod
     def prompt(cls, old: str, new: str, *, cost: float = 1.0) -> "Change":
-        """Replace a piece of text wherever it appears in a model's prompt."""
+        """Replace a piece of text wherever it appears in a model's prompt.
+
+        Signed or encrypted reasoning is spared.
+        """
         if not (isinstance(old, str) and isinstance(new, str) and old):
             raise ReplayError("Change.prompt takes the text to replace, which cannot be empty, and its replacement.")
         return cls("prompt", old, new, cost=cost)

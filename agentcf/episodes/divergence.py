@@ -54,7 +54,11 @@ class Diff:
 
 
 def diff_episodes(first: EpisodeLike, second: EpisodeLike) -> Diff:
-    """Compare two runs. Timings, token counts and the ids that providers make up do not count."""
+    """Compare two runs. Timings, token counts and the ids that providers make up do not count.
+
+    For `parting`, neither do null arguments, `98` against `98.0`, or the order of calls that one reply asks for
+    together.
+    """
     one, other = load_episode(first), load_episode(second)
     given, others = (each._opening.inputs | each._opening.config for each in (one, other))
     arguments = {

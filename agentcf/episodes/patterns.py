@@ -113,7 +113,12 @@ def find_patterns(
     task: str | None = None,
     passing: float = 1,
 ) -> Patterns:
-    """For these episodes, or those in a folder. `task` names the field that says which task a run is a trial of."""
+    """For these episodes, or those in a folder. `task` names the field that says which task a run is a trial of.
+
+    By default that is `task_id`, `instance_id`, `example_id`, `reference_example_id` or `case_id`. Failing those, runs
+    with the same inputs or opening message are one task. A result is an error if the trace marks it, it has an `error`
+    field, or it starts like `Error:`.
+    """
     if episodes is None or isinstance(episodes, str | os.PathLike):
         episodes = read_folder(Path(os.path.expanduser(episodes)) if episodes else default_folder(), [])
     return patterns_of([trial_of(load_episode(each), task, passing) for each in episodes], task)

@@ -79,6 +79,9 @@ def postmortem(
 
     It stops after `max_runs` whole reruns. With `keep`, a cause is saved beside the episode, for the report and the
     export. The rest is as in `replay`.
+
+    A sampled fix among given candidates must succeed in half its runs and beat the control, and then do so again in
+    fresh runs. So a modest gain needs a larger `k`.
     """
     failed, is_unaided = load_episode(episode), candidates is None and like is None
     scenario = scenario_of(failed, pipeline, score, live, simulate, given, token_budget)

@@ -123,6 +123,10 @@ def record(function: Any = None, /, *, name: str | None = None, **options: Any) 
     `config` names the arguments that are settings, by default those with a default. `score` grades an episode.
     `redact` rewrites each piece of text before it is stored. As an episode ends, it is indexed in `store` and
     passed to `on_episode`. With `isolate=False` it is replayed in the caller's process, and not in a worker.
+
+    By default the name is the function's, and the score is the outcome, if that is a truth value or a number. A run
+    that raises scores 0. `version` is by default a digest of the function's file, and `folder` is
+    `AGENTCF_HOME/episodes`. Applying `redact` twice must change nothing more.
     """
 
     def decorate(function: F) -> F:

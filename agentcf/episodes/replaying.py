@@ -157,6 +157,10 @@ def replay(
     is in `simulate` or `live`. The pipeline runs in a worker process, where nothing else can reach the world.
     A new model request is sent, and then both arms are run `k` times. `given` supplies arguments that were not stored.
     The results of the changes are indexed in `store`, for a self-model to learn from.
+
+    `simulate` maps tools to stand-ins, and comes before a tool's own. A tool in `live` may run once in every run, and
+    with live tools alone there is one run unless `k` is given. `token_budget` takes a `store.budget`. On an `executor`
+    of other processes, the pipeline must be importable.
     """
     if isinstance(episode, list | tuple):
         raise ReplayError("`replay` takes one episode. For many, use agentcf.replay_all.")

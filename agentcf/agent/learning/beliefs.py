@@ -125,6 +125,9 @@ class Beliefs:
         """Write a decision's bundle. An action that is a dict is compound, and its keys name its parts.
 
         Writing the same decision under the same `id` again changes nothing. `episode` is by default the current run.
+
+        It consults at most 100 beliefs. Weights lie from 0 to 1 and sum to 1, and a sum within 0.15 of that is scaled
+        with a warning. A belief that is left out weighs 0.
         """
         own_id, run = next_decision()
         bundle = self._decide(
@@ -148,6 +151,10 @@ class Beliefs:
         """Learn from "success", "failure", "neutral", a truth value, a scored episode or a postmortem.
 
         Different feedback later is a correction. `key` names the message, so that a late repeat is still known for one.
+
+        An outcome with no weights waits for them. Parts have separate outcomes, which replace one for the whole. The
+        calibrated strength is (2 x the starting one + the weight of successes) / (2 + the weight of successes and
+        failures).
         """
         if isinstance(outcome, Postmortem):
             bundle = self._decisions.get(decision, part)
@@ -195,7 +202,11 @@ class Beliefs:
         part: str | None = None,
         trace: str | os.PathLike[str] | None = None,
     ) -> Attribution:
-        """Append the weights that a language model reports, for the whole action or one part."""
+        """Append the weights that a language model reports, for the whole action or one part.
+
+        The strengths are hidden, lest it credit the strong beliefs. An invalid reply is sent back once, and then the
+        weights are uniform, with a warning.
+        """
         bundle = self._decisions.get(decision, part)
         if not bundle.consulted:
             raise BeliefError(f"The decision {quote(bundle.id)} consulted no beliefs, so there is nothing to weigh.")
@@ -225,6 +236,10 @@ class Beliefs:
         """Append Shapley weights on the chance of the same action, for the whole of it and for each part.
 
         `decider` takes beliefs. It returns an action, a probability for each action, or the probability of this one.
+
+        With `by="negating"`, a belief is given as its opposite instead of being withheld. `budget` is the most reruns,
+        and the values are exact if every subset fits twice. `samples` is the reruns of each subset: by default one if
+        repeats agree, and otherwise up to 50.
         """
         bundle = self._decisions.get(decision)
         rerun = rerun_of(decider, bundle, self._catalogue, partial(same_action, bundle.action), by, executor)
@@ -271,7 +286,11 @@ class Beliefs:
         executor: Executor | None = None,
         token_budget: Budget | None = None,
     ) -> Attribution:
-        """`measure`, by replaying the episode as far as the decision. The last five options are as in `replay`."""
+        """`measure`, by replaying the episode as far as the decision. The last five options are as in `replay`.
+
+        A run that never calls `decide` counts as one decision. To consult on a situation that the episode lacks, pass
+        `live=["beliefs.consult"]`, which reads today's store.
+        """
         scenario = scenario_of(load_episode(episode), pipeline, None, live, simulate, given, token_budget)
         bundles = self._made_in(scenario.episode) if decision is None else [self._decisions.get(decision)]
         if len(bundles) > 1:

@@ -28,9 +28,13 @@ class Replayable:
     k: int | None = None
     token_budget: Budget | None = None
     episodes: int = 20
-    """How many of the latest episodes are replayed for a question about the pipeline as a whole."""
+    """How many of the latest episodes are replayed for a question about the pipeline as a whole. If they must be
+    sampled, `k` is 2 by default.
+    """
     settings: Mapping[str, Collection[Any] | None] = field(default_factory=dict)
-    """The values that English or a tool's caller may give each setting. None allows any."""
+    """The values that English or a tool's caller may give each setting. None allows any. One that is not listed may
+    take any number, truth value or None, but no text other than its default or the episode's own.
+    """
 
     def __post_init__(self) -> None:
         if not callable(self.function):

@@ -36,6 +36,10 @@ class Edge(Part):
     verified: bool
     """Whether the cause was changed on purpose, and alone. The test may have found nothing: see `confidence`."""
     confidence: float
+    """For a tested edge, the chance of an effect by Schwarz's approximation, from 2% to 98%. An observed one gets half
+    of that, and an asserted one 20%. Each claim that is upheld multiplies the odds by 1.5, and one that fails divides
+    them. It orders the edges, and is not a calibrated probability.
+    """
     size: float | None = None
     """The largest effect among the values tried. If the edge is not verified, it is only an association."""
     cases: int = 0

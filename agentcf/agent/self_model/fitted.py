@@ -46,6 +46,9 @@ class SelfModel:
 
     Until the store holds a run or an experiment, its model determines nothing.
 
+    Effects are regressed on the settings, with errors clustered by item or episode. A context has up to 12 values, and
+    its term is only an association. Cost is the number of calls, unless an experiment has `metric="cost"`.
+
     Args:
         store: Holds the experiments, replays, episodes and claims to learn from.
         pipeline: Its name, which may be left out if the store has only one.

@@ -47,6 +47,10 @@ class Decision(Generic[T]):
 class Triggers:
     """Asks a router "what if" at the moments that call for it. Only a guard's fault reaches the host.
 
+    A firing reserves its estimated cost, and gives back what it does not use. If it outgrows that it doubles the
+    reservation, or stops. What a killed process had reserved is lost for that day. In async code the decorators work
+    off the event loop: call the other hooks through `asyncio.to_thread`.
+
     Args:
         router: With a store, which keeps the claims, the budget and the log of events.
         daily_budget: In units: one for a question, and one for each run of a pipeline. Days are in UTC.
@@ -177,6 +181,8 @@ class Triggers:
         """The option with the highest predicted value, unless others are `within` this of it and prove better.
 
         `question` gives the question whose answer is an option's value.
+
+        Bounds win only if they lie wholly above.
         """
         if not predicted:
             raise AgentCFError("There is nothing to choose from. Give each option with its predicted value.")
@@ -208,7 +214,11 @@ class Triggers:
         explain: Question | None = None,
         key: object = None,
     ) -> Claim | None:
-        """Resolve a claim as `Ledger.resolve` does. If that is a surprise, ask `explain` or examine the `episode`."""
+        """Resolve a claim as `Ledger.resolve` does. If that is a surprise, ask `explain` or examine the `episode`.
+
+        With no `explain`, a self-model has a language model suggest causes, a failure gets a postmortem, and another
+        run is replayed with its pipeline's candidates. A resolution by another process fires nothing.
+        """
         resolved, id = None, claim.claim if isinstance(claim, Answer) else claim
         if id is not None and not is_muted():
             with shielded("resolve a claim"):
@@ -229,7 +239,11 @@ class Triggers:
     def unsure(
         self, question: WhatIf, guess: float | Answer, *, cheap: int = 50, key: object = "guess"
     ) -> Answer | None:
-        """Replay instead of guessing, if the guess is uncertain and that should cost no more than `cheap` units."""
+        """Replay instead of guessing, if the guess is uncertain and that should cost no more than `cheap` units.
+
+        A guess is uncertain if it is a chance between 20% and 80%, or an `Answer` that has no number or may be no
+        effect.
+        """
 
         def plan() -> Inquiry | None:
             if not is_uncertain(guess):
@@ -250,7 +264,10 @@ class Triggers:
         return self._examiner.examine_queued(limit)
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Block until the work in the background is done. False if `timeout` seconds pass first."""
+        """Block until the work in the background is done. False if `timeout` seconds pass first.
+
+        A program that exits does not wait for it.
+        """
         with suppress(RuntimeError):
             if asyncio.get_running_loop() and timeout is None:
                 raise AgentCFError("That would block the event loop. Await it through asyncio.to_thread.")

@@ -42,6 +42,9 @@ def import_episodes(
     """An episode for each trace or conversation in a file, a folder, or memory. Given a `folder`, it saves them.
 
     `score` names the score or the field that says how a run went. What is left out goes to the `agentcf` logger.
+
+    By default the score is the trace's only one, or that named `reward` or `score`. Several values of one name are
+    averaged.
     """
     job = Import(score, redact)
     episodes = job.run([source], folder, lambda episode: episode)

@@ -1,4 +1,9 @@
-"""The `learning` suite: does an agent that learns from its outcomes make a model's later decisions better?"""
+"""The `learning` suite: does an agent that learns from its outcomes make a model's later decisions better?
+
+The model sorts a seeded stream of parcels by 20 notes, of which 4 are false. The arms are `none`, `uniform`, which
+updates every consulted belief, `reported`, which takes the model's own weights, `learner` and `learner_no_lessons`.
+Accuracy is over the last third, with intervals clustered by item.
+"""
 
 import tempfile
 from collections.abc import Sequence
