@@ -35,8 +35,10 @@ class Obedient:
         return Reply(text=["red", *re.findall(r"in the (\w+) bin", prompt)][-1])
 
 
-def results_of(model, tmp_path, *arms, limit=24):
-    return run(Run(None, arms, limit, 3, {}, Trace(tmp_path / "trace.jsonl"), lambda: nullcontext(model), 1, False))
+def results_of(model, tmp_path, *arms, limit=24, **settings):
+    return run(
+        Run(None, arms, limit, 3, settings, Trace(tmp_path / "trace.jsonl"), lambda: nullcontext(model), 1, False)
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -64,7 +66,7 @@ def test_every_arm_is_scored_on_the_last_third_and_a_second_run_sends_nothing(tm
     asked = {f"{each.text}?" for each in task.stream} | {each.statement for each in task.notes}
     lines = {line for each in model.prompts if "Your action" not in each for line in each.splitlines()}
     assert all(line in asked or line.startswith("In an earlier case") or "bin" not in line for line in lines)
-    assert results_of(Obedient(lasts=0), tmp_path).arms == results.arms
+    assert results_of(Obedient(lasts=0), tmp_path, "learner").arms["learner"] == learner
 
 
 def test_a_model_that_fails_during_a_postmortem_stops_the_run(tmp_path):
@@ -73,3 +75,14 @@ def test_a_model_that_fails_during_a_postmortem_stops_the_run(tmp_path):
     ].index(False)
     with pytest.raises(AgentCFError, match="The model is gone"):
         results_of(Obedient(lasts=first_failure + 1), tmp_path, "learner", limit=first_failure + 1)
+
+
+def test_several_seeds_are_pooled_from_the_last_third_of_each(tmp_path):
+    results = results_of(Obedient(), tmp_path, "none", limit=6, seeds="2")
+    right = [each.answers["none"] == each.label for each in results.outcomes]
+    assert [each.label for each in results.outcomes] == [x.bin for seed in (3, 4) for x in depot(seed).stream[:6]]
+    assert [each.accuracy for each in results.arms["none"].groups.values()] == [
+        sum(right[4:6]) / 2,
+        sum(right[10:]) / 2,
+    ]
+    assert (results.arms["none"].n, results.false_beliefs) == (4, 8)

@@ -6,9 +6,11 @@ Accuracy is over the last third, with intervals clustered by item.
 """
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 
 from tqdm import tqdm
 
@@ -17,21 +19,22 @@ from agentcf.agent.router import Router
 from agentcf.errors import AgentCFError
 from agentcf.evals.intervals import change, share
 from agentcf.evals.learning.arms import ARMS, Sorter
-from agentcf.evals.learning.parcels import Depot, Note, depot
+from agentcf.evals.learning.parcels import Depot, Note, Parcel, depot
 from agentcf.evals.results import with_interval
 from agentcf.evals.suites import Run
 from agentcf.llm.client import LLM
 from agentcf.report.figures import aligned
-from agentcf.results import Arm, CaseAnswers, Figure, Lift, Results
+from agentcf.results import Accuracy, Arm, CaseAnswers, Figure, Lift, Results
 from agentcf.store import Store
 
-BASELINE, LEARNER = "none", "learner"
+BASELINE, LEARNER, NO_LESSONS = "none", "learner", "learner_no_lessons"
 RIVALS = (BASELINE, "uniform", "reported")
 AIM = 0.1
+MOST_SEEDS = 100
 
 
 class Learnt(Arm):
-    """Its `accuracy` is over the last third of the stream."""
+    """Its `accuracy` is over the last third of each stream."""
 
     whole_stream: float
     false_retired: int
@@ -63,84 +66,123 @@ class LearningResults(Results[Learnt]):
                     f"{arm.model_calls:,}",
                 )
             )
-        title = f"learning: {self.n} decisions by {self.llm}, seed {self.seed}"
+        seeds = ", ".join(next(iter(self.arms.values())).groups)
+        title = f"learning: {self.n} decisions by {self.llm} ({seeds})"
         return "\n".join([title, "", *aligned(rows), "", *(each.text for each in self.findings)]).rstrip()
 
 
 @dataclass(frozen=True)
+class _Sorted:
+    """One arm's decision on one parcel."""
+
+    seed: int
+    parcel: Parcel
+    bin: str
+    is_late: bool
+
+    @property
+    def is_right(self) -> bool:
+        return self.bin == self.parcel.bin
+
+    @property
+    def cluster(self) -> tuple[int, str]:
+        """One rule sorts all the parcels of an item, so they rise and fall together."""
+        return self.seed, self.parcel.item
+
+
+@dataclass
 class _Played:
-    bins: list[str]
-    retired: list[Note]
-    lessons_shown: int
-    calls: int
+    decisions: list[_Sorted] = field(default_factory=list)
+    retired: list[Note] = field(default_factory=list)
+    lessons_shown: int = 0
+    calls: int = 0
+
+    @property
+    def late(self) -> list[_Sorted]:
+        return [each for each in self.decisions if each.is_late]
 
 
 def run(run: Run) -> LearningResults:
-    arms = run.chosen_arms(list(ARMS))
-    run.chosen_settings()
-    if run.data:
-        raise AgentCFError("The `learning` suite makes its own stream from --seed. Leave --data out.")
-    task = depot(run.seed)
-    task = replace(task, stream=task.stream[: run.limit])
+    arms, settings = run.chosen_arms(list(ARMS)), run.chosen_settings(seeds=1)
+    if run.data or not 1 <= settings["seeds"] <= MOST_SEEDS:
+        raise AgentCFError(f"The `learning` suite makes its own streams. Give 1 to {MOST_SEEDS} seeds, and no --data.")
+    depots = {seed: depot(seed) for seed in range(run.seed, run.seed + settings["seeds"])}
     with run.connect() as (client, _):
-        played = {arm: _play(arm, task, replace(client)) for arm in arms}
-
-    start = len(task.stream) * 2 // 3
-    # One rule sorts all the parcels of an item, so they rise and fall together.
-    items = [each.item for each in task.stream[start:]]
-    right = {
-        arm: [bin == each.bin for bin, each in zip(own.bins, task.stream, strict=True)] for arm, own in played.items()
-    }
-
-    def lift(arm: str, other: str) -> Lift:
-        found = change([a - b for a, b in zip(right[arm][start:], right[other][start:], strict=True)], items)
-        return Lift(accuracy=found.value, interval=found.interval, n=found.n)
-
-    findings = []
-    if LEARNER in arms and (rivals := [arm for arm in RIVALS if arm in arms]):
-        best = max(rivals, key=lambda arm: sum(right[arm][start:]))
-        findings.append(_lead("lead", best, lift(LEARNER, best), AIM))
-    if {LEARNER, "learner_no_lessons"} <= {*arms}:
-        findings.append(_lead("lessons", "learner_no_lessons", lift(LEARNER, "learner_no_lessons")))
+        played = {arm: _play(arm, depots, run.limit, replace(client)) for arm in arms}
+    learnt = {arm: _learnt(each) for arm, each in played.items()}
+    notes = [note for each in depots.values() for note in each.notes]
     return LearningResults(
         suite="learning",
         llm=client.provider.name,
-        n=len(task.stream),
+        n=len(played[arms[0]].decisions),
         seed=run.seed,
-        beliefs=len(task.notes),
-        false_beliefs=sum(not each.is_true for each in task.notes),
-        arms={arm: _learnt(own, right[arm], items) for arm, own in played.items()},
+        settings=settings,
+        beliefs=len(notes),
+        false_beliefs=sum(not each.is_true for each in notes),
+        arms=learnt,
         baseline=BASELINE,
-        lifts={arm: lift(arm, BASELINE) for arm in arms if BASELINE in arms and arm != BASELINE},
-        findings=tuple(findings),
+        lifts={arm: _lift(played[arm], played[BASELINE]) for arm in arms if BASELINE in arms and arm != BASELINE},
+        findings=tuple(_findings(played)) if LEARNER in arms else (),
         outcomes=tuple(
-            CaseAnswers(id=f"{at}: {each.text}", label=each.bin, answers={arm: played[arm].bins[at] for arm in arms})
-            for at, each in enumerate(task.stream)
+            CaseAnswers(
+                id=f"{at}: {each.parcel.text}",
+                label=each.parcel.bin,
+                answers={arm: played[arm].decisions[at].bin for arm in arms},
+            )
+            for at, each in enumerate(played[arms[0]].decisions)
         ),
     )
 
 
-def _play(arm: str, task: Depot, client: LLM) -> _Played:
-    with tempfile.TemporaryDirectory() as folder, Store(Path(folder, "store.db")) as store:
-        sorter = Sorter(task, Learner(Router(store)), client, Path(folder))
-        bins = list(map(ARMS[arm](sorter), tqdm(task.stream, arm, leave=False, disable=None, delay=1)))
-        retired = [each for each in task.notes if sorter.learner.beliefs.get(each.id).strength < FLOOR]
-    return _Played(bins, retired, sorter.lessons_shown, len(client.received))
+def _play(arm: str, depots: Mapping[int, Depot], limit: int | None, client: LLM) -> _Played:
+    """Each seed's agent starts afresh."""
+    played = _Played()
+    for seed, task in depots.items():
+        with tempfile.TemporaryDirectory() as folder, Store(Path(folder, "store.db")) as store:
+            sorter, stream = Sorter(task, Learner(Router(store)), client, Path(folder)), task.stream[:limit]
+            sort = ARMS[arm](sorter)
+            for at, parcel in enumerate(tqdm(stream, arm, leave=False, disable=None, delay=1)):
+                played.decisions.append(_Sorted(seed, parcel, sort(parcel), is_late=at >= len(stream) * 2 // 3))
+            played.retired += [each for each in task.notes if sorter.learner.beliefs.get(each.id).strength < FLOOR]
+            played.lessons_shown += sorter.lessons_shown
+    return replace(played, calls=len(client.received))
 
 
-def _learnt(played: _Played, right: Sequence[bool], last_items: Sequence[str]) -> Learnt:
-    last = share(right[-len(last_items) :], last_items)
+def _learnt(played: _Played) -> Learnt:
+    by_seed = groupby(played.late, lambda each: each.seed)
     return Learnt(
-        n=last.n,
-        accuracy=last.value,
-        interval=last.interval,
-        whole_stream=sum(right) / len(right),
+        **dict(_accuracy(played.late)),
+        groups={f"seed {seed}": _accuracy(list(own)) for seed, own in by_seed},
+        whole_stream=fmean(each.is_right for each in played.decisions),
         false_retired=sum(not each.is_true for each in played.retired),
         true_harmed=sum(each.is_true for each in played.retired),
         retired=tuple(each.statement for each in played.retired),
         lessons_shown=played.lessons_shown,
         model_calls=played.calls,
     )
+
+
+def _accuracy(decisions: Sequence[_Sorted]) -> Accuracy:
+    found = share([each.is_right for each in decisions], [each.cluster for each in decisions])
+    return Accuracy(n=found.n, accuracy=found.value, interval=found.interval)
+
+
+def _lift(arm: _Played, other: _Played) -> Lift:
+    differences = [a.is_right - b.is_right for a, b in zip(arm.late, other.late, strict=True)]
+    found = change(differences, [each.cluster for each in arm.late])
+    return Lift(accuracy=found.value, interval=found.interval, n=found.n)
+
+
+def _findings(played: Mapping[str, _Played]) -> Iterator[Figure]:
+    """The learner against the best arm that holds no postmortem, and against itself without lessons."""
+    learner = played[LEARNER]
+    if leads := {arm: _lift(learner, played[arm]) for arm in RIVALS if arm in played}:
+        best = min(leads, key=lambda arm: leads[arm].accuracy)
+        yield _lead("lead", best, leads[best], AIM)
+    if not learner.lessons_shown:
+        yield Figure(name="lessons", text="No lesson reached a prompt, so lessons were not tested.", arm=LEARNER)
+    elif NO_LESSONS in played:
+        yield _lead("lessons", NO_LESSONS, _lift(learner, played[NO_LESSONS]))
 
 
 def _lead(name: str, other: str, lift: Lift, aim: float | None = None) -> Figure:

@@ -76,8 +76,8 @@ class Sorter:
             # A trigger keeps its faults from the agent, but a figure must not rest on a search that broke down.
             if self._outage:
                 raise self._outage[0]
-            if self.learner.ledger.audit().overall.faulted:
-                raise AgentCFError("A postmortem faulted, as the log says. Mend that and run again to go on.")
+            if chosen != parcel.bin and (reasons := self.learner.ledger.audit().reasons):
+                raise AgentCFError(f"A postmortem was not held: {next(iter(reasons))}")
             return chosen
 
         return sort
