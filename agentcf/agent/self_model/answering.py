@@ -7,7 +7,7 @@ from typing import Any
 from agentcf.agent.router.question import SUCCESS, Found, Question, RouteFailed
 from agentcf.agent.self_model.equations import Equation, summed
 from agentcf.agent.self_model.evidence import Config, Context, config_of, context_of
-from agentcf.agent.self_model.writing import Notation
+from agentcf.agent.self_model.notation import Notation
 from agentcf.engine import query
 from agentcf.episodes.changes import brief
 from agentcf.episodes.indexing import indexed_as

@@ -7,7 +7,7 @@ from statistics import fmean, pstdev
 
 from agentcf.agent.router.question import COST, LATENCY
 from agentcf.agent.self_model.evidence import MOST_VALUES, UNSET, Config, Evidence, Run
-from agentcf.agent.self_model.regression import Regression, Weights, regress
+from agentcf.agent.self_model.least_squares import Regression, Weights, regress
 from agentcf.language.expression import Value
 
 LEVEL = "level"

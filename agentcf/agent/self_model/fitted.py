@@ -10,8 +10,8 @@ from agentcf.agent.self_model.answering import answer
 from agentcf.agent.self_model.edges import Edge, assertions, edges_of, propose
 from agentcf.agent.self_model.equations import Equation, tried_values
 from agentcf.agent.self_model.evidence import UNNAMED, Context, gather
+from agentcf.agent.self_model.notation import Notation
 from agentcf.agent.self_model.surprises import Hypothesis, suggest_causes, verdict_on
-from agentcf.agent.self_model.writing import Notation
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
