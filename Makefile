@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-postgres test-frameworks test-training test-browser fuzz lint schemas pins reader
+.PHONY: demo test test-postgres test-frameworks test-training test-browser fuzz lint schemas pins reference reader
 
 demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
@@ -37,11 +37,14 @@ test-browser: $(VENV)/.with-test $(VENV)/.with-browser
 fuzz: $(VENV)/.with-test
 	$(BIN)/python -m tests.fuzz --seconds 600
 
-# Hours on a CPU. Run it again to resume. See docs/reader.md.
+# Hours on a CPU. Run it again to resume. See docs/architecture.md.
 reader: $(VENV)/.with-train
 	$(BIN)/python -m reader.check
 	$(BIN)/python -m reader.train $(TRAINING)
 	$(BIN)/python -m reader.calibrate
+
+reference: $(VENV)/.installed
+	$(BIN)/python -m docs.reference.generate
 
 pins: $(VENV)/.with-test
 	$(BIN)/python -m tests.public_face

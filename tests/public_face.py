@@ -1,53 +1,45 @@
-"""What users' programs may rely on, as text. `python -m tests.public_face` rewrites `public_face.txt`.
+"""What users' programs may rely on, as text: what the reference names, and no more. `make pins` rewrites the pins.
 
-Each name, command or tool is a line, with its parts indented under it. `#2` is a part's place, if it has one.
-Types are left out, since Python's versions print them differently.
+Each name, command or tool is a line, with its parts indented under it. Those with the same parts share a line. `#2` is
+a part's place, if it has one. A result is pinned by its fields, so its class may be renamed or moved.
 """
 
-import dataclasses
-import dis
 import enum
-import importlib
 import inspect
 import re
 import sys
-import tempfile
 import typing
 from pathlib import Path
 
-import pydantic
 import typer
 
-import agentcf
-from agentcf.cli import app
-from agentcf.evolve import Bank
+from agentcf.cli.commands import app
+from docs.reference import contents
+from docs.reference.generate import every_tool
 
 SNAPSHOT = Path(__file__).with_suffix(".txt")
-PACKAGES = ("agentcf", "agentcf.evolve", "agentcf.evolve.training", "agentcf.store", "agentcf.tables")
-"""Every name in their `__all__`."""
-NAMED_IN_THE_DOCS = {
-    "agentcf.agent.verification": ("episode_case", "replay_check"),
-    "agentcf.language.files": ("to_dot", "to_mermaid"),
-}
-OPAQUE = ("Expr", "LLM", "Details")
-"""Public objects hold these, but their insides are private."""
-PROTOCOL = ("__call__", "__enter__", "__iter__", "__len__", "__getitem__", "_repr_html_")
 
 
 def present():
-    return dict(sorted(_python().items())) | _commands(typer.main.get_command(app), "agentcf") | _tools()
+    tools = {f"tool {tool['name']}": dict(_schema(tool["input_schema"], "")) for tool in every_tool().anthropic()}
+    return dict(sorted(_python())) | _commands(typer.main.get_command(app), "agentcf") | tools
 
 
 def written(face):
-    return "".join(
-        f"{key}\n" + "".join(f"    {part}: {it}".removesuffix(": ") + "\n" for part, it in parts.items())
-        for key, parts in face.items()
-    )
+    blocks = {}
+    for key, parts in face.items():
+        lines = "".join(f"    {part}: {it}".removesuffix(": ") + "\n" for part, it in parts.items())
+        blocks.setdefault(lines, []).append(key)
+    return "".join(" | ".join(keys) + "\n" + lines for lines, keys in blocks.items())
 
 
 def read(text):
     blocks = (block.splitlines() for block in re.split(r"\n(?=\S)", text.strip()))
-    return {key: dict(line.strip().partition(": ")[::2] for line in lines) for key, *lines in blocks}
+    return {
+        key: dict(line.strip().partition(": ")[::2] for line in lines)
+        for keys, *lines in blocks
+        for key in keys.split(" | ")
+    }
 
 
 def differences(old, new):
@@ -69,94 +61,54 @@ def differences(old, new):
 
 
 def _python():
-    modules = {name: importlib.import_module(name).__all__ for name in PACKAGES} | NAMED_IN_THE_DOCS
-    named = {
-        f"{home}.{name}": getattr(importlib.import_module(home), name) for home in modules for name in modules[home]
-    }
-    face, seen, waiting = {}, set(named.values()), list(named.items())
-    while waiting:
-        key, thing = waiting.pop()
-        functions = {key: thing} if inspect.isfunction(thing) else {}
-        hints = []
-        if inspect.isclass(thing):
-            face[key], methods, hints = _class(thing, is_built_by_users=key in named)
-            functions = {f"{key}.{name}".removesuffix(".__init__"): each for name, each in methods.items()}
-        for name, function in functions.items():
-            face[f"{name}()"] = _parameters(function)
-            hints.append(inspect.signature(function).return_annotation)
-        for kind in _within(hints):
-            if _is_ours(kind) and kind not in seen and kind.__name__ not in OPAQUE:
-                seen.add(kind)
-                waiting.append((f"result {kind.__name__} of {kind.__module__.split('.')[1]}", kind))
-    return face
-
-
-def _class(kind, is_built_by_users):
-    """Its fields, its methods, and the types that its fields hold."""
-    parts, methods, types = {}, {}, {}
-    if issubclass(kind, Exception):
-        parts = {f"is a {parent.__name__}": "" for parent in kind.__mro__[1:-2]}
-    elif issubclass(kind, pydantic.BaseModel):
-        types = {name: field.annotation for name, field in kind.model_fields.items()}
-        if is_built_by_users:
-            parts = {name: _field(field) for name, field in kind.model_fields.items()}
-    elif dataclasses.is_dataclass(kind) or issubclass(kind, tuple):
-        types = {name: hint for each in kind.__mro__[::-1] for name, hint in inspect.get_annotations(each).items()}
-    members = {name: member for each in kind.__mro__[::-1] if _is_ours(each) for name, member in vars(each).items()}
-    for name, member in members.items():
-        member = getattr(member, "__func__", member)
-        if name == "__init__":
-            stores = (step.argval for step in dis.get_instructions(member) if step.opname == "STORE_ATTR")
-            types = dict.fromkeys(stores) | types
-            methods |= {name: member} if is_built_by_users else {}
-        elif name.startswith("model_") or (name.startswith("_") and name not in PROTOCOL):
+    for name, thing in contents.NAMED.items():
+        if not inspect.isclass(thing):
+            yield from _function(name, thing)
             continue
-        elif inspect.isfunction(member):
-            methods[name] = member
-        elif getter := getattr(member, "fget", None) or getattr(member, "func", None):
-            types[name] = inspect.signature(getter).return_annotation
-    types = {name: hint for name, hint in types.items() if not name.startswith("_")}
-    for name, hint in sorted(types.items()):
-        parts.setdefault(name, "")
-        parts |= {f"{name} may be {each!r}": "" for each in _within([hint]) if isinstance(each, _Choice)}
-    return parts, methods, list(types.values())
+        parents = [each for each in thing.__mro__[1:] if each in contents.NAMED.values()]
+        yield name, {f"is a {each.__name__}": "" for each in parents} | dict(_fields(thing, ""))
+        if contents.is_built_by_users(thing) and contents.is_record(thing):
+            yield f"{name}()", _parameters(thing)
+        for member, method in contents.methods(thing).items():
+            yield from _function(f"{name}.{member}".removesuffix(".__init__"), method)
 
 
-class _Choice(str):
-    """A value of a `Literal`, as opposed to the name of a type."""
+def _function(name, function):
+    yield f"{name}()", _parameters(function)
+    if result := dict(_held(contents.returned(function), "it")):
+        yield f"{name}() gives", result
 
 
-def _within(hints):
-    for hint in hints:
-        if typing.get_origin(hint) is typing.Literal:
-            yield from (_Choice(each) for each in typing.get_args(hint) if isinstance(each, str))
-        elif typing.get_args(hint):
-            yield from _within(typing.get_args(hint))
-        else:
-            yield hint
+def _fields(kind, path):
+    for name, hint in contents.attributes(kind).items():
+        yield path + name, ""
+        yield from _held(hint, path + name)
 
 
-def _is_ours(kind):
-    return inspect.isclass(kind) and kind.__module__.startswith("agentcf.")
+def _held(hint, path):
+    for part in contents.parts_of(hint):
+        if isinstance(part, str):
+            yield f"{path} may be {part!r}", ""
+        elif part in contents.NAMED.values():
+            yield f"{path} may be a {part.__name__}", ""
+        elif contents.is_ours(part):
+            yield from _fields(part, f"{path}.")
+            for name, method in contents.methods(part).items():
+                yield f"{path}.{name}()", "; ".join(map(" ".join, _parameters(method).items()))
+                yield from _held(contents.returned(method), f"{path}.{name}()")
 
 
 def _default(value):
     value = value.value if isinstance(value, enum.Enum) else value
-    is_plain = value is None or isinstance(value, str | int | float | tuple)
-    return f"default {value!r}" if is_plain else f"default a {type(value).__name__}"
-
-
-def _field(field):
-    return "required" if field.is_required() else "default made" if field.default_factory else _default(field.default)
+    return f"default {value!r}" if isinstance(value, str | int | float | tuple | None) else "default made"
 
 
 def _parameters(function):
     parts = {"is awaited": "required"} if inspect.iscoroutinefunction(function) else {}
-    given = [each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "cls")]
-    for place, each in enumerate(given, 1):
+    for place, each in enumerate(contents.parameters(function), 1):
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             parts["*" if each.kind == each.VAR_POSITIONAL else "**"] = ""
-        elif not each.name.startswith("_"):
+        else:
             need = "required" if each.default is each.empty else _default(each.default)
             parts[each.name] = need if each.kind == each.KEYWORD_ONLY else f"#{place}, {need}"
     return parts
@@ -171,7 +123,7 @@ def _commands(command, words):
         takes = "flag" if getattr(each, "is_flag", False) else f"takes {each.nargs}".replace("-1", "any number")
         parts |= dict.fromkeys(names, f"{takes}, {'required' if each.required else _default(each.default)}")
         parts |= {f"{names[0]} may be repeated": ""} if each.multiple else {}
-        for kind in _within([hints[each.name]]):
+        for kind in contents.parts_of(hints[each.name]):
             parts |= (
                 {f"{names[0]} may be {choice.value!r}": "" for choice in kind} if type(kind) is enum.EnumType else {}
             )
@@ -179,13 +131,6 @@ def _commands(command, words):
     for name, member in sorted(getattr(command, "commands", {}).items()):
         face |= _commands(member, f"{words} {name}")
     return face
-
-
-def _tools():
-    with tempfile.TemporaryDirectory() as folder, agentcf.Store(Path(folder, "store.db")) as store:
-        offered = {"pipelines": [agentcf.record(lambda: 1)], "beliefs": agentcf.Beliefs(store), "bank": Bank(store)}
-        tools = agentcf.Toolset(store, **offered).anthropic()
-    return {f"tool {tool['name']}": dict(_schema(tool["input_schema"], "")) for tool in tools}
 
 
 def _schema(schema, path):

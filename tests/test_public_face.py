@@ -12,7 +12,7 @@ def test_nothing_public_is_gone_or_changed(changes):
 
 
 def test_everything_public_is_pinned(changes):
-    fix = "ADDITION: nothing breaks. If these are to be kept for ever, run `python -m tests.public_face`:"
+    fix = "ADDITION: nothing breaks. If these are to be kept for ever, run `make pins`:"
     assert not changes[1], "\n".join([fix, *changes[1]])
 
 
