@@ -1,6 +1,6 @@
 """Check the experiment commands on public logs: `python benchmarks/public_logs.py FOLDER`.
 
-FOLDER holds `fivethirtyeight/`, `evalperf/` and `obd/`, as docs/experiments.md describes. Each expected value is
+FOLDER holds `fivethirtyeight/`, `evalperf/` and `obd/`, as docs/measurements.md credits. Each expected value is
 counted here from the raw file, without agentcf.
 """
 

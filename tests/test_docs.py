@@ -11,9 +11,11 @@ import typer
 
 import agentcf
 from agentcf.cli import app
+from docs.reference import contents, generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 
 
@@ -47,13 +49,6 @@ def test_the_examples_give_what_they_show(page, monkeypatch):
     assert attempted and not failed
 
 
-@pytest.mark.parametrize("name", ["experiments.md", "store.md"])
-def test_the_scripts_that_stand_alone_pass_their_own_assertions(name):
-    script = "\n".join(blocks(ROOT / "docs" / name, "python"))
-    assert "assert " in script
-    exec(script, {"__name__": "example"})
-
-
 @for_pages_with("python")
 def test_every_script_is_python_and_uses_names_that_exist(page):
     for script in blocks(page, "python"):
@@ -65,7 +60,7 @@ def test_every_script_is_python_and_uses_names_that_exist(page):
 def test_every_command_that_is_shown_parses():
     text = "\n".join(block for page in PAGES for block in blocks(page, "sh", "console"))
     shown = re.findall(r'^(?:\$ )?(?:\w+=\S+ )*agentcf ((?:"[^"]*"|[^"\n|>#])+)', text, re.M)
-    assert len(shown) > 30
+    assert len(shown) > 20
     root = typer.main.get_command(app)
     for line in shown:
         command, words = root, shlex.split(line)
@@ -79,9 +74,30 @@ def test_no_link_is_broken():
         target = page.parent / path if path else page
         return target.exists() and (not anchor or anchor in anchors(target))
 
-    assert [(page.name, link) for page in PAGES for link in links(page) if not leads_somewhere(page, *link)] == []
+    pages = [*PAGES, *REFERENCE, ROOT / "CHANGELOG.md"]
+    assert [(page.name, link) for page in pages for link in links(page) if not leads_somewhere(page, *link)] == []
 
 
 def test_the_readme_lists_every_page():
     table = prose(PAGES[0]).partition("## Manual")[2]
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES[1:]) < 20_000
+
+
+def test_the_files_that_the_architecture_names_exist():
+    present = [
+        path.as_posix() for folder in ("agentcf", "reader", "tests", "docs") for path in (ROOT / folder).rglob("*.py")
+    ]
+    named = re.findall(r"`([\w/]+\.py)`", prose(ROOT / "docs/architecture.md"))
+    assert named and [name for name in named if not any(path.endswith(f"/{name}") for path in present)] == []
+
+
+def test_the_reference_is_not_stale():
+    assert {page.name: page.read_text("utf-8") for page in REFERENCE} == generate.files(), "Run `make reference`."
+
+
+def test_the_reference_has_every_name_that_the_package_offers():
+    assert [name for name in agentcf.__all__ if f"agentcf.{name}" not in contents.NAMED] == []

@@ -55,7 +55,7 @@ def test_the_embedded_models_recorded_run_replays_as_the_manual_shows_it(run_exa
     def without_ids(text):
         return re.sub(r"\b[0-9a-f]{8}\b", "ID", text)
 
-    shown = re.search(r"```text\n(.*?)```", (ROOT / "docs/worked-example.md").read_text("utf-8"), re.S)[1]
+    shown = re.search(r"```text\n(.*?)```", (ROOT / "docs/learning.md").read_text("utf-8"), re.S)[1]
     assert without_ids(shown) in without_ids(printed)
     assert_learnt(agentcf.Store(tmp_path / "shop/store.db"))
     scores = [agentcf.load_episode(path).score for path in (tmp_path / "shop/episodes").rglob("*.jsonl")]
@@ -87,7 +87,7 @@ def test_the_example_says_so_when_the_model_does_not_act_the_story(
 
 
 def set_up():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/learning.md").read_text("utf-8"), re.S)
     (text,) = [block for block in blocks if "# added" in block]
     return text
 
