@@ -152,6 +152,8 @@ def _written(change: Change) -> str:
     if change.whole:
         tool = f", tool={change.where['tool']!r}" if change.where else ""
         return f"Change.remove({change.target!r}{tool})"
+    if change.target == "belief" and change.value == "withheld" and change.where:
+        return f"beliefs.withhold({change.where['id']!r})"
     return f"Change.prompt({change.target!r}, {change.value!r})" if change.kind == "prompt" else str(change)
 
 

@@ -116,7 +116,8 @@ def pieces_of(text: str) -> tuple[Piece, ...]:
     for line in re.finditer(r"[^\r\n]+", text):
         start, end = line.span()
         opening, closing = _OPENING.search(text, start, end), start + max(map(line[0].rfind, "]}")) + 1
-        if opening and opening.end() < closing:
+        # JSON inside a sentence is an example, and stays a part of it.
+        if opening and opening.end() < closing and text[start : opening.start()].strip()[-1:] in ":=>-":
             pieces += _sentences(text, start, opening.start())
             pieces += [*_leaves(text, opening.start(), closing), *_sentences(text, closing, end)]
         else:

@@ -27,6 +27,7 @@ def less(text, *pieces):
             ['"vip": true', "It is café day.", "Pay all.", "Or not at all"],
         ),
         ("Seen: {'tags': ['x', 2.5]} today", ["Seen:", "'x'", "2.5", "today"]),
+        ('Pass {"rush": true} to it.', ['Pass {"rush": true} to it.']),
         ("[URGENT] Use {name} [1]", ["[URGENT] Use {name} [1]"]),
     ],
 )

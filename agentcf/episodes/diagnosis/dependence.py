@@ -77,10 +77,10 @@ class _Replies:
     def reply(self, step: int, removed: Removed) -> Features:
         return self.rerun(removed).replies[0] or frozenset()
 
-    def refreshed(self) -> Sequence[int]:
+    def later(self) -> Sequence[int]:
         return ()
 
-    suggested = refreshed
+    suggested = later
 
 
 def _find_steady_features(replies: _Replies, found: Dependence) -> None:

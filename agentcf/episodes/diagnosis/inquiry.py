@@ -57,7 +57,11 @@ class Inquiry:
         self._runs: dict[Trial, Run] = {}
         self._faults = 0
         found = with_beliefs(self.episode, pieces_as_suspects(self.episode, self._calls))
-        self.suspects = found + [suspect_of(self.episode, each) for each in changes]
+        # A setting that holds a prompt would take the blame for one of its lines.
+        self._texts = [
+            x for x in changes if x.kind == "setting" and " " in str(self.episode._opening.config.get(str(x.target)))
+        ]
+        self.suspects = found + [suspect_of(self.episode, each) for each in changes if each not in self._texts]
         priors = {
             at: each.prior
             for at, each in enumerate(self.suspects)
@@ -99,12 +103,13 @@ class Inquiry:
         live = Episode((run.episode.events[0], *(x for x in run.episode._steps if x.source == "live")))
         said = next(iter(replies_of(live)), None)
         self._checked(replace(run, halted=None) if said else run, f"sampling the reply at step {own.step}")
-        return frozenset(features_of(said and said.reply))
+        return frozenset(features_of(said.reply if said else None))
 
-    def refreshed(self) -> Sequence[int]:
+    def later(self) -> Sequence[int]:
+        """The settings that hold text, and the tools whose results come out otherwise when fetched again."""
         names = dict.fromkeys(self._actions if "tool_result" in self._kinds else ())
         found = (self._if_stale(Change.refresh(name)) for name in names if can_refresh(name, self.rules))
-        return self._added([each for each in found if each])
+        return self._added([*(suspect_of(self.episode, each) for each in self._texts), *filter(None, found)])
 
     def suggested(self) -> Sequence[int]:
         if not (self._llm and "prompt" in self._kinds and self.rules.calls):
@@ -121,7 +126,7 @@ class Inquiry:
         """Bring both arms of what was found to `k` runs."""
         if mend := self.search.mend:
             runs, control = list(mend.runs), list(mend.control)
-            self.search.mend = Mend(mend.removed, runs, control)
+            self.search.mend = replace(mend, runs=runs, control=control)
             while min(len(runs), len(control)) < k:
                 runs += [self.rerun(mend.removed, runs[0].fork)] if len(runs) < k else []
                 control += [self.control(runs[0].fork)] if len(control) < k else []
@@ -129,7 +134,7 @@ class Inquiry:
     def causes(self) -> tuple[Cause, ...]:
         search, unchanged = self.search, self.search.controls[START]
         if mend := search.mend:
-            suspects = self._joined(mend.removed)
+            suspects = self._joined(mend)
             runs, control = ([self._runs[each] for each in arm] for arm in (mend.runs, mend.control))
             fix = self.bench.result(tuple(each.change for each in suspects), runs, control, exact=False)
             return causes_of(fix, suspects, self._turning_point(mend.runs, mend.control))
@@ -202,12 +207,12 @@ class Inquiry:
                 return replace(suspect, text=", ".join(islice(stale, 20)) or suspect.text)
         return None
 
-    def _joined(self, removed: Removed) -> list[Suspect]:
-        """Sentences that follow each other are one cause."""
+    def _joined(self, mend: Mend) -> list[Suspect]:
+        """The sentences of one instruction are one cause."""
         joined: list[Suspect] = []
-        for at in sorted(removed):
+        for at in sorted(mend.removed):
             suspect = self.suspects[at]
-            if suspect.prior.continues in removed:
+            if at in mend.joined:
                 earlier = joined.pop()
                 gap = " " if str(earlier.change.target)[-1] in ".!?" else "\n"
                 change = replace(suspect.change, target=f"{earlier.change.target}{gap}{suspect.change.target}")

@@ -49,11 +49,11 @@ def lined_up(recorded: Sequence[Features], replies: Sequence[Features], in_order
     """For each recorded reply, the one of another run that stands in its place."""
     lined: list[Features | None] = [None] * len(recorded)
     if in_order:
-        tools = (
+        old, new = (
             [frozenset(x for x in each if isinstance(x, tuple) and len(x) == 1) for each in run]
             for run in (recorded, replies)
         )
-        for _, start, end, first, last in SequenceMatcher(None, *tools, autojunk=False).get_opcodes():
+        for _, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
             for at, reply in zip(range(start, end), replies[first:last], strict=False):
                 lined[at] = reply
         return lined

@@ -62,7 +62,7 @@ class Screen:
     def unchanged(self) -> tuple[Floats, int]:
         """How many unchanged samples kept each feature, and how many there are."""
         kept = [each for removed, each in self.samples if not removed]
-        return sum(kept, np.zeros(len(self.features))), len(kept)
+        return np.array(kept, float).reshape(len(kept), len(self.features)).sum(0), len(kept)
 
     def loses(self, removed: Removed, feature: int, times: int) -> bool:
         return not any(self.features[feature] in self.sample(removed) for _ in range(times))
@@ -162,7 +162,9 @@ class Bisection:
 
 def _log_likelihood(counts: Floats, rates: Floats) -> Floats:
     """By feature, rate and place."""
-    return counts[0][:, None] * np.log1p(-rates)[:, None] + counts[1][:, None] * np.log(rates)[:, None]
+    lost, kept = counts[:, :, None]
+    likelihood: Floats = lost * np.log1p(-rates)[:, None] + kept * np.log(rates)[:, None]
+    return likelihood
 
 
 def _entropy(kept: Floats | float, mass: Floats | float) -> Floats:

@@ -9,11 +9,12 @@
 It sees the agent only through `Reruns`, so it can be tested on one that is a few lines of arithmetic.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
+from itertools import count, product
 from typing import Protocol
 
 import numpy as np
@@ -67,8 +68,8 @@ class Reruns(Protocol):
 
     def reply(self, step: int, removed: Removed) -> Features: ...
 
-    def refreshed(self) -> Sequence[int]:
-        """More suspects, which only a rerun can test: the tool results that come out otherwise when fetched again."""
+    def later(self) -> Sequence[int]:
+        """More suspects, which only a rerun can test, and which are coarser than a piece of text."""
 
     def suggested(self) -> Sequence[int]:
         """The same, of the edits that a language model suggests."""
@@ -79,6 +80,8 @@ class Mend:
     removed: Removed
     runs: Sequence[Trial]
     control: Sequence[Trial]
+    joined: Removed = frozenset()
+    """The pieces that are one instruction with the piece before them."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,7 @@ class _Lead:
     removed: Removed
     screen: Screen
     feature: int
+    is_last_resort: bool = False
 
 
 @dataclass
@@ -111,7 +115,8 @@ class Search:
         self._outcome = Screen([_FAILS], lambda removed: frozenset([_FAILS] * (not self._passes(removed))))
         # A prompt opens with the task and gathers its patches at the end. Going from there spares a cached prefix.
         self._row = sorted(self.suspects, key=lambda x: (self.suspects[x].is_late, -self.suspects[x].guilt, -x))
-        self._deferred: list[_Lead] = []
+        self._stopping_short: list[_Lead] = []
+        self._changing_the_task: list[_Lead] = []
         self._has_seen_a_pass, self._groups = False, 0
         self._fork: Hashable = None
         """That of a group that passed. Its parts run from there, since the recording may hold a slip before them."""
@@ -125,9 +130,6 @@ class Search:
             return
         for lead in self._leads():
             if self._verify(lead):
-                return
-        for lead in self._deferred if not self.is_luck else ():
-            if self._verify(lead, last_resort=True):
                 return
 
     @property
@@ -158,12 +160,14 @@ class Search:
             return
         # Each kind of test comes up once the groups, the likeliest first, promise no more than it does for the cost.
         yield from self._test_groups(4)
-        yield from self._one_by_one(self.reruns.refreshed())
+        yield from self._stopping_short[::-1]
+        yield from self._one_by_one(self.reruns.later())
         yield from self._test_groups(8)
         yield from self._one_by_one(self.reruns.suggested())
         yield from self._test_groups(12)
         yield from self._screen(self._row)
         yield from self._test_groups(self.most_groups)
+        yield from self._changing_the_task
 
     def _one_by_one(self, suspects: Sequence[int]) -> Iterator[_Lead]:
         return (_Lead(frozenset([each]), self._outcome, 0) for each in suspects)
@@ -193,7 +197,7 @@ class Search:
     def _promise(self, step: int, search: Bisection) -> Floats:
         # Few features outlast a comparison with a passing run, so each is worth more. One that resists is given up.
         promise: Floats = self._weights[step] * search.depends * (1 + 2 * self._has_seen_a_pass)
-        return promise * 0.5 ** (search.drawn / 25)
+        return promise * math.exp2(-search.drawn / 25)
 
     def _measure_luck(self) -> None:
         unchanged = self.controls[START]
@@ -255,18 +259,19 @@ class Search:
         if removed := search.smallest_set(0):
             yield _Lead(removed, self._outcome, 0)
 
-    def _verify(self, lead: _Lead, last_resort: bool = False) -> bool:
+    def _verify(self, lead: _Lead) -> bool:
+        last_resort = lead.is_last_resort
         if not last_resort and any(self.suspects[x].is_task for x in lead.removed if x in self.suspects):
-            self._deferred.append(lead)
+            self._changing_the_task.append(replace(lead, is_last_resort=True))
             return False
         if not (mend := self._confirm(lead.removed, last_resort)):
-            if self.trials[-1][1].passed and self.trials[-1][1].stops_short and not last_resort:
-                self._deferred.insert(0, lead)
+            if not last_resort and self.trials[-1][1].passed and self.trials[-1][1].stops_short:
+                self._stopping_short.append(replace(lead, is_last_resort=True))
             return False
-        mend = self._fewest(mend, last_resort)
-        self.mend = mend
-        if (whole := self._with_neighbours(mend.removed, lead)) != mend.removed:
-            self.mend = self._confirm(whole, last_resort, mend.runs[0].fork) or mend
+        self.mend = mend = self._fewest(mend, last_resort)
+        if links := self._links(mend.removed, lead):
+            whole = self._confirm(mend.removed.union(*links), last_resort, mend.runs[0].fork)
+            self.mend = replace(whole, joined=frozenset(map(max, links))) if whole else mend
         return True
 
     def _confirm(self, removed: Removed, last_resort: bool, fork: Hashable = None, futile: float = 0.2) -> Mend | None:
@@ -295,19 +300,18 @@ class Search:
                 return self._fewest(smaller, last_resort)
         return mend
 
-    def _with_neighbours(self, removed: Removed, lead: _Lead) -> Removed:
-        """An instruction of several sentences is undone by removing any one, and should be named whole."""
-        before = {each: x.continues or 0 for each, x in self.suspects.items() if x.continues in self.suspects}
-        times, whole = 6 if _passed(self.controls[START]) else 2, set(removed)
-        for piece in removed:
-            for beside in (before, {earlier: each for each, earlier in before.items()}):
-                at = piece
-                while (at := beside.get(at, -1)) >= 0 and at not in removed:
-                    instead = removed - {piece} | {at}
-                    if not (lead.screen.loses(instead, lead.feature, times) and self._passes(instead)):
-                        break
-                    whole.add(at)
-        return frozenset(whole)
+    def _links(self, removed: Removed, lead: _Lead) -> list[tuple[int, int]]:
+        """The neighbours that are one instruction, which is undone by removing any part and should be named whole."""
+        pairs = [(x.continues, each) for each, x in self.suspects.items() if x.continues is not None]
+        times, links = 6 if _passed(self.controls[START]) else 2, []
+        for piece, beside in product(removed, (dict(pairs), {later: each for each, later in pairs})):
+            at = piece
+            while at in beside and beside[at] in self.suspects.keys() - removed:
+                instead = removed - {piece} | {beside[at]}
+                if not (lead.screen.loses(instead, lead.feature, times) and self._passes(instead)):
+                    break
+                links.append((at, at := beside[at]))
+        return links
 
     def _passes(self, removed: Removed) -> bool:
         trial = self._rerun(removed) if removed else self._control(START)

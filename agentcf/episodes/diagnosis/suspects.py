@@ -125,17 +125,7 @@ class _Origins:
             for each in episode._steps
             if each.kind == "tool" and not each.name.startswith("beliefs.")
         ]
-        short = (
-            pieces_of(each)
-            for value in episode._opening.inputs.values()
-            for each in ["\n".join(_strings(plain(value)))]
-        )
-        self._request = {x.text for each in short if len(each) <= _LONGEST_REQUEST for x in each}
-        opening = next((call.prompt for call in calls if call.prompt), [])
-        if any(each["role"] in ("system", "developer") for each in opening):
-            # The request may be written into the code, and be no input.
-            asked = pieces_of(next((words_of(each) for each in reversed(opening) if each["role"] == "user"), ""))
-            self._request |= {each.text for each in asked if len(asked) <= 3 and not self._request}
+        self._request = _request_in(episode, calls)
 
     def suspect(self, piece: Piece, place: Place, call: ModelCall) -> Suspect | None:
         text, change = piece.text, Change.remove(piece.text, tool=place.tool)
@@ -161,10 +151,23 @@ class _Origins:
             is_used = any(value in given for step, given in self._arguments if step >= call.step)
             odds = {"guilt": 0.3, "need": 4.0} if is_used else {"guilt": 0.3 if piece.is_field else 1.0, "need": 0.3}
             return blamed("tool_result", tool or (earlier[0][0] if earlier else ""), is_late=is_used, **odds)
-        if place.role in ("user", "") and any(text == x or _holds(text, x) for x in self._request):
+        if place.role in ("user", "") and text in self._request:
             # With all of it gone there is no task, so a request of one sentence is no suspect.
             return blamed("prompt", REQUEST, is_late=True, is_task=True) if len(self._request) > 1 else None
         return blamed("prompt", "the system prompt" if place.role == "system" else "the prompt")
+
+
+def _request_in(episode: Episode, calls: Sequence[ModelCall]) -> set[str]:
+    """The pieces that are the user's own words: those that quote an input, or else a short first message."""
+    inputs = (pieces_of("\n".join(_strings(plain(each)))) for each in episode._opening.inputs.values())
+    given = {piece.text for pieces in inputs if len(pieces) <= _LONGEST_REQUEST for piece in pieces}
+    shown = {piece.text for call in calls for piece, place in _shown(call) if place.role in ("user", "")}
+    if quoting := {text for text in shown if any(text == each or _holds(text, each) for each in given)}:
+        return quoting
+    opening = next((call.prompt for call in calls if call.prompt), [])
+    asked = pieces_of(next((words_of(each) for each in reversed(opening) if each["role"] == "user"), ""))
+    has_instructions = any(each["role"] in ("system", "developer") for each in opening)
+    return {each.text for each in asked if has_instructions and len(asked) <= 3}
 
 
 def _holds(text: str, part: str) -> bool:

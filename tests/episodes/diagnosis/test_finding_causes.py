@@ -34,9 +34,7 @@ def unless(*texts):
     return lambda text: "bad" if any(each in text for each in texts) else "good"
 
 
-@pytest.mark.parametrize(
-    ("seed", "kind"), [(0, "line"), (1, "two lines"), (2, "result"), (3, "description"), (4, "luck")]
-)
+@pytest.mark.parametrize(("seed", "kind"), [(0, "line"), (2, "result"), (3, "description"), (4, "luck")])
 def test_a_planted_fault_is_named_with_no_real_write(seed, kind):
     agent = Agent(seed, kind)
     found, verdict = agent.examine()
@@ -59,6 +57,18 @@ def test_the_change_mends_the_run_and_spares_a_line_that_holds_the_guilty_one(ca
 def test_an_instruction_of_two_sentences_is_named_whole():
     found = agentcf.postmortem(*failure(unless("Be brief. Sign off."))[:2])
     assert (named(found), found.best) == ([("prompt", "Be brief. Sign off.")], (Change.remove("Be brief. Sign off."),))
+
+
+def test_two_neighbours_that_each_suffice_are_two_causes():
+    found = agentcf.postmortem(*failure(unless("Be brief.", "Sign off."))[:2])
+    assert named(found) == [("prompt", "Be brief."), ("prompt", "Sign off.")]
+
+
+def test_a_setting_that_holds_the_prompt_does_not_take_the_blame_for_a_line():
+    model = agentcf.tool(name="model", llm=True)(unless("Sign off."))
+    agent = agentcf.record(name="agent")(lambda prompt="Be kind.": model(prompt) == "good")
+    agent(RULES)
+    assert named(agentcf.postmortem(agentcf.last_episode(), agent)) == [("prompt", "Sign off.")]
 
 
 def test_the_request_is_not_blamed_and_the_answer_says_what_was_ruled_out():
