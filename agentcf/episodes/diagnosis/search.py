@@ -264,7 +264,8 @@ class Search:
         if not last_resort and any(self.suspects[x].is_task for x in lead.removed if x in self.suspects):
             self._changing_the_task.append(replace(lead, is_last_resort=True))
             return False
-        if not (mend := self._confirm(lead.removed, last_resort)):
+        # A part of a group that passed is not given up at its first slip.
+        if not (mend := self._confirm(lead.removed, last_resort, futile=0.2 if self._fork is None else 0.02)):
             if not last_resort and self.trials[-1][1].passed and self.trials[-1][1].stops_short:
                 self._stopping_short.append(replace(lead, is_last_resort=True))
             return False
