@@ -6,6 +6,7 @@ depends on any of them is lost from one place on, however many causes it has, so
 """
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -80,10 +81,10 @@ class Bisection:
         self.screen, self.row, self.base, self.drawn = screen, row, base, 0
         # A base is known to matter, and is usually enough.
         depends, alone = (0.95, 0.7) if base else (_DEPENDS, 0.0)
-        places = np.array([alone, *[(1 - alone) / max(len(row), 1)] * len(row)])
-        self._prior = depends * _CAUSED[:, 3, None] * places, (1 - depends) * _UNCAUSED[:, 3]
-        self._counts = np.zeros((2, len(screen.features), len(row) + 2))
-        """Lost and kept, by feature: unchanged, and then at each cut."""
+        self._places = np.array([alone, *[(1 - alone) / max(len(row), 1)] * len(row)])
+        self._priors = depends * _CAUSED[:, 3, None], (1 - depends) * _UNCAUSED[:, 3]
+        self._counts: dict[int, Floats] = defaultdict(lambda: np.zeros((2, len(screen.features))))
+        """How often each feature was lost and kept, at each cut that was sampled. Unchanged samples are at -1."""
         place = {piece: at for at, piece in enumerate(row)}
         for removed, kept in screen.samples:
             cut = removed.difference(base, spared)
@@ -95,14 +96,14 @@ class Bisection:
 
     def found(self, feature: int) -> int | None:
         """The number of pieces, once it is known."""
-        places = self._caused[feature].sum(0)
+        places = self._by_place(feature).sum(0)
         return int(places.argmax()) if places.max() > SURE else None
 
     def draw(self, feature: int) -> None:
         """Take the sample that says most about this feature's cause."""
         cut = self._most_telling(feature)
         removed = frozenset() if cut < 0 else self.base.union(self.row[:cut])
-        is_repeat = cut >= 0 and self._counts[:, :, cut + 1].any()
+        is_repeat = cut >= 0 and cut in self._counts and self._counts[cut].any()
         self.screen.note(removed, self.screen.sample(removed ^ self._jitter(cut) if is_repeat else removed))
         self._count(cut, self.screen.samples[-1][1])
         self.drawn += 1
@@ -126,25 +127,37 @@ class Bisection:
         return frozenset([self.screen.rng.choice(distant)] if len(distant) > 5 else [])
 
     def _count(self, cut: int, kept: NDArray[np.bool_], trust_losses: bool = True) -> None:
-        self._counts[0, :, cut + 1] += ~kept & trust_losses
-        self._counts[1, :, cut + 1] += kept
+        self._counts[cut] += np.stack([~kept & trust_losses, kept])
 
     def _update(self) -> None:
-        unchanged, cuts = self._counts[:, :, :1], self._counts[:, :, 1:]
-        before, total = cuts.cumsum(2) - cuts, cuts.sum(2, keepdims=True)
+        """The places between two sampled cuts are alike, so they are weighed as one stretch, however long the row."""
+        unchanged, cuts = self._counts[-1][:, :, None], sorted(self._counts)[1:]
+        before = np.stack([0 * self._counts[-1], *(self._counts[each] for each in cuts)], 2).cumsum(2)
+        total = before[:, :, -1:]
+        self._stretch = np.searchsorted(cuts, np.arange(len(self._places)))
+        self._lengths = np.bincount(self._stretch, self._places, len(cuts) + 1)
         caused = sum(_log_likelihood(x, _CAUSED[:, at]) for at, x in enumerate((unchanged, before, total - before)))
         uncaused = sum(_log_likelihood(x, _UNCAUSED[:, at]) for at, x in enumerate((unchanged, total)))
         assert isinstance(caused, np.ndarray) and isinstance(uncaused, np.ndarray)
         top = np.maximum(caused.max((1, 2)), uncaused.max((1, 2)))[:, None, None]
-        caused, uncaused = np.exp(caused - top) * self._prior[0], np.exp(uncaused - top)[:, :, 0] * self._prior[1]
+        caused, uncaused = (
+            np.exp(caused - top) * self._priors[0] * self._lengths,
+            np.exp(uncaused - top)[:, :, 0] * self._priors[1],
+        )
         mass = caused.sum((1, 2)) + uncaused.sum(1)
         self._caused, self._uncaused = caused / mass[:, None, None], uncaused / mass[:, None]
         self.depends: Floats = self._caused.sum((1, 2))
         """For each feature, the probability that it depends on the row."""
 
+    def _by_place(self, feature: int) -> Floats:
+        """The posterior by rates and place."""
+        shares = self._places / np.maximum(self._lengths[self._stretch], 1e-300)
+        posterior: Floats = self._caused[feature][:, self._stretch] * shares
+        return posterior
+
     def _most_telling(self, feature: int) -> int:
         """The cut with the most mutual information with the place, or -1 for an unchanged sample."""
-        caused, uncaused = self._caused[feature], self._uncaused[feature]
+        caused, uncaused = self._by_place(feature), self._uncaused[feature]
         mass, rest = caused.sum(0), uncaused.sum()
         unchanged, before, after = (_CAUSED[:, at] @ caused for at in range(3))
         own, edited = _UNCAUSED[:, 0] @ uncaused, _UNCAUSED[:, 1] @ uncaused
@@ -161,7 +174,7 @@ class Bisection:
 
 
 def _log_likelihood(counts: Floats, rates: Floats) -> Floats:
-    """By feature, rate and place."""
+    """By feature, rate and stretch."""
     lost, kept = counts[:, :, None]
     likelihood: Floats = lost * np.log1p(-rates)[:, None] + kept * np.log(rates)[:, None]
     return likelihood
