@@ -17,7 +17,7 @@ from agentcf.episodes.divergence import first_divergence
 from agentcf.episodes.episode import Episode, EpisodeLike, Opening, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.logs import arguments_of, is_reply, tool_results
-from agentcf.episodes.protocols import gist, text_of, tool_calls
+from agentcf.episodes.protocols import LONGEST_UNSTREAMED, gist, text_of, tool_calls
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
 from agentcf.episodes.scenario import Scenario, rules_of
@@ -27,8 +27,6 @@ from agentcf.episodes.values import encode
 from agentcf.events import Event
 
 MOST_TURNS = 50
-_LONGEST_UNSTREAMED = 8192
-"""Anthropic's SDK sends a request for more tokens only as a stream."""
 _DELIVERY = ("stream", "stream_options", "background")
 _SDK_OPTIONS = ("extra_headers", "extra_query", "timeout")
 
@@ -224,7 +222,7 @@ class _Conversation:
         options |= {"messages": turns, "max_tokens": settings.pop("max_tokens", 4096), "extra_body": settings}
         if betas := settings.pop("betas", None):
             options["extra_headers"] = {"anthropic-beta": ",".join(betas), **options.get("extra_headers", {})}
-        if options["max_tokens"] > _LONGEST_UNSTREAMED:
+        if options["max_tokens"] > LONGEST_UNSTREAMED:
             with self.client.messages.stream(**options) as stream:
                 blocks = stream.get_final_message().content
         else:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+LONGEST_UNSTREAMED = 8192
+"""Anthropic's SDK sends a request for more tokens only as a stream."""
 _ROUTES = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
 _ROUTES |= {":rawPredict": "anthropic", ":streamRawPredict": "anthropic"}
 _MODEL_IN_PATH = re.compile(r"(?<=/deployments/)[^/]+(?=/)|(?<=/publishers/anthropic/models/)[^/:]+(?=:)")

@@ -5,9 +5,8 @@ from typing import Any
 
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.messages import Message, as_chat, first, parsed, words_of
+from agentcf.episodes.protocols import LONGEST_UNSTREAMED
 
-_MOST_TOKENS = 8192
-"""Anthropic's SDK sends a request for more only as a stream."""
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _SHARED = ("temperature", "top_p")
 _OWN = {
@@ -29,7 +28,7 @@ def carried_over(settings: dict[str, Any], logged: str | None, protocol: str) ->
     kept = {name: settings[name] for name in names if settings.get(name) is not None}
     if protocol == "anthropic":
         limit = first(settings, *_LIMITS)
-        return kept | {"max_tokens": min(limit, _MOST_TOKENS) if isinstance(limit, int) else 4096}
+        return kept | {"max_tokens": min(limit, LONGEST_UNSTREAMED) if isinstance(limit, int) else 4096}
     return kept
 
 

@@ -2,7 +2,7 @@
 
 1. Rerun it unchanged. That tests for luck, and shows which features of its replies are steady.
 2. Rerun it with each suspect that is no text, such as a setting.
-3. Screen each reply with single calls, and rerun without the pieces that it depends on. Spare those that do not mend.
+3. Screen each reply with single calls, and rerun without the pieces that it depends on. Spare any that do not mend.
 4. Test groups by whole reruns, since a needed piece can mask the fault, and narrow down a group that passes.
 5. Confirm on fresh reruns against a control, and check that no part of the set is enough.
 
