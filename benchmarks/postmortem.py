@@ -86,7 +86,7 @@ def embedded(trace="postmortem-trace.jsonl"):
         return agentcf.last_episode(), rate
 
     verdicts, calls, seen = Counter(), [], set()
-    for seed in range(FIRST_SEED, FIRST_SEED + 500):
+    for seed in range(2 * FIRST_SEED, 2 * FIRST_SEED + 500):
         rng, kind = random.Random(seed), ("prompt", "tool_result")[seed % 2]
         rating, other = rng.sample(list(REVIEWS), 2)
         review, rules, notes = rng.choice(REVIEWS[rating]), list(RULES), ["Sent by post."]

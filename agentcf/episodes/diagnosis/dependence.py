@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from agentcf.budget import MemoryBudget
 from agentcf.episodes.diagnosis.screening import Features, Removed
-from agentcf.episodes.diagnosis.search import Prior, Search, Trial
+from agentcf.episodes.diagnosis.search import Mend, Prior, Search, Trial
 
 _SAME = "the same"
-_GROUPS = 8
+_GROUPS = 6
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ def dependence(count: int, sample: Callable[[Removed], Sample], recorded: Featur
     replies = _Replies(sample, calls, found)
     with calls.until_spent():
         _find_steady_features(replies, found)
-        suspects = dict.fromkeys(range(count), Prior(steps=[0]))
-        # Each set that is found is spared from then on, so that it does not hide the next.
-        while found.explained:
-            search = Search(replies, suspects, [{_SAME: 1}], most_groups=_GROUPS)
-            search.run()
-            if not (mend := search.mend):
-                break
+        suspects, misses = frozenset(range(count)), 0
+        # Samples are cheap here, so a set must be found a second time, and a search that finds none gets a second try.
+        while found.explained and misses < 2:
+            first = _search(replies, suspects)
+            if not (mend := first and _search(replies, first.removed)):
+                misses += 1
+                continue
             changed, control = ([replies.samples[each] for each in arm] for arm in (mend.runs, mend.control))
             found.causes.append((mend.removed, changed, control))
-            suspects = {piece: each for piece, each in suspects.items() if piece not in mend.removed}
+            suspects, misses = suspects - mend.removed, 0  # Or it would hide the next.
         found.complete = True
     found.calls = calls.spent
     return found
@@ -81,6 +81,12 @@ class _Replies:
         return ()
 
     suggested = later
+
+
+def _search(replies: _Replies, suspects: Removed) -> Mend | None:
+    search = Search(replies, dict.fromkeys(sorted(suspects), Prior(steps=[0])), [{_SAME: 1}], most_groups=_GROUPS)
+    search.run()
+    return search.mend
 
 
 def _find_steady_features(replies: _Replies, found: Dependence) -> None:

@@ -9,6 +9,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,6 @@ LARGEST_SET = 3
 SURE = 0.85
 """The probability at which a place is taken as found. Fresh samples confirm it afterwards."""
 _DEPENDS = 0.3
-_MOST_SAMPLES = 50
 # How often a reply keeps a feature: unchanged, with other pieces removed, and with its cause removed. Then the prior.
 _CAUSED = np.array(
     [
@@ -109,6 +109,12 @@ class Bisection:
         self.drawn += 1
         self._update()
 
+    def resolved(self, feature: int, least: float = 0.1, most: int = 50) -> Self:
+        """After drawing until the place is found, a cause is less likely than `least`, or `most` samples are drawn."""
+        while self.found(feature) is None and self.depends[feature] > least and self.drawn < most:
+            self.draw(feature)
+        return self
+
     def smallest_set(self, feature: int) -> Removed:
         """The piece at the place that was found is needed. So is another before it, until those found are enough."""
         search = self
@@ -116,9 +122,7 @@ class Bisection:
             base = search.base | {search.row[place - 1]}
             if place == 1 or len(base) == LARGEST_SET:
                 return base
-            search = Bisection(self.screen, search.row[: place - 1], base=base)
-            while search.found(feature) is None and search.depends[feature] > 0.1 and search.drawn < _MOST_SAMPLES:
-                search.draw(feature)
+            search = Bisection(self.screen, search.row[: place - 1], base=base).resolved(feature)
         return search.base
 
     def _jitter(self, cut: int) -> Removed:

@@ -189,10 +189,20 @@ class Search:
                 search.draw(feature)
                 continue
             removed = search.smallest_set(feature)
+            if len(removed) > 1:
+                yield from self._single_causes(search, feature, removed)
             yield _Lead(removed, search.screen, feature)
             self.spared += sorted(removed)
             self._weights[step][search.depends > 0.5] *= 0.7
             searches.clear()
+
+    def _single_causes(self, search: Bisection, feature: int, found: Removed) -> Iterator[_Lead]:
+        """Enough innocent removals can tip a close decision, so one piece that is enough comes before a set."""
+        while row := [each for each in search.row if each not in found and each not in self.spared]:
+            if len(removed := Bisection(search.screen, row, self.spared).resolved(feature).smallest_set(feature)) != 1:
+                return
+            yield _Lead(removed, search.screen, feature)
+            self.spared += removed
 
     def _promise(self, step: int, search: Bisection) -> Floats:
         # Few features outlast a comparison with a passing run, so each is worth more. One that resists is given up.
@@ -254,9 +264,7 @@ class Search:
             yield _Lead(swaying, self._outcome, 0)
         yield from self._screen(group)
         search = Bisection(self._outcome, sorted(group, key=lambda each: each not in self.spared))
-        while search.found(0) is None and search.depends[0] > 0.15 and search.drawn < 25:
-            search.draw(0)
-        if removed := search.smallest_set(0):
+        if removed := search.resolved(0, least=0.15, most=25).smallest_set(0):
             yield _Lead(removed, self._outcome, 0)
 
     def _verify(self, lead: _Lead) -> bool:

@@ -59,6 +59,13 @@ def test_an_instruction_of_two_sentences_is_named_whole():
     assert (named(found), found.best) == ([("prompt", "Be brief. Sign off.")], (Change.remove("Be brief. Sign off."),))
 
 
+def test_one_line_that_mends_the_run_comes_before_several_that_tip_it_together():
+    def policy(text):
+        return "bad" if "to 50\n" in text and ("Be brief." in text or "Sign off." in text) else "good"
+
+    assert named(agentcf.postmortem(*failure(policy)[:2])) == [("prompt", "Refund up to 50")]
+
+
 def test_two_neighbours_that_each_suffice_are_two_causes():
     found = agentcf.postmortem(*failure(unless("Be brief.", "Sign off."))[:2])
     assert named(found) == [("prompt", "Be brief."), ("prompt", "Sign off.")]
