@@ -211,7 +211,10 @@ class Names:
 
     def _function(self, function, path):
         yield _signature(function, path)
-        yield _doc(function)
+        if inspect.iscoroutinefunction(function) and not inspect.iscoroutinefunction(inspect.unwrap(function)):
+            yield f"`{function.__name__}`, without blocking the event loop, on which live async tools run."
+        else:
+            yield _doc(function)
         hint = contents.returned(function)
         if any(part in self.places for part in contents.parts_of(hint)):
             yield f"It returns: {self._type(hint)}."
