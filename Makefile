@@ -32,7 +32,7 @@ test-training:
 # Opens the report in the Chromium that is on the PATH, or that CHROMIUM names.
 CHROMIUM ?= chromium
 test-browser: $(VENV)/.with-test $(VENV)/.with-browser
-	TEST_BROWSER=$(CHROMIUM) $(BIN)/pytest -q tests/report/test_browser.py
+	TEST_BROWSER=$(CHROMIUM) $(BIN)/pytest -q tests/report/html/test_browser.py
 
 fuzz: $(VENV)/.with-test
 	$(BIN)/python -m tests.fuzz --seconds 600
@@ -47,7 +47,7 @@ reference: $(VENV)/.installed
 	$(BIN)/python -m docs.reference.generate
 
 pins: $(VENV)/.with-test
-	$(BIN)/python -m tests.public_face
+	$(BIN)/python -m tests.support.public_face
 
 schemas: $(VENV)/.installed
 	$(BIN)/python tools/generate.py

@@ -3,7 +3,7 @@
 python benchmarks/postmortem.py simulated [VARIANT ...]
 python benchmarks/postmortem.py embedded [TRACE]
 
-`simulated` runs the agents of tests/simulated_agents.py, on the real SDKs with a function in place of the model.
+`simulated` runs tests/support/simulated_agents.py, on the real SDKs with a function in place of the model.
 `embedded` plants a line or a tool result in a short prompt for the embedded model, and keeps the first 20 cases that
 it gets right without the plant and wrong with it. The model is greedy, so a request is computed once and its reply kept
 in TRACE, from which a stopped run resumes. Calls are counted as they are made.
@@ -39,7 +39,7 @@ VARIANTS = {
 
 
 def simulated(*variants):
-    from simulated_agents import KINDS, Agent
+    from support.simulated_agents import KINDS, Agent
 
     print("A simulation: no model ran.")
     for variant in variants or VARIANTS:

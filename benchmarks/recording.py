@@ -18,7 +18,7 @@ import openai
 import agentcf
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from planted_faults import generate
+from support.planted_faults import generate
 
 CALLS, ROUNDS = 200, 9
 TEXT = "The parcel left the depot on Monday and has not been seen since. " * 8

@@ -9,7 +9,7 @@ from pathlib import Path
 import agentcf
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from oracles.hidden import trials, violation
+from support.oracles.hidden import trials, violation
 
 TIME_LIMIT = 2
 

@@ -25,7 +25,7 @@ from agentcf.episodes.diagnosis.dependence import Sample, dependence
 from agentcf.episodes.transcripts import actions_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import trace_samples
+from support import trace_samples
 
 # What marks one model call, and one tool call, in a file's text. The first pair that matches is used.
 MARKS = [

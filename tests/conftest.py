@@ -61,7 +61,7 @@ def in_process(monkeypatch):
 @pytest.fixture
 def hosted(monkeypatch):
     """A scripted server that both hosted providers' SDKs are pointed at."""
-    from scripted_server import KEY, ScriptedServer
+    from support.scripted_server import KEY, ScriptedServer
 
     with ScriptedServer() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
@@ -74,7 +74,7 @@ def hosted(monkeypatch):
 @pytest.fixture(scope="session")
 def tiny_gguf(tmp_path_factory):
     """A real model file with random weights. What it writes is noise, within the grammar."""
-    from tiny_checkpoint import write_checkpoint
+    from support.tiny_checkpoint import write_checkpoint
 
     from agentcf.llm.conversion import convert
 

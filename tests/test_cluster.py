@@ -11,7 +11,7 @@ import uuid
 
 import distributed
 import pytest
-from scripted_server import KEY, Fails, Says, ScriptedServer
+from support.scripted_server import KEY, Fails, Says, ScriptedServer
 from typer.testing import CliRunner
 
 from agentcf import AgentCFError, batch

@@ -1,15 +1,15 @@
 """The cases in `cases/`, whose answers come from brute force, closed forms, linear programs and pyAgrum."""
 
 import json
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
 import agentcf
 
 CASES = [
     json.loads(line)
-    for file in sorted((Path(__file__).parent / "cases").glob("*.jsonl"))
+    for file in sorted((ROOT / "tests" / "cases").glob("*.jsonl"))
     for line in file.read_text(encoding="utf-8").splitlines()
 ]
 

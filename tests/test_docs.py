@@ -4,16 +4,15 @@ import doctest
 import re
 import shlex
 from functools import cache, reduce
-from pathlib import Path
 
 import pytest
 import typer
+from support import ROOT
 
 import agentcf
 from agentcf.cli import app
 from docs.reference import contents, generate
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)

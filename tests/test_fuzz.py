@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from pathlib import Path
+
+from support import ROOT
 
 PLANTED = """
 import subprocess, sys
@@ -23,7 +24,7 @@ for read in (len, refuse, int, loop, hide, lambda text: subprocess.run([sys.exec
 
 
 def python(*words):
-    return subprocess.run([sys.executable, *words], cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    return subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, text=True)
 
 
 def test_the_fuzzer_notices_each_kind_of_fault():

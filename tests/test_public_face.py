@@ -1,5 +1,5 @@
 import pytest
-from public_face import SNAPSHOT, differences, present, read, written
+from support.public_face import SNAPSHOT, differences, present, read, written
 
 
 @pytest.fixture(scope="module")

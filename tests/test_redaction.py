@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 from typer.testing import CliRunner
 
 import agentcf

@@ -4,12 +4,11 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
-import released_pipeline
+from support import ROOT, released_pipeline
 
 import agentcf
 from agentcf.agent.chat import Conversation
@@ -22,7 +21,7 @@ from agentcf.llm.exchange import Chat, Message
 from agentcf.report.kept_answers import read_answer
 from agentcf.store import BudgetSpent
 
-RELEASED = Path(__file__).parent / "released"
+RELEASED = ROOT / "tests" / "released"
 
 
 def test_a_released_model_keeps_every_line_and_its_answers():

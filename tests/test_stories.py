@@ -9,13 +9,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from tool_calling import calling
+from support import ROOT
+from support.tool_calling import calling
 
 from agentcf.cli import main
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.weights import MODEL
-
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(autouse=True)

@@ -10,12 +10,12 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
-from scripted_server import Says
+from support import ROOT
+from support.scripted_server import Says
 
 import agentcf
 from agentcf.evolve import Bank
 
-ROOT = Path(__file__).parents[1]
 RECALL = "A ticket about a kettle or a toaster always goes to shipping."
 
 

@@ -1,4 +1,4 @@
-"""The public Python names. The reference shows just these, and `tests/public_face.py` pins just these."""
+"""The public Python names. The reference shows just these, and `tests/support/public_face.py` pins just these."""
 
 import dataclasses
 import inspect

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scripted_server import Fails, translation
+from support.scripted_server import Fails, translation
 
 import agentcf
 from agentcf.cli import main

@@ -4,9 +4,8 @@ rm traces/questions.jsonl
 pytest --live tests/agent/test_recorded.py
 """
 
-from pathlib import Path
-
 import pytest
+from support import ROOT
 
 import agentcf
 from agentcf.agent.ask import ask_with, connect
@@ -15,7 +14,6 @@ from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.weights import MODEL
 
-ROOT = Path(__file__).parents[2]
 TRACE = ROOT / "traces" / "questions.jsonl"
 
 

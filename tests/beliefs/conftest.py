@@ -1,6 +1,5 @@
-from pathlib import Path
-
 import pytest
+from support import ROOT
 
 import agentcf
 
@@ -9,7 +8,7 @@ import agentcf
 def invoice_store(tmp_path_factory):
     path = tmp_path_factory.mktemp("beliefs") / "store.db"
     with agentcf.Store(path) as store:
-        agentcf.Beliefs(store).import_table(Path(__file__).parents[2] / "examples" / "beliefs.csv")
+        agentcf.Beliefs(store).import_table(ROOT / "examples" / "beliefs.csv")
     return path
 
 

@@ -3,7 +3,7 @@ import math
 import random
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 from typer.testing import CliRunner
 
 import agentcf

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 from typer.testing import CliRunner
 
 from agentcf import AgentCFError

@@ -3,7 +3,7 @@ import random
 
 import openai
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 import agentcf
 from agentcf import AgentCFError, Change

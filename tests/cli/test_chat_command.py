@@ -4,16 +4,16 @@ import select
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from scripted_server import Fails, Hangs, translation
+from support import ROOT
+from support.scripted_server import Fails, Hangs, translation
 from typer.testing import CliRunner
 
 import agentcf
 from agentcf.cli import app
 
-RAIN = str(Path(__file__).parents[2] / "examples" / "rain.causal")
+RAIN = str(ROOT / "examples" / "rain.causal")
 
 
 def piped(*lines, options=("--model", RAIN)):

@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import scripted_server
-from scripted_server import KEY, Says
+from support import ROOT, scripted_server
+from support.scripted_server import KEY, Says
 
 import agentcf
 from agentcf.cli.checkup import models
 from agentcf.llm.weights import MODEL, default_weights
 
-RELEASED = Path(__file__).parents[1] / "store" / "released"
+RELEASED = ROOT / "tests" / "store" / "released"
 why_llama_fails = models._why_llama_fails
 
 

@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from command_tree import commands, examples
+from support.command_tree import commands, examples
 
 import agentcf
 from agentcf.cli import output

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from refund_cases import ROLES, as_csv, refund, refunds, server_script
+from support.refund_cases import ROLES, as_csv, refund, refunds, server_script
 from typer.testing import CliRunner
 
 from agentcf.cli import app

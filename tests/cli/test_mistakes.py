@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
-RAIN = Path(__file__).parents[2] / "examples" / "rain.causal"
+RAIN = ROOT / "examples" / "rain.causal"
 READERS = {
     "query FILE P(wet)": ".causal",
     "export FILE --to dot": ".bif",

@@ -1,11 +1,11 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
-RAIN = str(Path(__file__).parents[2] / "examples" / "rain.causal")
+RAIN = str(ROOT / "examples" / "rain.causal")
 
 
 def test_an_answer_leads_with_the_result(command):

@@ -3,7 +3,7 @@ import json
 import sys
 
 import pytest
-from training_cases import example, refund, reply, solver, verifier
+from support.training_cases import example, refund, reply, solver, verifier
 from typer.testing import CliRunner
 
 from agentcf.cli import app, train

@@ -2,15 +2,15 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
 from agentcf.compiler.embedded import EmbeddedReader
 from reader.check import problems
 from reader.corpus import blocks, turns
 
-EVALS = Path(__file__).parents[2] / "evals"
+EVALS = ROOT / "evals"
 BLOCKS = list(blocks())
 
 

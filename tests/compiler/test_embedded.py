@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from scripted_reader import Hesitates, scripted
+from support.scripted_reader import Hesitates, scripted
 
 import agentcf
 from agentcf.agent.ask import ask_with

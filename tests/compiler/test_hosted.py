@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scripted_server import Says, translation
+from support.scripted_server import Says, translation
 
 import agentcf
 from agentcf.agent.ask import ask

@@ -3,8 +3,8 @@ import json
 
 import openai
 import pytest
-from fake_providers import KEY, Provider
-from scripted_server import Says
+from support.fake_providers import KEY, Provider
+from support.scripted_server import Says
 
 import agentcf
 from agentcf import Change

@@ -1,17 +1,16 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from fake_providers import Provider
+from support import ROOT
+from support.fake_providers import Provider
 from typer.testing import CliRunner
 
 import agentcf
 from agentcf import Change, DataError
 from agentcf.cli import app
 
-ROOT = Path(__file__).parents[2]
 ASK = {"role": "user", "content": "Umbrella?"}
 FUNCTION = {"name": "weather", "arguments": '{"city":"Oslo"}'}
 LOGS = {

@@ -14,7 +14,7 @@ from contextlib import closing
 from multiprocessing.pool import ThreadPool
 
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 
 import agentcf
 from agentcf import Change, ReplayError, UnrecordedCall

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 from typer.testing import CliRunner
 
 import agentcf

@@ -2,7 +2,7 @@ import itertools
 import random
 
 import pytest
-from planted_faults import generate
+from support.planted_faults import generate
 
 import agentcf
 from agentcf import Change, ReplayError

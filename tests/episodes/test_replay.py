@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 
 import agentcf
 from agentcf import Change, ReplayError, UnrecordedCall

@@ -9,7 +9,7 @@ import anthropic
 import httpx2
 import openai
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 
 import agentcf
 from agentcf import Change, ReplayError

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 
 import agentcf
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field
 
 import pytest
-from fake_providers import _anthropic, _chat, _responses
-from scripted_server import Sends
+from support.fake_providers import _anthropic, _chat, _responses
+from support.scripted_server import Sends
 
 from agentcf.evals.arms import agent, gold_model, llm_only
 from agentcf.evals.arms.posing import Posed, read_json_answer

@@ -5,7 +5,18 @@ from collections import Counter
 from contextlib import nullcontext
 
 import pytest
-from refund_cases import as_csv, day_in, due, leaning, learner, other, refund, refunds, server_script, shown_memories
+from support.refund_cases import (
+    as_csv,
+    day_in,
+    due,
+    leaning,
+    learner,
+    other,
+    refund,
+    refunds,
+    server_script,
+    shown_memories,
+)
 
 from agentcf.cli import main
 from agentcf.errors import AgentCFError, DataError

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 from agentcf.cli import main
 from agentcf.evals import abstention, discriminator, priors

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from statistics import NormalDist, fmean
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 import agentcf
 from agentcf.cli import main

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 from agentcf.cli import main
 from agentcf.evals.all_suites import PLAN, read_plan
@@ -121,6 +122,6 @@ def test_results_never_overwrite_another_kind_of_file(command):
 
 
 def test_the_repositorys_settings_hold_the_default_sizes():
-    plan = read_plan(Path(__file__).parents[2] / "evals" / "settings.toml")
+    plan = read_plan(ROOT / "evals" / "settings.toml")
     assert {name: step.limit for name, step in PLAN.items()}.items() <= {n: s.limit for n, s in plan.items()}.items()
     assert plan["questions"].data.exists()

@@ -10,7 +10,7 @@ from collections import Counter
 
 import httpx2
 import pytest
-from scripted_server import Says, translation
+from support.scripted_server import Says, translation
 
 import agentcf
 from agentcf.cli import main

@@ -2,10 +2,10 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
-from scripted_server import Fails, Says, translation
+from support import ROOT
+from support.scripted_server import Fails, Says, translation
 
 import agentcf
 from agentcf.cli import main
@@ -13,7 +13,6 @@ from agentcf.errors import DataError
 from agentcf.evals.items import Item, grade, read_items
 from agentcf.results import Response
 
-ROOT = Path(__file__).parents[2]
 ROWS = [
     {"id": n, "level": "easy", "question": f"It hails {n}% of the time. How likely is hail?", "status": "identified"}
     | {"value": n / 100, "model": "secret = 1"}

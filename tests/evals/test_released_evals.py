@@ -2,16 +2,16 @@
 
 import gzip
 import json
-from pathlib import Path
 
 import pytest
+from support import ROOT
 
 from agentcf.evals.all_suites import read_plan
 from agentcf.evals.overview import rating
 from agentcf.evals.saved import saved_results
 from agentcf.report.html.evals import evals_section
 
-RELEASED = Path(__file__).parents[1] / "released"
+RELEASED = ROOT / "tests" / "released"
 
 
 @pytest.fixture(scope="module")

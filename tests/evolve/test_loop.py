@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from refund_cases import ROLES, day_in, due, editor, leaning, learner, other, refund, refunds, shown_memories
-from scripted_server import Says, Sends
+from support.refund_cases import ROLES, day_in, due, editor, leaning, learner, other, refund, refunds, shown_memories
+from support.scripted_server import Says, Sends
 
 from agentcf import Store
 from agentcf.errors import AgentCFError

@@ -5,10 +5,10 @@ The runs trained a tiny random model, and the roles were the functions in `train
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
-from training_cases import solver, verifier
+from support import ROOT
+from support.training_cases import solver, verifier
 
 from agentcf.evolve.memory import Memory, memory_id
 from agentcf.evolve.team import Team
@@ -16,7 +16,7 @@ from agentcf.evolve.training import Grpo, Tuning, read_examples, stages, tune, w
 from agentcf.evolve.training.runs import read_adapter
 from agentcf.llm.conversion import read_tensors
 
-RELEASED = Path(__file__).parents[1] / "released"
+RELEASED = ROOT / "tests" / "released"
 
 
 def test_exported_memories_lose_no_field_and_keep_their_ids():

@@ -3,7 +3,7 @@ import random
 from dataclasses import dataclass, field
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 from agentcf import DataError
 from agentcf.evolve import compact

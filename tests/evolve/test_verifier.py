@@ -1,5 +1,5 @@
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 import agentcf
 from agentcf import DataError

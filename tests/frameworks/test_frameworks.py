@@ -8,7 +8,7 @@ import langchain.agents
 import openai
 import pydantic_ai
 import pytest
-from tool_calling import RAIN, SLIP, SLIP_CHANCE, calling
+from support.tool_calling import RAIN, SLIP, SLIP_CHANCE, calling
 
 import agentcf
 

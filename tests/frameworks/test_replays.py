@@ -18,7 +18,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from pydantic_ai.models.openai import OpenAIChatModel
-from scripted_server import Sends
+from support.scripted_server import Sends
 
 import agentcf
 from agentcf import Change

@@ -15,8 +15,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic_ai.models import infer_model
 from pydantic_ai.models.instrumented import InstrumentationSettings
-from tool_calling import calling
-from trace_samples import FUNCTION, QUESTION, SYSTEM, TOOLS, TRACES
+from support.tool_calling import calling
+from support.trace_samples import FUNCTION, QUESTION, SYSTEM, TOOLS, TRACES
 
 import agentcf
 from agentcf.episodes.messages import parsed

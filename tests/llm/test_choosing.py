@@ -1,7 +1,7 @@
 """Probabilities over options, through the real SDKs and real llama.cpp."""
 
 import pytest
-from scripted_server import Fails, Says
+from support.scripted_server import Fails, Says
 
 from agentcf.agent.ask import connect
 from agentcf.llm.choosing import choose

@@ -7,7 +7,7 @@ import httpx2
 import huggingface_hub
 import numpy as np
 import pytest
-from tiny_checkpoint import WIDTH, write_checkpoint
+from support.tiny_checkpoint import WIDTH, write_checkpoint
 
 from agentcf.llm import conversion
 from agentcf.llm.embedded import Embedded, Server, as_plain_text

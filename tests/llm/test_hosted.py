@@ -8,7 +8,7 @@ from typing import Literal
 import jsonschema
 import pytest
 from pydantic import BaseModel, Field
-from scripted_server import KEY, Fails, Hangs, Says, Sends
+from support.scripted_server import KEY, Fails, Hangs, Says, Sends
 
 from agentcf.budget import BudgetSpent, MemoryBudget
 from agentcf.events import Trace, read_events

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from scripted_server import Fails, Says, Sends
+from support.scripted_server import Fails, Says, Sends
 
 from agentcf.agent.ask import connect
 from agentcf.llm import client

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from refund_cases import ROLES, refund, refunds
+from support.refund_cases import ROLES, refund, refunds
 
 from agentcf.errors import DataError
 from agentcf.evolve import Bank, evolve, solve

@@ -7,18 +7,18 @@ import json
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
-from refund_cases import refund
+from support import ROOT
+from support.refund_cases import refund
 
 import agentcf
 from agentcf.evolve import Bank
 from agentcf.store import Store, database
 from agentcf.store.schema import KINDS, REVISION
 
-RELEASED = Path(__file__).parent / "released"
+RELEASED = ROOT / "tests" / "store" / "released"
 every_dump = pytest.mark.parametrize("dump", sorted(RELEASED.glob("*.sql")), ids=lambda path: path.stem)
 
 

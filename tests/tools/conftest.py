@@ -1,5 +1,5 @@
 import pytest
-from tool_calling import RAIN
+from support.tool_calling import RAIN
 
 import agentcf
 

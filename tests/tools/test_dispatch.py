@@ -7,7 +7,7 @@ import threading
 import anthropic
 import openai
 import pytest
-from tool_calling import SLIP, SLIP_CHANCE, calling
+from support.tool_calling import SLIP, SLIP_CHANCE, calling
 
 import agentcf
 

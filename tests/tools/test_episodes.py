@@ -3,7 +3,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from fake_providers import Provider
+from support.fake_providers import Provider
 
 import agentcf
 from agentcf.agent.router import Replayable

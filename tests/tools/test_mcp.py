@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
-from tool_calling import RAIN, SLIP
+from support.tool_calling import RAIN, SLIP
 from typer.testing import CliRunner
 
 import agentcf

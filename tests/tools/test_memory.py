@@ -1,4 +1,4 @@
-from scripted_server import Says
+from support.scripted_server import Says
 
 import agentcf
 from agentcf.evolve import Bank, Case, Edit, Labelled, Proposal, evolve

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from scripted_server import translation
-from tool_calling import RAIN, SLIP, SLIP_CHANCE
+from support.scripted_server import translation
+from support.tool_calling import RAIN, SLIP, SLIP_CHANCE
 
 import agentcf
 

@@ -3,16 +3,16 @@
 import copy
 import re
 import runpy
-from pathlib import Path
 
 import anthropic
 import jsonschema
 import pytest
 from openai.lib._pydantic import _ensure_strict_json_schema
+from support import ROOT
 
 import agentcf
 
-FOLDER = Path(__file__).parents[2] / "tools"
+FOLDER = ROOT / "tools"
 ALLOWED_BY_BOTH = {"type", "description", "enum", "anyOf", "items", "properties", "required", "additionalProperties"}
 
 

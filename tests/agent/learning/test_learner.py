@@ -1,11 +1,11 @@
 import asyncio
 import itertools
 import runpy
-from pathlib import Path
 
 import openai
 import pytest
-from fake_providers import Provider
+from support import ROOT
+from support.fake_providers import Provider
 
 import agentcf
 from agentcf.evolve.proposal import check_proposal
@@ -131,7 +131,7 @@ def test_a_cause_that_is_no_belief_is_logged_and_moves_nothing():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_bad_belief_among_five_is_weakened_in_under_250_calls_of_a_seven_call_agent(seed, tmp_path):
-    simulation = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/beliefs.py"))
+    simulation = runpy.run_path(str(ROOT / "benchmarks/beliefs.py"))
     found, innocent, calls = simulation["learn_from_one_failure"](seed, tmp_path)
     assert (found, innocent) == (True, 0) and 7 < calls < 250
 

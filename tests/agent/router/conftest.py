@@ -1,5 +1,5 @@
 import pytest
-from routing_scene import PRICES, RAIN, paid, pay
+from support.routing_scene import PRICES, RAIN, paid, pay
 
 import agentcf
 from agentcf import Replayable, Router

@@ -4,9 +4,9 @@ import asyncio
 import json
 
 import pytest
-from routing_scene import DRAFT, STORY, log_experiment, reasons
-from scripted_reader import scripted
-from scripted_server import translation
+from support.routing_scene import DRAFT, STORY, log_experiment, reasons
+from support.scripted_reader import scripted
+from support.scripted_server import translation
 
 import agentcf
 from agentcf import Change, Router

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from routing_scene import DRAFT, HEDGE, PRICES, RAIN, STORY, log_experiment, paid, reasons
+from support.routing_scene import DRAFT, HEDGE, PRICES, RAIN, STORY, log_experiment, paid, reasons
 
 import agentcf
 from agentcf import Router, WhatIf

@@ -5,9 +5,9 @@ import json
 import random
 
 import pytest
-from fake_providers import Provider
-from scripted_server import Says
-from simulated_agents import Agent
+from support.fake_providers import Provider
+from support.scripted_server import Says
+from support.simulated_agents import Agent
 
 import agentcf
 from agentcf import Change, ReplayError

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from fake_providers import KEY, Provider
+from support.fake_providers import KEY, Provider
 
 import agentcf
 from agentcf import Change, ReplayError

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from training_cases import decision, example, refund, reply, solver, verifier
+from support.training_cases import decision, example, refund, reply, solver, verifier
 
 from agentcf.errors import DataError
 from agentcf.evolve import Case

@@ -3,7 +3,7 @@ import json
 import gguf
 import numpy as np
 import pytest
-from tiny_checkpoint import WIDTH, write_checkpoint
+from support.tiny_checkpoint import WIDTH, write_checkpoint
 
 from agentcf.errors import AgentCFError
 from agentcf.evolve.training import merge

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from training_cases import decision, refund, reply, solver, verifier
+from support.training_cases import decision, refund, reply, solver, verifier
 
 from agentcf.errors import DataError
 from agentcf.evolve.team import Team

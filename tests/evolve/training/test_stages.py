@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from training_cases import example, refund, solver, verifier
+from support.training_cases import example, refund, solver, verifier
 
 from agentcf.evolve.training import Grpo, Tuning, reinforce, stages, tune
 from agentcf.evolve.training.rewards import Rewarded

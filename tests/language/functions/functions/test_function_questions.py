@@ -4,8 +4,8 @@ import asyncio
 import json
 
 import pytest
-from scripted_reader import scripted
-from scripted_server import translation
+from support.scripted_reader import scripted
+from support.scripted_server import translation
 
 import agentcf
 from agentcf.agent.ask import ask_with

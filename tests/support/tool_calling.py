@@ -1,11 +1,11 @@
 """A script for the loopback server: it calls some tools, then repeats their results. No model is behind it."""
 
 import json
-from pathlib import Path
 
-from scripted_server import Fails, Sends
+from support import ROOT
+from support.scripted_server import Fails, Sends
 
-RAIN = (Path(__file__).parents[1] / "examples" / "rain.causal").read_text("utf-8")
+RAIN = (ROOT / "examples" / "rain.causal").read_text("utf-8")
 SLIP = {"model": RAIN, "query": "P(slippery[wet=0] | rain, wet, slippery)"}
 SLIP_CHANCE = 0.5 / (1 - 0.1 * 0.5)
 """Of slipping on dry ground: the rain's own chance, given that one of the two ways to slip held."""

@@ -6,9 +6,8 @@ A refund is due up to day 30. The Solver does not know that, and says yes to eve
 import json
 import re
 
-from scripted_server import Says
-
 from agentcf.evolve import Case, Edit, Labelled, Proposal
+from support.scripted_server import Says
 
 ITEMS = ("kettle", "lamp", "chair", "radio")
 

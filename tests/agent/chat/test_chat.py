@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from scripted_reader import Hesitates, scripted
-from scripted_server import Fails, translation
+from support.scripted_reader import Hesitates, scripted
+from support.scripted_server import Fails, translation
 
 import agentcf
 from agentcf.agent.chat import Conversation

@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from fake_providers import Provider
-from refund_cases import ROLES, refunds
-from scripted_server import Says, translation
 from typer.testing import CliRunner
 
 import agentcf
 from agentcf.cli import app
 from agentcf.evolve import Bank, evolve
+from support.fake_providers import Provider
+from support.refund_cases import ROLES, refunds
+from support.scripted_server import Says, translation
 
 MARKUP = "</script></title></svg></style><img src=missing.png onerror=console.error()><b>$x^$ &amp;</b>"
 RAIN = """

@@ -2,7 +2,7 @@ import math
 import random
 
 import pytest
-from oracles.enumeration import actual_causes, events, random_toy
+from support.oracles.enumeration import actual_causes, events, random_toy
 
 from agentcf import (
     ImpossibleEvidence,

@@ -4,8 +4,8 @@ import os
 import shutil
 
 import pytest
-import trace_samples
-from report_scene import BAD_LINE, DRY, MARKUP, RAIN, fill, gated, misled, run
+from support import trace_samples
+from support.report_scene import BAD_LINE, DRY, MARKUP, RAIN, fill, gated, misled, run
 
 import agentcf
 

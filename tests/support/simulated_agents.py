@@ -10,9 +10,8 @@ import mmap
 import random
 from dataclasses import dataclass
 
-from fake_providers import Provider
-
 import agentcf
+from support.fake_providers import Provider
 
 KINDS = ("line", "two lines", "result", "description", "luck", "unfixable")
 READS = ("find_customer", "get_order", "read_policy", "check_stock", "track_parcel", "list_payments")

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from random_functions import random_function
+from support.random_functions import random_function
 
 from agentcf import query
 from agentcf.language.arithmetic import evaluate

@@ -6,9 +6,19 @@ from fractions import Fraction
 import networkx
 import numpy as np
 import pytest
-from oracles.hidden import FAMILIES, FRONT_DOOR, WHOLE, decimal, hidden_model, log_rate, random_graph, trials, violation
 from scipy.optimize import linprog
 from scipy.stats import beta, fisher_exact
+from support.oracles.hidden import (
+    FAMILIES,
+    FRONT_DOOR,
+    WHOLE,
+    decimal,
+    hidden_model,
+    log_rate,
+    random_graph,
+    trials,
+    violation,
+)
 
 from agentcf import ImpossibleEvidence, ModelError, identify, parse, query
 

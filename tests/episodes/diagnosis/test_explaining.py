@@ -2,8 +2,8 @@ import json
 import random
 
 import pytest
-import trace_samples as samples
-from fake_providers import Provider
+from support import trace_samples as samples
+from support.fake_providers import Provider
 from typer.testing import CliRunner
 
 import agentcf
@@ -118,7 +118,7 @@ def test_screening_keeps_to_its_budget():
 
 
 def test_the_command_keeps_its_finding_for_the_export(hosted, tmp_path):
-    from scripted_server import Says
+    from support.scripted_server import Says
 
     hosted.script = lambda body: Says("Refunded." if RULE in json.dumps(body) else "Sorry.")
     (episode,) = agentcf.import_episodes([LOG], folder=tmp_path)

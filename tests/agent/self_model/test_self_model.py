@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from scripted_server import Says
+from support.scripted_server import Says
 
 import agentcf
 from agentcf import Change, Router, SelfModel, WhatIf

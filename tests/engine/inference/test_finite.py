@@ -4,7 +4,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from oracles.enumeration import events, random_toy
+from support.oracles.enumeration import events, random_toy
 
 import agentcf
 from agentcf import ImpossibleEvidence, ModelError, parse, query

@@ -4,10 +4,10 @@ import random
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from scripted_server import Says
+from support import ROOT
+from support.scripted_server import Says
 
 import agentcf
 from agentcf import AgentCFError, Change, Router, Store, Triggers, WhatIf
@@ -259,7 +259,7 @@ def test_mistakes_in_setting_up_are_refused_at_once(attach):
 
 
 def test_the_simulated_fortnight_meets_its_marks(monkeypatch, in_process):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    monkeypatch.syspath_prepend(ROOT / "examples")
     from fourteen_days import simulate
 
     audit, report = simulate(0)

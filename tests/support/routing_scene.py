@@ -1,8 +1,7 @@
 """The pipeline, models and experiments that the router's tests ask about."""
 
-from scripted_server import translation
-
 import agentcf
+from support.scripted_server import translation
 
 PRICES = [20, 60, 90, 140, 250, 400]
 RAIN = agentcf.parse("rain = bernoulli(0.3)\nwet = rain or bernoulli(0.1)")

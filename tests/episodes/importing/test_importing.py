@@ -4,9 +4,9 @@ import json
 import random
 
 import pytest
-import trace_samples as samples
-from fake_providers import Provider
-from trace_samples import ANSWER, CHAT, QUESTION, RESULTS, SYSTEM, TOOLS, TRACES, write
+from support import trace_samples as samples
+from support.fake_providers import Provider
+from support.trace_samples import ANSWER, CHAT, QUESTION, RESULTS, SYSTEM, TOOLS, TRACES, write
 from typer.testing import CliRunner
 
 import agentcf

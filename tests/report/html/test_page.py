@@ -3,8 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
-from fake_providers import Provider
-from report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, gated, misled, run, settle
+from support import ROOT
+from support.fake_providers import Provider
+from support.report_scene import BAD_LINE, DRY, MARKUP, QUESTION, RAIN, Page, fill, gated, misled, run, settle
 
 import agentcf
 from agentcf.report import kept_answers
@@ -13,7 +14,7 @@ from agentcf.report.html.episodes import marked
 from agentcf.report.html.rendering import clipped
 
 SECTIONS = ["runs", "answers", "calibration", "liveness", "beliefs", "memory", "evals"]
-EVALS = Path(__file__).parents[2] / "evals"
+EVALS = ROOT / "evals"
 
 
 @pytest.fixture

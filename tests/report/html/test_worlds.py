@@ -4,7 +4,7 @@ import sys
 from itertools import combinations
 
 import pytest
-from report_scene import DRY, MARKUP, RAIN, Page
+from support.report_scene import DRY, MARKUP, RAIN, Page
 
 import agentcf
 from agentcf.engine.graph import full_graph
