@@ -19,9 +19,6 @@ from .engine import knockout as knockout
 from .engine import query as query
 from .engine import rank_interventions as rank_interventions
 from .episodes.causes import Postmortem as Postmortem
-from .episodes.chance import choose as choose
-from .episodes.chance import now as now
-from .episodes.chance import rng as rng
 from .episodes.changes import Change as Change
 from .episodes.clients import wrap as wrap
 from .episodes.diagnosis.explaining import explain_step as explain_step
@@ -34,6 +31,9 @@ from .episodes.exporting import export_otlp as export_otlp
 from .episodes.findings import keep_finding as keep_finding
 from .episodes.forking import fork as fork
 from .episodes.importing.sources import import_episodes as import_episodes
+from .episodes.nondeterminism import choose as choose
+from .episodes.nondeterminism import now as now
+from .episodes.nondeterminism import rng as rng
 from .episodes.patterns import find_patterns as find_patterns
 from .episodes.postmortem import postmortem as postmortem
 from .episodes.postmortem import postmortem_async as postmortem_async

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from agentcf.agent.router import Router
 from agentcf.agent.router.claims import Claims
-from agentcf.agent.router.entry import answer, answer_async, connect
+from agentcf.agent.router.router import answer, answer_async, connect
 from agentcf.agent.router.routing import Routing, routing_for
 from agentcf.language import Answer, Model
 from agentcf.llm.client import LLM

@@ -42,7 +42,7 @@ def ask(
     Example: agentcf ask --model rain.causal "It rained and I slipped. Would I have slipped without the rain?"
     """
     from agentcf.agent.ask import ask_with, connect
-    from agentcf.agent.router.entry import typed
+    from agentcf.agent.router.router import typed
     from agentcf.report.answer import describe
     from agentcf.report.kept_answers import keep_answer
 

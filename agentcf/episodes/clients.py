@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from agentcf.episodes import host
+from agentcf.episodes import rpc
 from agentcf.episodes.confinement import declared
-from agentcf.episodes.exchanges import Exchange
+from agentcf.episodes.http_calls import Exchange
 from agentcf.episodes.rerun import own_loop
 from agentcf.episodes.session import current
 from agentcf.episodes.tape import wait, wait_async
@@ -90,7 +90,7 @@ class _Forwarding:
     def __init__(self, inner: Any) -> None:
         self._inner = inner
         self.ignored: set[str] = set()
-        host.offer(self)
+        rpc.offer(self)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_inner"), name)
@@ -111,10 +111,10 @@ class _Tap(_Forwarding, httpx2.Client):
                 wait(exchange.pauses())
             elif session.tape is None:
                 return exchange.follow(self._inner.send(exchange.request, **options))
-            elif host.can_reach(self, options.values()):
-                return exchange.follow(_response(exchange, host.on_host(self.fetch, _parts(exchange), options)))
+            elif rpc.can_reach(self, options.values()):
+                return exchange.follow(_response(exchange, rpc.on_host(self.fetch, _parts(exchange), options)))
             else:
-                with declared(), host.in_real_time():
+                with declared(), rpc.in_real_time():
                     return exchange.follow(_response(exchange, self.fetch(_parts(exchange), options)))
         response = exchange.served()
         if not options.get("stream"):
@@ -140,12 +140,12 @@ class _AsyncTap(_Forwarding, httpx2.AsyncClient):
                 await wait_async(exchange.pauses())
             elif session.tape is None:
                 return exchange.follow(await self._inner.send(exchange.request, **options))
-            elif host.link and host.can_reach(self, options.values()):
+            elif rpc.link and rpc.can_reach(self, options.values()):
                 return exchange.follow(
-                    _response(exchange, await host.link.call_async(self.relay, _parts(exchange), options))
+                    _response(exchange, await rpc.link.call_async(self.relay, _parts(exchange), options))
                 )
             else:
-                with declared(), host.in_real_time():
+                with declared(), rpc.in_real_time():
                     return exchange.follow(_response(exchange, await self.fetch(_parts(exchange), options)))
         response = exchange.served()
         if not options.get("stream"):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentcf.budget import Budget
-from agentcf.episodes import host
+from agentcf.episodes import rpc
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.clients import wrap
 from agentcf.episodes.confinement import declared
@@ -69,7 +69,7 @@ def fork(
     kept = (Change("action", None, _logged_reply(messages[at:]), 0),) if acts else ()
     protocol = _protocol(wrap(client), log, messages)
     functions = {name_of(each): _tool(name_of(each), inspect.unwrap(each)) for each in live}
-    host.offer(user)
+    rpc.offer(user)
     conversation = _Conversation(client, protocol, messages[:at], settings, functions, user)
     scenario = Scenario(
         _tools_of(log, messages[at:]), Pipeline(conversation.run, log.pipeline, score=score, is_code=False), {}, rules
@@ -193,8 +193,8 @@ class _Conversation:
 
     def _user_says(self, messages: list[Any]) -> Any:
         assert self.user
-        if host.can_reach(self.user):
-            return host.on_host(self.user, messages)
+        if rpc.can_reach(self.user):
+            return rpc.on_host(self.user, messages)
         with declared():
             return self.user(copy.deepcopy(messages))
 

@@ -14,7 +14,7 @@ from agentcf.budget import Budget, MemoryBudget
 from agentcf.episodes.causes import Cause, Kind, Postmortem, Progress, Untested
 from agentcf.episodes.changes import Change
 from agentcf.episodes.diagnosis.candidates import borrowed, cheapest_fixes, switched
-from agentcf.episodes.diagnosis.inquiry import (
+from agentcf.episodes.diagnosis.episode_search import (
     NO_CALLS,
     Inquiry,
     can_refresh,

@@ -11,6 +11,7 @@ from typing import Any
 from agentcf.batch import run_batch
 from agentcf.budget import Budget, MemoryBudget, run_budget
 from agentcf.episodes.changes import Change
+from agentcf.episodes.control_arm import UNDONE, undo_edit
 from agentcf.episodes.divergence import Divergence, deeds, edit_in_words, first_divergence, same_ending
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError, Stalled, UndeclaredEffect, UnrecordedCall
@@ -20,7 +21,6 @@ from agentcf.episodes.rerun import on_this_loop, scored
 from agentcf.episodes.scenario import Run, Scenario, new_defaults, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.tape import DOUBTS, Rules
-from agentcf.episodes.undoing import UNDONE, undo_edit
 from agentcf.episodes.workers import Workers
 from agentcf.estimates import Scores, difference_of, mean_of
 from agentcf.language.answer import Answer

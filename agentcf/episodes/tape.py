@@ -16,11 +16,11 @@ from agentcf.episodes.clock import GLANCE
 from agentcf.episodes.context import Pending, Running
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
-from agentcf.episodes.host import on_host
 from agentcf.episodes.identity import MOST_LEAVES, breaks, leaves_of
 from agentcf.episodes.matching import differences, fits
 from agentcf.episodes.protocols import complaint, offered_tools
 from agentcf.episodes.rewriting import Removals, rewritten
+from agentcf.episodes.rpc import on_host
 from agentcf.episodes.values import encode
 from agentcf.events import Event
 from agentcf.redaction import REDACTED

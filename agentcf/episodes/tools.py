@@ -6,11 +6,11 @@ from contextlib import aclosing, closing
 from functools import wraps
 from typing import Any, TypeVar, cast, overload
 
-from agentcf.episodes import host, tape
-from agentcf.episodes.attempts import Attempt, DeclaredTool, attempting
+from agentcf.episodes import rpc, tape
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.identity import injected
 from agentcf.episodes.tape import wait, wait_async
+from agentcf.episodes.tool_calls import Attempt, DeclaredTool, attempting
 from agentcf.errors import AgentCFError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,7 +60,7 @@ def tool(
         own = DeclaredTool(
             function, signature, kind, label, read_only, simulate, frozenset(ignore), injected(signature)
         )
-        host.offer(own)
+        rpc.offer(own)
         if not llm:
             tape.read_only[label] = read_only
             (tape.undeclared.discard if read_only or simulate else tape.undeclared.add)(label)

@@ -14,15 +14,15 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NoReturn
 
-from agentcf.episodes import host
+from agentcf.episodes import rpc
 from agentcf.episodes.clock import Clock, others_are_idle
 from agentcf.episodes.confinement import declared, modules_on_stack, undeclared
 from agentcf.episodes.context import claim_every_thread, follow_threads
 from agentcf.episodes.errors import ReplayError, Stalled
-from agentcf.episodes.host import Channel, Link, Raised
+from agentcf.episodes.isolation import cut_off, isolate
 from agentcf.episodes.rerun import Rerun, scored
+from agentcf.episodes.rpc import Channel, Link, Raised
 from agentcf.episodes.scenario import Job, Run, Scenario
-from agentcf.episodes.severing import cut_off, sever
 from agentcf.episodes.tape import Rules, Witness
 from agentcf.errors import AgentCFError
 
@@ -57,10 +57,10 @@ class _Worker:
     def __init__(self, scenario: Scenario, channel: Channel, scratch: str, had_threads: bool) -> None:
         self.scenario, self.channel, self.had_threads = scenario, channel, had_threads
         follow_threads()
-        self.was_written = sever(channel.connection.fileno(), scratch)
+        self.was_written = isolate(channel.connection.fileno(), scratch)
         self.clock = Clock(self._backs_off, self._leapt, self._waits_alone)
         self.clock.install()
-        host.link = self.link = Link(channel, self.clock)
+        rpc.link = self.link = Link(channel, self.clock)
         self.witness, self.jobs = Witness(), queue.SimpleQueue[bytes]()
         self.rerun: Rerun | None = None
         self._loop: Any = asyncio.new_event_loop()

@@ -19,15 +19,15 @@ from importlib import import_module
 from multiprocessing import Pipe
 from typing import Any
 
-from agentcf.episodes import host
+from agentcf.episodes import rpc
 from agentcf.episodes.changes import Change
 from agentcf.episodes.clock import find_imported_names
 from agentcf.episodes.confinement import confine_replays
 from agentcf.episodes.context import inside
 from agentcf.episodes.errors import ReplayError, Stalled
-from agentcf.episodes.host import Channel, Raised
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.rerun import Rerun, own_loop, scored
+from agentcf.episodes.rpc import Channel, Raised
 from agentcf.episodes.scenario import Job, Run, Scenario, arguments_for
 from agentcf.episodes.tape import Rules, Witness
 from agentcf.episodes.worker import WITNESSED, is_importing, work
@@ -61,7 +61,7 @@ class Workers:
         self._all: set[_Process] = set()
         self._witness, self._lock = Witness(), threading.Lock()
         self._shared: dict[int, Any] = {}
-        host.offer(getattr(scenario.pipeline.function, "__self__", None), *scenario.given.values())
+        rpc.offer(getattr(scenario.pipeline.function, "__self__", None), *scenario.given.values())
         payloads = (each for event in scenario.episode.events for each in (event.input, event.output))
         self._shared |= {id(each): each for each in payloads if isinstance(each, dict | list)}
         self.share(scenario.rules)
@@ -160,7 +160,7 @@ class _Process:
     def __init__(self, scenario: Scenario, shared: dict[int, Any]) -> None:
         self.generation, self._loop, had_threads = len(shared), scenario.loop, bool(_bystanders())
         self._forked_among_threads = self.may_try_again = threading.active_count() > 1
-        shared |= host.offered()
+        shared |= rpc.offered()
         with suppress(IndexError, ImportError):
             while True:
                 import_module(_wanted.pop())

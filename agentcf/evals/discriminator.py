@@ -19,8 +19,8 @@ from agentcf.evals.items import Item
 from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world.generator import phrasebook
+from agentcf.evals.twin_world.narration import Telling, draw_names
 from agentcf.evals.twin_world.oracle import Mechanism, Question, Route, Survey
-from agentcf.evals.twin_world.telling import Telling, draw_names
 from agentcf.evals.twin_world.templates import STRUCTURES, Problem, draw_problem, is_table
 from agentcf.results import Attempt, Figure, Response
 

@@ -14,7 +14,7 @@ from agentcf.evals.results import GradedResults
 from agentcf.evals.suites import Run
 from agentcf.evals.twin_world import requested
 from agentcf.evals.twin_world.generator import tellings
-from agentcf.evals.twin_world.telling import NAMINGS
+from agentcf.evals.twin_world.narration import NAMINGS
 from agentcf.evals.twin_world.templates import STRUCTURES
 from agentcf.results import Attempt, Figure
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from agentcf.agent.router import Router
-from agentcf.agent.router.entry import log_replay
 from agentcf.agent.router.registry import LAST, Registry
+from agentcf.agent.router.router import log_replay
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall

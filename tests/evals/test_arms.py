@@ -8,7 +8,7 @@ from support.fake_providers import _anthropic, _chat, _responses
 from support.scripted_server import Sends
 
 from agentcf.evals.arms import agent, gold_model, llm_only
-from agentcf.evals.arms.posing import Posed, read_json_answer
+from agentcf.evals.arms.prompting import Posed, read_json_answer
 from agentcf.evals.items import Item
 from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies

@@ -18,7 +18,7 @@ from agentcf.agent.learning.recording import (
     stop_if_last,
     writing,
 )
-from agentcf.agent.router.entry import connect
+from agentcf.agent.router.router import connect
 from agentcf.beliefs.agreement import Agreement
 from agentcf.beliefs.catalogue import STRENGTH, Catalogue, id_of, new_entry
 from agentcf.beliefs.decisions import Decision, Decisions

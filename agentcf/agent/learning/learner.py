@@ -8,7 +8,7 @@ from agentcf.agent.learning.ablation import consulted_in, guilty_in
 from agentcf.agent.learning.beliefs import Beliefs
 from agentcf.agent.learning.recording import offering, removed_by
 from agentcf.agent.triggers import Triggers
-from agentcf.agent.triggers.inquiries import Watch
+from agentcf.agent.triggers.questions import Watch
 from agentcf.beliefs.catalogue import MOST_CONSULTED
 from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.values import Belief

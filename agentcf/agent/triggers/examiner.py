@@ -11,9 +11,9 @@ from typing import Any
 
 from agentcf.agent.router import Replayable, Router, WhatIf
 from agentcf.agent.self_model import SelfModel
-from agentcf.agent.triggers.allowance import Skipped
-from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
-from agentcf.agent.triggers.inquiries import (
+from agentcf.agent.triggers.dispatch import Firings, Inquiry, Skipped, is_muted, shielded
+from agentcf.agent.triggers.interception import Call, F, wrapped
+from agentcf.agent.triggers.questions import (
     Question,
     Watch,
     asking,
@@ -22,7 +22,6 @@ from agentcf.agent.triggers.inquiries import (
     investigating,
     is_surprise,
 )
-from agentcf.agent.triggers.wrapping import Call, F, wrapped
 from agentcf.episodes.episode import Episode, load_episode
 from agentcf.episodes.recording import record
 from agentcf.errors import DataError

@@ -10,11 +10,11 @@ from typing import Any, Generic, TypeVar, overload
 
 from agentcf.agent.router import Router, WhatIf
 from agentcf.agent.self_model import SelfModel
-from agentcf.agent.triggers.allowance import Skipped
+from agentcf.agent.triggers.dispatch import Firings, Inquiry, Skipped, is_muted, shielded
 from agentcf.agent.triggers.examiner import Examiner
-from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
-from agentcf.agent.triggers.guarding import Guard
-from agentcf.agent.triggers.inquiries import (
+from agentcf.agent.triggers.guard import Guard
+from agentcf.agent.triggers.interception import Call, F, remembered, wrapped
+from agentcf.agent.triggers.questions import (
     Question,
     Watch,
     asking,
@@ -22,8 +22,7 @@ from agentcf.agent.triggers.inquiries import (
     is_uncertain,
     proved_best,
 )
-from agentcf.agent.triggers.wrapping import Call, F, remembered, wrapped
-from agentcf.episodes import host
+from agentcf.episodes import rpc
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.replaying import check_changes
@@ -81,7 +80,7 @@ class Triggers:
         self.router, self.ledger = router, router.ledger
         self._firings = Firings(self.ledger, name, daily_budget, approve_above, approve, on_answer, executor)
         self._examiner = Examiner(router, self._firings, self_model)
-        host.offer(router)
+        rpc.offer(router)
         self.ledger._on_resolved = self._examiner.resolved_elsewhere
 
     @overload

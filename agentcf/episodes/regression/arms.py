@@ -9,6 +9,7 @@ from typing import Any
 from agentcf.budget import BudgetSpent
 from agentcf.episodes.alignment import gist_of
 from agentcf.episodes.changes import Change
+from agentcf.episodes.control_arm import UNDONE, is_sent, request_of, undo_edit
 from agentcf.episodes.divergence import edit_in_words, first_divergence
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
@@ -18,7 +19,6 @@ from agentcf.episodes.replaying import Bench, unrecorded_tools
 from agentcf.episodes.scenario import Run, Scenario, new_defaults
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.tape import Rules
-from agentcf.episodes.undoing import UNDONE, is_sent, request_of, undo_edit
 from agentcf.errors import AgentCFError
 from agentcf.events import Event
 

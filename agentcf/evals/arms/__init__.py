@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from agentcf import engine
 from agentcf.agent.ask import ask_with
-from agentcf.evals.arms.posing import posed
+from agentcf.evals.arms.prompting import posed
 from agentcf.evals.arms.unaided import Style, unaided
 from agentcf.evals.items import Item
 from agentcf.language import parse

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentcf.agent.router import Router
-from agentcf.evals.arms.posing import Posed, forced_answer, read_json_answer
+from agentcf.evals.arms.prompting import Posed, forced_answer, read_json_answer
 from agentcf.evals.arms.unaided import WANTED, answer_opening
 from agentcf.language import Answer
 from agentcf.llm.client import LLM

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from agentcf.evals.arms.posing import Posed, forced_answer, read_json_answer
+from agentcf.evals.arms.prompting import Posed, forced_answer, read_json_answer
 from agentcf.evals.items import Form
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render

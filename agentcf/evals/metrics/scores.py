@@ -3,7 +3,7 @@
 import math
 
 from agentcf import stats
-from agentcf.evals.arms.posing import posed
+from agentcf.evals.arms.prompting import posed
 from agentcf.evals.items import Item, grade
 from agentcf.results import Label, Response
 

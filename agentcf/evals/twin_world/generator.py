@@ -9,8 +9,8 @@ from agentcf.evals.items import Item
 from agentcf.evals.twin_world.development import DEVELOPMENT
 from agentcf.evals.twin_world.english import Phrasebook
 from agentcf.evals.twin_world.held_out import HELD_OUT
+from agentcf.evals.twin_world.narration import NAMINGS, Telling, draw_names
 from agentcf.evals.twin_world.oracle import Question, Survey
-from agentcf.evals.twin_world.telling import NAMINGS, Telling, draw_names
 from agentcf.evals.twin_world.templates import STRUCTURES, draw_problem, draw_survey
 
 ROUND = (

@@ -8,10 +8,10 @@ from support.fake_providers import KEY, Provider
 
 import agentcf
 from agentcf import Change, ReplayError
+from agentcf.episodes.control_arm import UNDONE
 from agentcf.episodes.episode import default_folder
 from agentcf.episodes.regression.arms import RESENT
 from agentcf.episodes.regression.result import kept_checks
-from agentcf.episodes.undoing import UNDONE
 
 RULES = "Pay what is asked."
 paid = []

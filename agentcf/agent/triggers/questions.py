@@ -11,8 +11,7 @@ from agentcf.agent.router.claims import Claims
 from agentcf.agent.router.question import Found, changes_of
 from agentcf.agent.self_model import SelfModel
 from agentcf.agent.self_model.surprises import MOST_SUGGESTIONS
-from agentcf.agent.triggers.allowance import Skipped
-from agentcf.agent.triggers.firing import Inquiry, shielded
+from agentcf.agent.triggers.dispatch import Inquiry, Skipped, shielded
 from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode

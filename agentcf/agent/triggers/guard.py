@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from agentcf.agent.router import Router
-from agentcf.agent.triggers.firing import Firings, Inquiry, is_muted, shielded
-from agentcf.agent.triggers.inquiries import Question, asking
-from agentcf.agent.triggers.wrapping import Call, remembered
-from agentcf.episodes import host
+from agentcf.agent.triggers.dispatch import Firings, Inquiry, is_muted, shielded
+from agentcf.agent.triggers.interception import Call, remembered
+from agentcf.agent.triggers.questions import Question, asking
+from agentcf.episodes import rpc
 from agentcf.episodes.errors import UnrecordedCall
 from agentcf.episodes.session import current
 from agentcf.errors import AgentCFError
@@ -77,7 +77,7 @@ class Guard:
     def _unlogged(self, name: str, call: Call) -> Verdict:
         """For a decision that is no real event. A replay cannot know what came of one whose guard has no answer."""
         assert self.unless
-        session, ask = current(), partial(host.on_host, _ask) if host.can_reach(self.router) else _ask
+        session, ask = current(), partial(rpc.on_host, _ask) if rpc.can_reach(self.router) else _ask
         try:
             asked = self._asked(call)
             verdict = False if asked is None else _verdict_of(self.unless, ask(self.router, asked))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from agentcf.agent.triggers.firing import is_muted, shielded
+from agentcf.agent.triggers.dispatch import is_muted, shielded
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.recording import last_episode, named_arguments
 from agentcf.episodes.rerun import on_this_loop

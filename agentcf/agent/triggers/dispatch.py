@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,9 +14,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from agentcf.agent.triggers.allowance import Allowance, Skipped
 from agentcf.agent.triggers.background import Background
-from agentcf.budget import BudgetSpent, run_budget
+from agentcf.budget import Budget, BudgetSpent, run_budget
 from agentcf.episodes.context import inside
 from agentcf.episodes.session import current
 from agentcf.errors import AgentCFError
@@ -30,6 +30,46 @@ BACKLOG = 10_000
 
 _log = logging.getLogger("agentcf")
 _firing: ContextVar[bool] = ContextVar("agentcf_firing", default=False)
+
+
+class Skipped(Exception):
+    """Why a trigger does not fire, or stops. It is no `BudgetSpent`, on which the router would try a worse route."""
+
+
+@dataclass
+class _Allowance(Budget):
+    """What one firing may spend. Every unit is reserved in the day's shared budget before it is used."""
+
+    budget: Budget
+    permit: Callable[[int], None]
+    """Told the total that is about to be allowed. It raises `Skipped` to refuse."""
+    held: int = 0
+    used: int = 0
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def extend(self, amount: int) -> None:
+        # The budget comes first, so that nobody is asked to approve what cannot be paid for.
+        try:
+            self.budget.reserve(amount)
+        except BudgetSpent as error:
+            raise Skipped("the daily budget cannot cover it") from error
+        self.held += amount
+        self.permit(self.held)
+
+    def reserve(self, amount: int) -> None:
+        """Work that outgrows its estimate doubles its reservation, or stops."""
+        with self._lock:
+            if (short := self.used + amount - self.held) > 0:
+                self.extend(max(short, self.held))
+            self.used += amount
+
+    def settle(self, reserved: int, used: int) -> None:
+        with self._lock:
+            self.used += used - reserved
+
+    def close(self) -> None:
+        if self.held:
+            self.budget.settle(self.held, self.used)
 
 
 @dataclass(frozen=True)
@@ -146,7 +186,7 @@ class Firings:
                 raise Skipped("approval was refused")
 
         budget = self.ledger.store.budget(f"{self.name} {event['created']:%Y-%m-%d}", self.daily_budget)
-        allowance = Allowance(budget, permit)
+        allowance = _Allowance(budget, permit)
         token = run_budget.set(allowance)
         try:
             allowance.extend(inquiry.cost)

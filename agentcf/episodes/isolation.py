@@ -33,7 +33,7 @@ _NATIVE = {
 _kept: list[Any] = []
 
 
-def sever(channel: int, scratch: str) -> Callable[[], bool]:
+def isolate(channel: int, scratch: str) -> Callable[[], bool]:
     """Gives a function that says whether anything was written, since it was last called, to what the host has open."""
     gc.freeze()  # The host's garbage is not ours to finalise.
     signal.set_wakeup_fd(-1)

@@ -5,24 +5,27 @@ import inspect
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from agentcf.episodes import host
+from agentcf.episodes import rpc
+from agentcf.episodes.changes import Change
 from agentcf.episodes.confinement import declared
 from agentcf.episodes.context import Pending, inside
+from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import Halt, ReplayError
 from agentcf.episodes.fidelity import Loss, captured, cleaned, worst
 from agentcf.episodes.identity import is_context, leaves_of, seal_of, state_read_by
+from agentcf.episodes.isolation import cut_off
 from agentcf.episodes.matching import fits
 from agentcf.episodes.recording import bound_arguments, named_arguments
-from agentcf.episodes.relaying import relayed, relayed_async, terms_of
 from agentcf.episodes.session import Session, current
-from agentcf.episodes.severing import cut_off
-from agentcf.episodes.tape import is_cut_short
+from agentcf.episodes.tape import Rules, Tape, is_cut_short
 from agentcf.episodes.values import decode, decode_error
+from agentcf.errors import AgentCFError
 from agentcf.events import Event
+from agentcf.redaction import Redactor
 
 _CALL_ID = "[the tool call's id]"
 
@@ -70,7 +73,7 @@ class Attempt:
             if replayed and self.source in ("live", "simulated"):
                 stack.enter_context(declared())
             if replayed and self.source == "live":
-                stack.enter_context(host.in_real_time())
+                stack.enter_context(rpc.in_real_time())
             yield
 
     def pauses(self, part: int | None = None) -> Iterator[float]:
@@ -123,7 +126,7 @@ def attempting(
         yield attempt
     except BaseException as error:
         write(error)
-        if host.link and attempt.source == "live" and not attempt.is_relayed and (reason := cut_off(error)):
+        if rpc.link and attempt.source == "live" and not attempt.is_relayed and (reason := cut_off(error)):
             session.halt(reason)
         session.raised += [error] if session.tape else []
         raise
@@ -185,11 +188,11 @@ def _plan(tool: DeclaredTool, args: tuple[Any, ...], kwargs: dict[str, Any], str
         attempt.source, attempt.produce = "simulated", _simulation(session, tool, simulator, named, aside)
     else:
         replay.permit(session, call, None if tool.kind == "llm" or (tool.read_only and rules.sample) else tool.name)
-        if not streams and host.can_reach(tool, (*args, *kwargs.values())):
-            relay = relayed_async if inspect.iscoroutinefunction(tool.function) else relayed
+        if not streams and rpc.can_reach(tool, (*args, *kwargs.values())):
+            relay = _relayed_async if inspect.iscoroutinefunction(tool.function) else _relayed
             attempt.is_relayed = True
             attempt.produce = partial(
-                relay, session, (tool, args, kwargs, *terms_of(replay, tool.name, is_model=tool.kind == "llm"))
+                relay, session, (tool, args, kwargs, *_terms_of(replay, tool.name, is_model=tool.kind == "llm"))
             )
     return attempt
 
@@ -214,7 +217,7 @@ def _begin(
                 read = partial(state_read_by, tool.function, roots, tool.ignore)
                 session.tape.witness.readers.setdefault((tool, id(owner)), read)
         else:
-            host.offer(owner)
+            rpc.offer(owner)
     return session.begin(tool.kind, tool.name, named, leaves=leaves, seal=seal)
 
 
@@ -268,3 +271,55 @@ def _serve(attempt: Attempt, session: Session, event: Event, streams: bool) -> N
             )
         )
     attempt.produce = lambda: _give(attempt.failure) if attempt.failure and not streams else output
+
+
+def _terms_of(replay: Tape, tool: str, is_model: bool) -> tuple[tuple[Change, ...], Rules, Event]:
+    """What binds the calls that a relayed tool makes in turn. For a model, the changes are in its arguments already."""
+    changes = (each for each in replay.changes if each.kind in ("model", "prompt") and not is_model)
+    rules = replace(replay.rules, calls=None) if is_model else replay.rules  # It has been paid for.
+    return tuple(changes), rules, Event(run=replay.episode.id, seq=0, kind="start", name=tool, input={})
+
+
+def _relayed(session: Session, errand: tuple[Any, ...]) -> Any:
+    """A tool that may run for real in a replay is run by the host, where its connections and its state are."""
+    return _unless_halted(session, *rpc.on_host(_run, *errand))
+
+
+async def _relayed_async(session: Session, errand: tuple[Any, ...]) -> Any:
+    assert rpc.link
+    return _unless_halted(session, *await rpc.link.call_async(_run_async, *errand))
+
+
+def _unless_halted(session: Session, result: Any, halted: AgentCFError | None) -> Any:
+    if halted:
+        session.halt(halted)
+    return result
+
+
+def _run(tool: DeclaredTool, args: Any, kwargs: Any, *terms: Any) -> tuple[Any, AgentCFError | None]:
+    result = None
+    with _on_terms(*terms) as session:
+        result = tool.function(*args, **kwargs)
+    return result, session.halted
+
+
+async def _run_async(tool: DeclaredTool, args: Any, kwargs: Any, *terms: Any) -> tuple[Any, AgentCFError | None]:
+    result = None
+    with _on_terms(*terms) as session:
+        result = await tool.function(*args, **kwargs)
+    return result, session.halted
+
+
+@contextmanager
+def _on_terms(changes: tuple[Change, ...], rules: Rules, start: Event) -> Iterator[Session]:
+    """It binds only for the length of the call, so a thread that the tool leaves behind is the live program's."""
+    terms = Tape(Episode((start,)), changes, rules)
+    session = Session(start.name, Redactor(), 0, terms, binds_stragglers=False)
+    try:
+        with inside(session):
+            yield session
+    except BaseException:
+        if not (session.halted or terms.outage()):
+            raise
+    finally:
+        session.halted, session.closed = session.halted or terms.outage(), True

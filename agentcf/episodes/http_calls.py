@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from agentcf.episodes import host, protocols, wire
+from agentcf.episodes import protocols, rpc, wire
 from agentcf.episodes.context import inside
 from agentcf.episodes.errors import Halt, ReplayError
 from agentcf.episodes.fidelity import cleaned
@@ -76,7 +76,7 @@ class Exchange:
             limits = (fields.get(f"max_{kind}tokens") for kind in ("", "completion_", "output_"))
             most = len(self.request.content) + (next(filter(None, limits), None) or UNSTATED_REPLY_TOKENS)
             try:
-                host.on_host(tape.rules.budget.reserve, most)
+                rpc.on_host(tape.rules.budget.reserve, most)
             except AgentCFError as error:
                 session.halt(error)
             self._reserved = most
@@ -168,7 +168,7 @@ class Exchange:
             if stored and self._reserved:
                 used = 0 if stored["status"] >= 400 else protocols.tokens_used(stored) or used
         if self._reserved and session.tape and session.tape.rules.budget:
-            host.on_host(session.tape.rules.budget.settle, self._reserved, used)
+            rpc.on_host(session.tape.rules.budget.settle, self._reserved, used)
 
     def _content(self, response: httpx2.Response) -> bytes:
         if not any(self._chunks):
