@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from agentcf.errors import DataError
+from agentcf.quoting import first_fault
 from agentcf.redaction import Redactor
 
 _OPENINGS = (b'{"version":1,"run":', b'{"version":2,"run":')
@@ -108,9 +109,6 @@ def read_events(path: Path) -> Iterator[Event]:
             try:
                 yield Event.model_validate_json(line)
             except ValidationError as error:
-                problem = error.errors()[0]
-                if problem["type"] != "json_invalid":
-                    field = ".".join(map(str, problem["loc"]))
-                    raise DataError(
-                        f"{path}, line {number}: not a version 1 or 2 event ({field or 'the line'}: {problem['msg']})."
-                    ) from None
+                if error.errors()[0]["type"] != "json_invalid":
+                    fault = first_fault(error)
+                    raise DataError(f"{path}, line {number}: not a version 1 or 2 event ({fault}).") from None

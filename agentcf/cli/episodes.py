@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from agentcf.cli.options import JsonFlag
-from agentcf.cli.output import working
+from agentcf.cli.output import say, working
 from agentcf.errors import DataError, QueryError
 from agentcf.quoting import printable
 
@@ -48,7 +48,7 @@ def list_episodes(
         try:
             episode = load_episode(path)
         except DataError as error:
-            print(printable(f"Skipped: {error}"), file=sys.stderr)
+            say(f"Skipped: {error}")
             continue
         if pipeline in (None, episode.pipeline):
             summaries.append(episode.summary())
@@ -147,7 +147,7 @@ def import_log(
         print(printable(f"Imported {len(summaries):,} into {target} (model calls: {models:,}, tool calls: {tools:,})"))
         print(describe_summaries(summaries[:10]))
     for note in job.notes():
-        print(printable(f"Note: {note}"), file=sys.stderr)
+        say(f"Note: {note}")
     if not as_json:
         where = f" --folder {shlex.quote(str(folder))}" if folder else ""
         print(printable(f"Next: agentcf episodes patterns{where}, or agentcf report{where}"))
@@ -202,7 +202,7 @@ def patterns(
                 is_found = not folder and each.path and each.path.stem == each.id
                 names[each.id] = each.id[:12] if is_found else str(each.path)
         for note in skipped:
-            print(printable(note), file=sys.stderr)
+            say(note)
         found = patterns_of(list(trials.values()), task)
     if as_json:
         print(json.dumps(words.as_json(found) | {"tests": words.tests_of(found, trials, names)}, indent=2))

@@ -1,6 +1,5 @@
 """`agentcf evolve` and `agentcf solve`"""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +8,8 @@ import typer
 from agentcf.budget import MemoryBudget
 from agentcf.cli.memory import BankOption, SnapshotOption, open_bank
 from agentcf.cli.options import JsonFlag, LLMOption, ReusedTraceOption, StoreOption, todays_trace
-from agentcf.cli.output import say
+from agentcf.cli.output import say, show
 from agentcf.errors import DataError
-from agentcf.quoting import printable
 
 ProposerOption = Annotated[
     str | None, typer.Option(metavar="PROVIDER:MODEL", help="The Proposer's model, if it is not the Solver's.")
@@ -88,10 +86,7 @@ def evolve(
         for tried in evolution.rounds():
             say(f"Stored snapshot {tried.snapshot.number}.")
         snapshots = evolution.finished()
-    if as_json:
-        print(json.dumps([each.model_dump(mode="json") for each in snapshots], indent=2))
-    else:
-        print("\n".join(map(describe_snapshot, snapshots)))
+    show(snapshots, as_json, lambda each: "\n".join(map(describe_snapshot, each)))
 
 
 def solve(
@@ -139,11 +134,8 @@ def solve(
         say(f"Solving with {team.solver.name}.")
         with open_executor(workers=team.workers) as executor:
             solutions = run_batch(lambda case: solve_with(team, case, opened, number), cases, executor, "Solving")
-    if as_json:
-        found = [each.model_dump(mode="json") for each in solutions]
-        print(json.dumps(found if table else found[0], indent=2))
-    else:
-        print("\n\n".join(printable(f"Case {s.case}: ") * bool(table) + describe_solution(s) for s in solutions))
+    texts = (f"Case {each.case}: " * bool(table) + describe_solution(each) for each in solutions)
+    show(solutions if table else solutions[0], as_json, lambda _: "\n\n".join(texts))
 
 
 def layout_of(columns: list[str] | None, question: str | None, options: list[str] | None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from agentcf.quoting import quote
 
 def imported(flag: str, option: str, what: str, fits: Callable[[Any], bool], otherwise: str) -> Any:
     """From a module or a .py file. `what` and `otherwise` word the error if there is no such name that `fits`."""
-    from agentcf.language.tokens import did_you_mean
+    from agentcf.quoting import did_you_mean
 
     place, _, name = option.rpartition(":")
     if not (place and all(map(str.isidentifier, name.split(".")))):

@@ -11,7 +11,7 @@ import typer
 from agentcf.cli.options import JsonFlag, Limit, StoreOption, open_existing
 from agentcf.cli.output import show
 from agentcf.errors import AgentCFError
-from agentcf.quoting import printable
+from agentcf.quoting import counted, printable
 
 if TYPE_CHECKING:
     from agentcf.evolve import Bank
@@ -109,7 +109,7 @@ def export_memories(
     """
     with open_bank(store, bank) as opened:
         count = opened.export_to(file, snapshot=snapshot, retired=retired)
-    print(json.dumps({"memory": count}) if as_json else f"Exported {count:,} {'memory' if count == 1 else 'memories'}.")
+    print(json.dumps({"memory": count}) if as_json else f"Exported {counted(count, 'memory', 'memories')}.")
 
 
 @app.command()

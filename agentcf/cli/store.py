@@ -10,6 +10,7 @@ import typer
 import agentcf
 from agentcf.cli.options import JsonFlag, Limit, StoreOption, open_existing
 from agentcf.cli.output import show, working
+from agentcf.quoting import counted
 
 app = typer.Typer(help="List, export and import what the store holds.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -22,7 +23,7 @@ def _list(rows: list[dict[str, Any]], shown: Sequence[str], as_json: bool) -> No
 
 
 def _count(verb: str, counts: dict[str, int], as_json: bool) -> None:
-    parts = [f"{count:,} {kind} row{'s' * (count != 1)}" for kind, count in counts.items()]
+    parts = [counted(count, f"{kind} row") for kind, count in counts.items()]
     print(json.dumps(counts) if as_json else f"{verb} {', '.join(parts) or 'no rows'}.")
 
 

@@ -1,6 +1,5 @@
 """`agentcf train`"""
 
-import json
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +18,9 @@ from agentcf.cli.evolve import (
     tokens_up_to,
 )
 from agentcf.cli.options import JsonFlag, LLMOption, ReusedTraceOption
-from agentcf.cli.output import say
+from agentcf.cli.output import say, show
 from agentcf.errors import DataError
 from agentcf.llm.training_defaults import GRPO, MAX_TOKENS, TUNING
-from agentcf.quoting import printable
 
 Cases = Annotated[Path, typer.Argument(help="Labelled cases: evidence, question, label, and maybe options, group.")]
 Adapter = Annotated[Path, typer.Argument(help="The folder that `tune` or `grpo` wrote.")]
@@ -79,7 +77,7 @@ def export(
         raise DataError(f"{describe_export(roles, collected.left_out)}\nRaise --attempts, or try another --proposer.")
     write_examples(collected.examples, output)
     summary = {"file": str(output), "roles": roles, "left_out": collected.left_out}
-    print(json.dumps(summary, indent=2) if as_json else describe_export(roles, collected.left_out))
+    show(summary, as_json, lambda _: describe_export(roles, collected.left_out))
 
 
 @app.command()
@@ -133,7 +131,7 @@ def tune(
     if base == TUNING.base:
         say("That model is a 15 GB download, and needs a GPU. On a CPU, try --base HuggingFaceTB/SmolLM2-135M-Instruct")
     report = training.tune(joined, output, settings)
-    print(report.model_dump_json(indent=2) if as_json else describe_tuning(report))
+    show(report, as_json, describe_tuning)
 
 
 @app.command()
@@ -182,7 +180,7 @@ def grpo(
     team = Team.of(llm, None, verifier, documents=documents or (), trace=_trace(trace))
     say(f"Trying {steps * batch * group:,} proposals on {team.solver.name}.")
     report = reinforce_with(team, adapter, cases, output, settings)
-    print(report.model_dump_json(indent=2) if as_json else describe_grpo(report))
+    show(report, as_json, describe_grpo)
 
 
 @app.command()
@@ -201,7 +199,7 @@ def merge(
 
     file = training.merge(adapter, output)
     summary = {"file": str(file), "proposer": f"embedded:{file}"}
-    print(json.dumps(summary, indent=2) if as_json else printable(f"Use it with: --proposer {summary['proposer']}"))
+    show(summary, as_json, lambda _: f"Use it with: --proposer {summary['proposer']}")
 
 
 def _trace(given: Path | None) -> Path:

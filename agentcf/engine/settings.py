@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agentcf.engine.clock import remaining
 from agentcf.errors import QueryError
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from agentcf.engine.linearity import linear_terms
 from agentcf.errors import QueryError
 from agentcf.language.expression import TERMS, Expr
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 POINT = 1e-9
 """A range narrower than this, relative to its size, is a point."""

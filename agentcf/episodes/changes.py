@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.values import encode
+from agentcf.quoting import cut
 
 
 @dataclass(frozen=True)
@@ -131,5 +132,4 @@ def name_of(tool: Any) -> str:
 
 
 def brief(stored: Any, width: int = 100) -> str:
-    text = json.dumps(stored, ensure_ascii=False, default=str)
-    return text if len(text) <= width else text[: width - 3] + "..."
+    return cut(json.dumps(stored, ensure_ascii=False, default=str), width)

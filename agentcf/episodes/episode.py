@@ -15,6 +15,7 @@ from agentcf.episodes.values import decode_or_keep
 from agentcf.errors import DataError
 from agentcf.events import Event, read_events
 from agentcf.llm.settings import read_settings
+from agentcf.quoting import first_fault
 
 
 class Opening(BaseModel):
@@ -249,7 +250,5 @@ def load_episode(source: EpisodeLike) -> Episode:
     try:
         episode.summary()
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        raise DataError(f"{path}: the first or last event is damaged ({place}: {problem['msg']}).") from None
+        raise DataError(f"{path}: the first or last event is damaged ({first_fault(error)}).") from None
     return episode

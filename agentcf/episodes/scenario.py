@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -20,6 +19,7 @@ from agentcf.episodes.session import Score, Session
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.values import decode
 from agentcf.errors import AgentCFError
+from agentcf.quoting import did_you_mean
 from agentcf.redaction import REDACTED
 
 Job = tuple[tuple[Change, ...], Rules]
@@ -105,7 +105,7 @@ def arguments_for(scenario: Scenario, changes: tuple[Change, ...]) -> dict[str, 
     supplied = {**scenario.given, **settings}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     for unknown in () if takes_any else (stored | supplied).keys() - parameters.keys():
-        guess = "".join(f" Did you mean `{each}`?" for each in get_close_matches(unknown, parameters, 1))
+        guess = f" {did_you_mean(unknown, parameters, '')}".rstrip()
         raise ReplayError(f"`{name}` has no argument `{unknown}`. It takes: {', '.join(parameters) or 'none'}.{guess}")
     defaults = {key: each.default for key, each in parameters.items() if each.default is not each.empty}
     arguments = dict(defaults)

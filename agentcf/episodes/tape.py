@@ -23,6 +23,7 @@ from agentcf.episodes.rewriting import Removals, rewritten
 from agentcf.episodes.rpc import on_host
 from agentcf.episodes.values import encode
 from agentcf.events import Event
+from agentcf.quoting import counted
 from agentcf.redaction import REDACTED
 
 PATIENCE = 0.5
@@ -221,7 +222,7 @@ class Tape:
         if effect is None:
             session.halt(UnrecordedCall(f"{shown}, which the episode does not hold. Pass k=10 to sample it."))
         count = len(self._by_key.get(call.key, []))
-        held = f"holds only {count} time{'s' * (count > 1)}" if count else "has no result for"
+        held = f"holds only {counted(count, 'time')}" if count else "has no result for"
         advice = f"Pass live=[{effect!r}] if it is safe to run for real."
         if effect == call.name:
             advice = (

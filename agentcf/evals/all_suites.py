@@ -10,10 +10,10 @@ from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationErro
 from agentcf.errors import AgentCFError, DataError
 from agentcf.evals.arms import ARMS
 from agentcf.evals.overview import Overview, overview
-from agentcf.evals.reading import first_fault
 from agentcf.evals.saved import save
 from agentcf.evals.suites import NoArm, NoData, Run, find_suite
 from agentcf.language.record import Part
+from agentcf.quoting import first_fault
 from agentcf.results import Saved
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agentcf.errors import DataError
 from agentcf.experiments.cells import rows_of
-from agentcf.quoting import quote
+from agentcf.quoting import first_fault, quote
 from agentcf.tables import read_table
 
 Row = TypeVar("Row", bound=BaseModel)
@@ -49,13 +49,6 @@ def read_rows(path: Path, row: type[Row], layout: str) -> list[Row]:
         except ValidationError as error:
             raise DataError(f"{path.name}, data row {number}: {first_fault(error)}. Give {layout}.") from None
     return rows
-
-
-def first_fault(error: ValidationError, skipped: int = 0) -> str:
-    """The field and what is wrong with it. The first `skipped` steps of its path are left out."""
-    fault = error.errors()[0]
-    field = ".".join(map(str, fault["loc"][skipped:]))
-    return f"{quote(field)}: " * bool(field) + fault["msg"].removeprefix("Value error, ")
 
 
 def _text(path: Path, layout: str) -> str:

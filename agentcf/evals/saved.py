@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from agentcf.errors import DataError
-from agentcf.evals.reading import first_fault
 from agentcf.evals.suites import Report
 from agentcf.language.files import write_atomically
 from agentcf.llm.settings import read_settings
+from agentcf.quoting import first_fault
 from agentcf.results import Saved
 
 

@@ -24,6 +24,7 @@ from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import group_of, identity, split
 from agentcf.evolve.team import Look, ProposerLike, SolverLike, Team, VerifierLike, notes_for
 from agentcf.llm.errors import LLMError
+from agentcf.quoting import counted
 from agentcf.store.memory_tables import Effect
 
 MOST_VALIDATION = 200
@@ -227,7 +228,7 @@ class Evolution:
             return f"{kind.__name__}/{fingerprint(job)}"
 
         if any(f"{key(job)}#0" not in self._done for job in jobs):
-            self._say(f"{title}: {len(jobs)} case{'s' * (len(jobs) != 1)}.")
+            self._say(f"{title}: {counted(len(jobs), 'case')}.")
         with ThreadPoolExecutor(self._team.workers) as executor:
             results = run_batch(as_json, jobs, executor, title, done=self._done, key=key)
         return [None if result is None else kind.model_validate(result) for result in results]

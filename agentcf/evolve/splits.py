@@ -12,6 +12,7 @@ from itertools import zip_longest
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.evolve.cases import Case, Labelled
+from agentcf.quoting import counted
 
 Group = list[Labelled]
 Family = list[Group]
@@ -57,7 +58,7 @@ def split(
     if len(families) < 2:
         taken = f"{test} test cases leave {len(families)}" if test else "that is too few"
         raise DataError(
-            f"The cases form {count} unrelated group{'s' * (count != 1)}, and {taken}: training and validation "
+            f"The cases form {counted(count, 'unrelated group')}, and {taken}: training and validation "
             f"need one each. {'Take fewer test cases, or add' if test else 'Add'} cases of other groups."
         )
     for_train: list[Group] = []

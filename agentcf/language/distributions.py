@@ -7,7 +7,8 @@ from agentcf.language.arithmetic import constant
 from agentcf.language.expression import CHOICES, DISTRIBUTIONS, Expr, walk
 from agentcf.language.printer import unparse
 from agentcf.language.statements import value_of
-from agentcf.language.tokens import Fault, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import quote
 
 RULES = {
     "bernoulli": "its probability between 0 and 1",

@@ -16,7 +16,7 @@ from agentcf.language.functions import parse_function, read_python
 from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.model import VERSION, Model, parse, structure_of
 from agentcf.language.structure import place
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 __all__ = ["load", "parse_function", "save", "to_causal", "to_dot", "to_json", "to_mermaid"]
 

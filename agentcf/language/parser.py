@@ -15,7 +15,8 @@ from agentcf.language.expression import (
 )
 from agentcf.language.limits import MAX_DEPTH
 from agentcf.language.shortcuts import SHORTCUTS
-from agentcf.language.tokens import END, Fault, did_you_mean, is_name, is_number, quote, read_number, read_text
+from agentcf.language.tokens import END, Fault, is_name, is_number, read_number, read_text
+from agentcf.quoting import did_you_mean, quote
 
 IF, OR, AND, NOT, COMPARE, SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 11)
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "=")

@@ -20,8 +20,9 @@ from agentcf.language.printer import unparse
 from agentcf.language.record import Part
 from agentcf.language.statements import Asked, read_expression
 from agentcf.language.structure import Structure, causal_order, scan
-from agentcf.language.tokens import Fault, quote
+from agentcf.language.tokens import Fault
 from agentcf.language.type_check import require_member, require_number, texts_of
+from agentcf.quoting import quote
 
 
 class Query(Part):

@@ -14,7 +14,8 @@ from agentcf.language.expression import DISTRIBUTIONS, TERMS, Expr, Value, is_ro
 from agentcf.language.limits import MAX_MAGNITUDE
 from agentcf.language.parser import Parser
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import END, Fault, is_name, quote, tokenize
+from agentcf.language.tokens import END, Fault, is_name, tokenize
+from agentcf.quoting import quote
 
 
 def read_expression(text: str, asking: bool) -> Expr:

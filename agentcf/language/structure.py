@@ -23,8 +23,9 @@ from agentcf.language.statements import (
     Steps,
     value_of,
 )
-from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.tokens import Fault
 from agentcf.language.type_check import Texts, texts_of
+from agentcf.quoting import did_you_mean, quote
 
 T = TypeVar("T")
 

@@ -1,14 +1,12 @@
 """Split one line of the notation into words, numbers, quoted text and signs."""
 
-import difflib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
 from decimal import Decimal
 
 from agentcf.language.limits import MAX_DIGITS, MAX_MAGNITUDE
-from agentcf.quoting import quote as quote
+from agentcf.quoting import quote
 
 KEYWORDS = frozenset({"and", "or", "not", "if", "else", "in"})
 END = "\n"
@@ -64,9 +62,3 @@ def read_text(token: str) -> str:
     except ValueError:
         raise Fault(f"the text {quote(token)} has a bad escape. Write a backslash as \\\\.") from None
     return unicodedata.normalize("NFC", text)
-
-
-def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
-    lowered = {candidate[:80].lower(): candidate for candidate in known}
-    close = difflib.get_close_matches(word[:80].lower(), lowered, n=1)
-    return f"Did you mean {quote(lowered[close[0]])}?" if close else otherwise

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from agentcf.language.expression import CHOICES, Expr
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import did_you_mean, quote
 
 Texts = tuple[str, ...] | None
 """The text values that an expression can take, or None if it is a number."""

@@ -10,6 +10,7 @@ import numpy as np
 from agentcf.language.answer import Answer
 from agentcf.ledger.claim import LedgerError
 from agentcf.ledger.forecast import commitments, kind_of, predictive
+from agentcf.quoting import cut
 from agentcf.redaction import redact
 from agentcf.store.claim_tables import ClaimEntry, Kind, ResolutionEntry
 from agentcf.store.errors import StoreError
@@ -26,7 +27,7 @@ def entry(record: type[R], name: str, /, **fields: Any) -> R:
 def storable(text: object, most: int = 10_000) -> str:
     """Text with no secret, as both databases can hold it. A long or odd question must not cost its answer."""
     whole = redact(str(text)).replace("\0", "\ufffd").encode(errors="replace").decode()
-    return whole if len(whole) <= most else whole[: most - 3] + "..."
+    return cut(whole, most)
 
 
 def drafted(

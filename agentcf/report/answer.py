@@ -23,6 +23,7 @@ from agentcf.language.answer import (
 from agentcf.language.expression import Expr, Value, settings_in, terms_in
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_query
+from agentcf.quoting import counted
 from agentcf.report.figures import Line, assignment, figure, items, sections, span, value
 
 MAX_ROWS = 25
@@ -180,9 +181,7 @@ def _result(result: Result) -> tuple[str, list[Line]]:
     match result:
         case Causes(causes=causes):
             count = (
-                f"{len(causes)} actual cause{'s' * (len(causes) != 1)}"
-                if causes
-                else "No actual cause among the model's variables"
+                f"{counted(len(causes), 'actual cause')}" if causes else "No actual cause among the model's variables"
             )
             return count, _table([_cause(cause) for cause in causes])
         case CauseRole():
@@ -221,11 +220,11 @@ def _result(result: Result) -> tuple[str, list[Line]]:
                     f"{figure(each.before)} -> {figure(each.after)}"
                     if each.before is not None and each.after is not None
                     else "",
-                    f"{each.distance} step{'s' * (each.distance > 1)} away, loses {each.paths_lost:.0%} of its paths",
+                    f"{counted(each.distance, 'step')} away, loses {each.paths_lost:.0%} of its paths",
                 ]
                 for each in impacts
             ]
-            return f"Knocking out {variable} reaches {len(impacts)} variable{'s' * (len(impacts) != 1)}", _table(rows)
+            return f"Knocking out {variable} reaches {counted(len(impacts), 'variable')}", _table(rows)
     return _ranking(result)
 
 

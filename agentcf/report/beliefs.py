@@ -10,7 +10,8 @@ from agentcf.beliefs.agreement import Agreement
 from agentcf.beliefs.insight import Insight
 from agentcf.beliefs.reflection import one_line
 from agentcf.beliefs.values import Belief, Bundle, History, Move, Update
-from agentcf.report.figures import columns, cut
+from agentcf.quoting import cut
+from agentcf.report.figures import columns
 from agentcf.stats import Ends
 from agentcf.store.belief_tables import Attribution, Outcome
 

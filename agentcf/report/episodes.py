@@ -10,8 +10,8 @@ from agentcf.episodes.divergence import Diff
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.messages import parsed
 from agentcf.episodes.transcripts import Action, Entry, actions_of, left_out_of, origin_of, scores_of, transcript_of
-from agentcf.quoting import printable
-from agentcf.report.figures import columns, cut, figure
+from agentcf.quoting import cut, printable
+from agentcf.report.figures import columns, figure
 from agentcf.report.patterns import parting_words
 
 LONGEST_PROMPT = 4000

@@ -10,7 +10,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from agentcf.language.expression import Value
-from agentcf.quoting import printable
+from agentcf.quoting import cut, printable
 
 Line = str | list[str]
 """A line of text, or the cells of a table's row."""
@@ -45,10 +45,6 @@ def value(shown: Value) -> str:
 
 def assignment(values: Mapping[str, Value]) -> str:
     return ", ".join(f"{name}={value(each)}" for name, each in values.items())
-
-
-def cut(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def shortened(text: str, width: int) -> str:

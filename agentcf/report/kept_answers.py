@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from agentcf.errors import DataError
 from agentcf.language.answer import Answer
 from agentcf.llm.settings import read_settings
+from agentcf.quoting import first_fault
 from agentcf.redaction import Redactor
 
 KEPT = 100
@@ -39,9 +40,7 @@ def read_answer(path: Path) -> Answer:
     except OSError as error:
         raise DataError(f"Cannot read the answer {path}: {error.strerror}. Check the path.") from None
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"])) or "the file"
         raise DataError(
-            f"{path} is not a saved answer ({place}: {problem['msg']}). "
+            f"{path} is not a saved answer ({first_fault(error)}). "
             "Save one in UTF-8 with `agentcf ask QUESTION --json > FILE`."
         ) from None

@@ -9,6 +9,7 @@ from agentcf.evolve.memory import Memory, Snapshot
 from agentcf.evolve.proposal import Abstention
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.solving import Solution
+from agentcf.quoting import counted
 from agentcf.report.figures import columns, figure, sections, shortened
 
 QUESTION_WIDTH = 60
@@ -68,7 +69,7 @@ def describe_memory(memory: Memory) -> str:
 
 
 def describe_snapshot(snapshot: Snapshot) -> str:
-    head = f"Snapshot {snapshot.number}: {snapshot.size:,} {'memory' if snapshot.size == 1 else 'memories'} in use"
+    head = f"Snapshot {snapshot.number}: {counted(snapshot.size, 'memory', 'memories')} in use"
     if (done := snapshot.round) is None:
         return f"{head}, after `{snapshot.change}`."
     before, after = done.before, done.after

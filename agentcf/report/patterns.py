@@ -11,8 +11,8 @@ from agentcf.episodes.alignment import Parting
 from agentcf.episodes.changes import brief
 from agentcf.episodes.patterns import Association, Failure, Patterns, Task, Trial
 from agentcf.episodes.transcripts import Action
-from agentcf.quoting import printable
-from agentcf.report.figures import columns, cut
+from agentcf.quoting import cut, printable
+from agentcf.report.figures import columns
 
 CAUTION = "These are associations, not causes: a harder task may bring both the action and the failure."
 SAME_ACTIONS = "takes the same actions, and differs only in words or in its tools' results"

@@ -20,7 +20,7 @@ from agentcf.episodes.replaying import Replay, replay
 from agentcf.episodes.transcripts import transcript_of
 from agentcf.errors import QueryError
 from agentcf.language import Answer
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 from agentcf.tools.definition import CHECKED, ToolError
 from agentcf.tools.results import Json
 

@@ -14,7 +14,7 @@ from agentcf.language import Answer, Model, parse, parse_query
 from agentcf.language.expression import term
 from agentcf.language.printer import unparse
 from agentcf.language.query import read_events
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 from agentcf.tools.definition import CHECKED, ToolError
 
 MODEL_NOTATION = """\

@@ -11,7 +11,7 @@ from agentcf.agent.router.registry import Fitted
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.rerun import on_this_loop
 from agentcf.language import Model
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 from agentcf.tools.claims import ClaimTools
 from agentcf.tools.definition import Tool, ToolError
 from agentcf.tools.episodes import EpisodeTools

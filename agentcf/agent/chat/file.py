@@ -11,6 +11,7 @@ from agentcf.compiler.context import Story
 from agentcf.errors import DataError, ModelError, QueryError
 from agentcf.language.files import read_text, write_atomically
 from agentcf.language.record import Part
+from agentcf.quoting import first_fault
 from agentcf.redaction import Redactor
 
 VERSION = 1
@@ -59,9 +60,7 @@ def read_chat(path: Path) -> Saved:
         for step in saved.steps:
             step.context.check()
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        raise DataError(f"{path} is damaged at `{place}`: {problem['msg']}. Mend it, or use another copy.") from None
+        raise DataError(f"{path} is damaged at {first_fault(error)}. Mend it, or use another copy.") from None
     except (ModelError, QueryError) as error:
         raise DataError(f"{path} is damaged: its model or question cannot be read. {error}") from None
     return saved

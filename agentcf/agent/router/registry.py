@@ -9,7 +9,7 @@ from agentcf.agent.router.question import Found, Question, WhatIf, changes_of, m
 from agentcf.episodes.episode import Episode, load_episode
 from agentcf.errors import QueryError
 from agentcf.language import Model
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 
 if TYPE_CHECKING:
     from agentcf.store import Store

@@ -26,10 +26,10 @@ from agentcf.language import Answer, Model, Query, parse_query
 from agentcf.language.answer import Route
 from agentcf.language.expression import GRAPH_QUESTIONS, TERMS, VERBS
 from agentcf.language.shortcuts import SHORTCUTS
-from agentcf.language.tokens import quote
 from agentcf.llm.client import LLM
 from agentcf.llm.providers import choose_provider
 from agentcf.llm.settings import read_settings
+from agentcf.quoting import quote
 
 if TYPE_CHECKING:
     from agentcf.ledger import Ledger

@@ -19,8 +19,8 @@ from agentcf.errors import AgentCFError, ModelError, QueryError
 from agentcf.language import Answer, Model, Query
 from agentcf.language.answer import Details, NextExperiment, PassedOver, Reading, Route
 from agentcf.language.expression import outcomes_in, set_in
-from agentcf.language.tokens import did_you_mean, quote
 from agentcf.llm.exchange import Dialogue
+from agentcf.quoting import did_you_mean, quote
 
 ITEMS = 100
 """If a quarter of the pairs differ, this many give a 95% interval of about 0.1 either way."""

@@ -18,7 +18,7 @@ from agentcf.errors import DataError, QueryError
 from agentcf.experiments.arms import Arm
 from agentcf.experiments.pairing import flattened, pair
 from agentcf.language.expression import Value
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 from agentcf.store import Store
 from agentcf.store.records import EpisodeEntry, ExperimentEntry
 

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pydantic import ValidationError
 
 from agentcf.cli.checkup.check import Check, why_unwritable
-from agentcf.language.tokens import did_you_mean
 from agentcf.llm.settings import Settings
+from agentcf.quoting import did_you_mean
 
 NAME = "configuration"
 PREFIX = "AGENTCF_"

@@ -12,7 +12,6 @@ from typing import Any
 import httpx2
 
 from agentcf.cli.checkup.check import Check, broken_by, nearest_existing, why_unwritable
-from agentcf.language.tokens import did_you_mean
 from agentcf.llm.embedded import Embedded
 from agentcf.llm.errors import BadKey, LLMError, RateLimited, TimedOut, Transient, Unavailable
 from agentcf.llm.exchange import Chat, Message, Provider
@@ -20,6 +19,7 @@ from agentcf.llm.failures import explained, malformed
 from agentcf.llm.providers import KEY_VARIABLES, choose_provider
 from agentcf.llm.settings import Settings
 from agentcf.llm.weights import MODEL
+from agentcf.quoting import did_you_mean
 
 PROVIDER, EMBEDDED = "provider", "embedded model"
 WAIT_SECONDS = 5

@@ -12,7 +12,7 @@ from agentcf.engine.identification.facts import NumericFact, estimate
 from agentcf.errors import ModelError
 from agentcf.language.printer import unparse
 from agentcf.language.structure import Structure
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 CONFLICT = 1e-5
 """Counts of one rate conflict if a likelihood-ratio test gives them a p-value below this."""

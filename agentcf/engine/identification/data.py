@@ -20,7 +20,7 @@ from agentcf.language.expression import Value, plain
 from agentcf.language.model import checked
 from agentcf.language.statements import Domain
 from agentcf.language.structure import Structure
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 from agentcf.tables import Table
 from agentcf.tables.grades import has_grades, read_grades
 from agentcf.tables.numerals import MISSING, is_numeral

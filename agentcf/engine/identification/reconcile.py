@@ -15,7 +15,7 @@ from agentcf.engine.identification.program import Contradictory, Program, build
 from agentcf.engine.identification.response_types import Slot
 from agentcf.errors import ModelError
 from agentcf.language.arithmetic import Array
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 if TYPE_CHECKING:
     from agentcf.engine.identification.fitting import Fit

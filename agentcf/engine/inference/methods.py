@@ -23,7 +23,7 @@ from agentcf.engine.twin_network import TwinQuery
 from agentcf.errors import AgentCFError, ImpossibleEvidence, QueryError
 from agentcf.language.expression import Expr, draws_in
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 from agentcf.stats import normal_quantile, wilson_interval
 
 MAX_INPUT_SETTINGS = 64

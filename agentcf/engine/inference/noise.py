@@ -12,7 +12,7 @@ from agentcf.language.arithmetic import Array, constant
 from agentcf.language.distributions import RULES, parameters, valid
 from agentcf.language.expression import CHOICES, CONTINUOUS, Expr
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 MAX_SUPPORT = 20_000
 

@@ -26,7 +26,7 @@ from agentcf.episodes.transcripts import ModelCall, actions_of, model_calls, pla
 from agentcf.estimates import mean_of
 from agentcf.llm.client import LLM
 from agentcf.llm.errors import LLMError
-from agentcf.quoting import quote
+from agentcf.quoting import counted, quote
 
 _MOST_FAULTS = 20
 """Runs in a row that end for a reason other than an unrecorded call, such as a provider that is down."""
@@ -151,7 +151,7 @@ class Inquiry:
         if not known:
             return "No unchanged rerun finished, so nothing was ruled out."
         kinds = Counter(each.kind for at, each in enumerate(self.suspects) if at in search.suspects or not each.cuts)
-        names = [f"{n:,} {_NAMES.get(kind, kind)}{'s' * (n != 1)}" for kind, n in kinds.items()] or ["nothing"]
+        names = [counted(n, _NAMES.get(kind, kind)) for kind, n in kinds.items()] or ["nothing"]
         listed = " and ".join([", ".join(names[:-1]), names[-1]][len(names) == 1 :])
         words = f"Run again unchanged, it passes {sum(known)} of {len(known)} times. "
         words += (

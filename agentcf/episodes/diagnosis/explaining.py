@@ -14,6 +14,7 @@ from agentcf.episodes.findings import Ablation, Arm, Finding, Mark
 from agentcf.episodes.messages import Message, as_text, as_tools, parsed, words_of
 from agentcf.episodes.pieces import pieces_in, without
 from agentcf.episodes.transcripts import ModelCall, actions_of, model_calls, origin_of, spelt
+from agentcf.quoting import counted
 from agentcf.stats import difference_interval
 
 FEWEST_CALLS = 40
@@ -134,7 +135,7 @@ def _verdict(found: Dependence) -> str:
         return f"That was luck, or came from something that the log lacks: asked again, it does so {rate}."
     if not found.causes:
         return f"Asked again, it does so {rate}. No set of up to 3 pieces of its context was shown to be the reason."
-    return f"That depends on {len(found.causes)} part{'s' * (len(found.causes) > 1)} of its context."
+    return f"That depends on {counted(len(found.causes), 'part')} of its context."
 
 
 def _ablation(marks: list[Mark], arms: list[list[Sample]], found: Dependence) -> Ablation:

@@ -20,7 +20,7 @@ from agentcf.episodes.importing.records import SUFFIXES, Record, read_records
 from agentcf.episodes.importing.storing import Harmless, Stored
 from agentcf.episodes.transcripts import left_out_of
 from agentcf.errors import DataError
-from agentcf.quoting import quote
+from agentcf.quoting import counted, quote
 from agentcf.redaction import Clean, Redactor
 
 T = TypeVar("T")
@@ -83,8 +83,7 @@ class Import:
 
     def notes(self) -> list[str]:
         """What was left out."""
-        counted = [f"{note} ({n:,} {'episode' if n == 1 else 'episodes'})" for note, n in self._left_out.most_common()]
-        return self._skipped + counted
+        return self._skipped + [f"{note} ({counted(n, 'episode')})" for note, n in self._left_out.most_common()]
 
     def _read(self, source: Source) -> None:
         if isinstance(source, list | dict):
@@ -117,9 +116,7 @@ class Import:
                 others.append((is_log, _packed([value])))
         if strays and (has_traces or may_skip):
             others = [each for each in others if isinstance(each, list) or each[0]]
-            self._skipped.append(
-                f"{place}: left out {strays:,} record{'s' * (strays > 1)} of no trace or conversation."
-            )
+            self._skipped.append(f"{place}: left out {counted(strays, 'record')} of no trace or conversation.")
         for number, each in enumerate(others, 1):
             self._conversations.append((place, name, number, _packed([each]) if isinstance(each, list) else each[1]))
 

@@ -14,7 +14,7 @@ from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.language.answer import Answer
 from agentcf.language.files import write_atomically
-from agentcf.quoting import printable
+from agentcf.quoting import counted, printable
 
 LISTED = 10
 """Runs of each verdict in the printed form."""
@@ -119,7 +119,7 @@ class RegressionCheck(BaseModel):
     def headline(self) -> str:
         verdict = "Regression" if self.regressed else "No regression" if self.passed else "Not settled"
         broken, fixed, untested = (f"{len(each):,}" for each in (self.broken, self.fixed, self.untested))
-        runs = f"{len(self.runs):,} run{'s' * (len(self.runs) > 1)} of {self.pipeline}"
+        runs = f"{counted(len(self.runs), 'run')} of {self.pipeline}"
         if len(self.untested) == len(self.runs):
             return f"{verdict}: none of {runs} could be tested."
         words = f"{verdict}: of {runs}, the edit broke {broken} and fixed {fixed}."

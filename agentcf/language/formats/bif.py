@@ -15,7 +15,8 @@ from agentcf.language.formats.scanner import QUOTED, Scanner
 from agentcf.language.limits import MAX_CHARACTERS, MAX_DEPTH
 from agentcf.language.model import Model
 from agentcf.language.printer import unparse
-from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import did_you_mean, quote
 
 _WORDS = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
 _STATEMENT = r"[ \t]*(?:(?:type|table|default|variable|probability)\b|[(}])"

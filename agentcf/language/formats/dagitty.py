@@ -6,7 +6,7 @@ import unicodedata
 from agentcf.language.formats.graph import WORDS, GraphBuilder
 from agentcf.language.formats.scanner import Scanner
 from agentcf.language.model import Model
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 _EDGE = re.compile(r"<->|<-@|@->|@-@|--@|@--|->|<-|--")
 

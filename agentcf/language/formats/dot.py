@@ -9,7 +9,7 @@ import unicodedata
 from agentcf.language.formats.graph import WORDS, GraphBuilder
 from agentcf.language.formats.scanner import Scanner
 from agentcf.language.model import Model
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 Attributes = dict[str, str]
 _KEYWORDS = ("digraph", "edge", "graph", "node", "strict", "subgraph")

@@ -8,7 +8,8 @@ from agentcf.language.formats.scanner import Scanner
 from agentcf.language.limits import MAX_DEPTH, MAX_STATEMENTS
 from agentcf.language.model import Model
 from agentcf.language.structure import causal_order, reach
-from agentcf.language.tokens import Fault, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import quote
 
 WORDS = r"(?<![\w.])-\.?[0-9][0-9.]*|(?:[\w.]|[^\x00-\x7f\s\u2010-\u2027\u2190-\u21ff\u27f0-\u27ff\uff1b\uff0c])++"
 """A bare name or number. Dashes, curly quotes and arrow characters are kept out, so that they are reported."""

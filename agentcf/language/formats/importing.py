@@ -11,7 +11,8 @@ from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.model import Model, model_of
 from agentcf.language.statements import read_statement
 from agentcf.language.structure import place
-from agentcf.language.tokens import Fault, is_name, quote
+from agentcf.language.tokens import Fault, is_name
+from agentcf.quoting import quote
 
 _MARKS = {
     "*": "star",

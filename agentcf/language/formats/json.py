@@ -10,8 +10,8 @@ from agentcf.errors import ModelError
 from agentcf.language.limits import MAX_STATEMENTS
 from agentcf.language.model import VERSION, Model
 from agentcf.language.structure import place
-from agentcf.language.tokens import Fault, quote, read_number
-from agentcf.quoting import printable
+from agentcf.language.tokens import Fault, read_number
+from agentcf.quoting import printable, quote
 
 _FIX = "`agentcf export FILE --to json` shows the form."
 

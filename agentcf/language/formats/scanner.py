@@ -4,7 +4,7 @@ import re
 
 from agentcf.errors import ModelError
 from agentcf.language.structure import place
-from agentcf.language.tokens import quote
+from agentcf.quoting import quote
 
 QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _GAP = re.compile(r"(?:\s+|//[^\n]*|/\*.*?\*/|(?<!\S)#[^\n]*)*+", re.DOTALL)

@@ -8,7 +8,8 @@ from agentcf.language.functions.program import program_of, read_program
 from agentcf.language.functions.ranges import listed
 from agentcf.language.functions.translation import translate
 from agentcf.language.model import Model
-from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import did_you_mean, quote
 
 
 def parse_function(

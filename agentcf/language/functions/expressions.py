@@ -13,7 +13,8 @@ from agentcf.language.functions.library import CONSTANTS, FUNCTIONS
 from agentcf.language.functions.program import Program
 from agentcf.language.functions.ssa import FALSE, TRUE, Lines, Path, Term, Unusable
 from agentcf.language.limits import MAX_MAGNITUDE
-from agentcf.language.tokens import Fault, did_you_mean, quote
+from agentcf.language.tokens import Fault
+from agentcf.quoting import did_you_mean, quote
 
 MAX_TURNS = 200
 """Of a loop whose end depends on values."""

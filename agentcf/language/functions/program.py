@@ -16,7 +16,7 @@ from types import FunctionType, ModuleType
 from agentcf.errors import ModelError
 from agentcf.language.limits import MAX_DEPTH
 from agentcf.language.structure import place
-from agentcf.language.tokens import did_you_mean, quote
+from agentcf.quoting import did_you_mean, quote
 
 MAX_SOURCE = 100_000
 Global = ast.FunctionDef | ast.expr | str | None
