@@ -164,14 +164,13 @@ def export(
     Example: agentcf episodes export 3fa9c1d2 --out trace.json
     """
     from agentcf.episodes.exporting import export_otlp
-    from agentcf.language.files import write_atomically
+    from agentcf.writing import check_absent, write_atomically
 
     text = json.dumps(export_otlp(episode))
     if out is None:
         print(text)
-    elif out.expanduser().exists():
-        raise DataError(f"{out} exists. Name another file.")
     else:
+        check_absent(out.expanduser())
         write_atomically(out.expanduser(), text + "\n")
         print(json.dumps({"path": str(out.expanduser().absolute())}) + "\n" if as_json else "", end="")
 

@@ -12,9 +12,9 @@ from agentcf.episodes.replaying import Replay
 from agentcf.episodes.values import encode
 from agentcf.errors import DataError
 from agentcf.events import Event
-from agentcf.language.files import write_atomically
 from agentcf.quoting import printable
 from agentcf.redaction import Clean, Redactor
+from agentcf.writing import write_atomically
 
 
 class Mark(BaseModel):

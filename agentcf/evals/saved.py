@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from agentcf.errors import DataError
 from agentcf.evals.suites import Report
-from agentcf.language.files import write_atomically
 from agentcf.llm.settings import read_settings
 from agentcf.quoting import first_fault
 from agentcf.results import Saved
+from agentcf.writing import write_atomically
 
 
 def results_folder() -> Path:

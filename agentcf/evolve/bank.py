@@ -4,13 +4,13 @@ import os
 import threading
 from pathlib import Path
 
-from agentcf.errors import DataError
 from agentcf.evolve.archive import Archive
 from agentcf.evolve.cases import Case, unlabelled
 from agentcf.evolve.memory import Memory, Snapshot
 from agentcf.evolve.recall import MemoryIndex
 from agentcf.store import Store, StoreError
 from agentcf.store.store import database_of
+from agentcf.writing import check_absent, replacing
 
 
 class Bank:
@@ -76,12 +76,9 @@ class Bank:
     def export_to(self, path: str | os.PathLike[str], *, snapshot: int | None = None, retired: bool = False) -> int:
         """Write `memories` to a new file of JSON Lines, and count them."""
         found = self.memories(snapshot=snapshot, retired=retired)
-        try:
-            Path(path).touch(mode=0o600, exist_ok=False)
-            with Path(path).open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(f"{memory.model_dump_json()}\n" for memory in found)
-        except OSError as error:
-            raise DataError(f"Cannot write {path}: {error.strerror}. Name a new file in a folder of yours.") from None
+        check_absent(Path(path))
+        with replacing(Path(path)) as file:
+            file.writelines(f"{memory.model_dump_json()}\n" for memory in found)
         return len(found)
 
 

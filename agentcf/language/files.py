@@ -1,8 +1,6 @@
 """Model files on disk."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from agentcf.language.limits import MAX_CHARACTERS
 from agentcf.language.model import VERSION, Model, parse, structure_of
 from agentcf.language.structure import place
 from agentcf.quoting import quote
+from agentcf.writing import write_atomically
 
 __all__ = ["load", "parse_function", "save", "to_causal", "to_dot", "to_json", "to_mermaid"]
 
@@ -58,26 +57,6 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     if write is None:
         raise DataError(f"{quote(str(file), 200)}: a model is saved as .causal or .json. End the name with one.")
     write_atomically(file, write(model), private=False)
-
-
-def write_atomically(file: Path, text: str, private: bool = True) -> None:
-    """The file holds all of the text, or what it held before. Only its owner can read a private one."""
-    target = Path(os.path.realpath(file))  # Replace what a link points to, not the link.
-    draft = target.with_name(f".agentcf-{secrets.token_hex(8)}")
-    try:
-        draft.touch(mode=0o600 if private else 0o666, exist_ok=False)
-        with draft.open("w", encoding="utf-8", newline="\n") as out:
-            out.write(text)
-            out.flush()
-            os.fsync(out.fileno())
-        if target.is_file() and not private:
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise DataError(f"{quote(str(file), 200)} cannot be written: {error.strerror}. Choose another path.") from None
-    finally:
-        if os.path.exists(draft):
-            draft.unlink()
 
 
 def to_causal(model: Model) -> str:

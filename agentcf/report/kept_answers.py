@@ -14,6 +14,7 @@ from agentcf.language.answer import Answer
 from agentcf.llm.settings import read_settings
 from agentcf.quoting import first_fault
 from agentcf.redaction import Redactor
+from agentcf.writing import write_atomically
 
 KEPT = 100
 
@@ -26,10 +27,9 @@ def kept_answers() -> list[Path]:
 def keep_answer(answer: Answer) -> None:
     """The answer matters more than its copy, so a folder that cannot be written costs nothing else."""
     path = read_settings().home / "answers" / f"answer-{time.time_ns()}-{os.getpid()}.json"
-    with suppress(OSError):
+    with suppress(OSError, DataError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        path.write_bytes(to_json(Redactor().throughout(json.loads(answer.model_dump_json())), indent=2))
+        write_atomically(path, to_json(Redactor().throughout(json.loads(answer.model_dump_json())), indent=2).decode())
         for old in kept_answers()[KEPT:]:
             old.unlink()
 

@@ -1,8 +1,6 @@
 """A store as JSON Lines, for backups and for moving between databases."""
 
 import json
-import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -15,6 +13,7 @@ from agentcf.errors import DataError
 from agentcf.store.database import Database
 from agentcf.store.records import Record, checked
 from agentcf.store.schema import KINDS
+from agentcf.writing import check_absent, replacing
 
 VERSION = 1
 MAX_LINE = 256 * 2**20
@@ -24,27 +23,18 @@ _NO_ROWS = {"version": VERSION, "empty": True}
 
 
 def export_rows(database: Database, path: Path) -> dict[str, int]:
-    if os.path.lexists(path):
-        raise DataError(f"{path} exists, and an export does not overwrite. Remove it, or name another file.")
+    check_absent(path)
     counts: Counter[str] = Counter()
-    try:
-        # The file takes its name only when it is whole.
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder, database.reading() as connection:
-            draft = Path(folder, "export")
-            draft.touch(mode=0o600)
-            total = sum(connection.scalar(select(func.count()).select_from(each)) or 0 for each in KINDS.values())
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                if not total:
-                    file.write(json.dumps(_NO_ROWS) + "\n")
-                for kind, table in KINDS.items():
-                    rows = select(table).order_by(*table.primary_key.columns).execution_options(yield_per=100)
-                    for row in connection.execute(rows).mappings():
-                        counts[kind] += 1
-                        line = {"version": VERSION, "place": [counts.total(), total], "kind": kind, "row": dict(row)}
-                        file.write(json.dumps(line, default=datetime.isoformat) + "\n")
-            draft.replace(path)
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error.strerror}. Name a file in a folder of yours.") from None
+    with replacing(path) as file, database.reading() as connection:
+        total = sum(connection.scalar(select(func.count()).select_from(each)) or 0 for each in KINDS.values())
+        if not total:
+            file.write(json.dumps(_NO_ROWS) + "\n")
+        for kind, table in KINDS.items():
+            rows = select(table).order_by(*table.primary_key.columns).execution_options(yield_per=100)
+            for row in connection.execute(rows).mappings():
+                counts[kind] += 1
+                line = {"version": VERSION, "place": [counts.total(), total], "kind": kind, "row": dict(row)}
+                file.write(json.dumps(line, default=datetime.isoformat) + "\n")
     return dict(counts)
 
 

@@ -9,10 +9,11 @@ from pydantic_core import to_json
 
 from agentcf.compiler.context import Story
 from agentcf.errors import DataError, ModelError, QueryError
-from agentcf.language.files import read_text, write_atomically
+from agentcf.language.files import read_text
 from agentcf.language.record import Part
 from agentcf.quoting import first_fault
 from agentcf.redaction import Redactor
+from agentcf.writing import write_atomically
 
 VERSION = 1
 MAX_CHARACTERS = 50_000_000

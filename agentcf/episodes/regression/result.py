@@ -13,8 +13,8 @@ from agentcf.episodes.replaying import effect_in_words
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.language.answer import Answer
-from agentcf.language.files import write_atomically
 from agentcf.quoting import counted, printable
+from agentcf.writing import write_atomically
 
 LISTED = 10
 """Runs of each verdict in the printed form."""

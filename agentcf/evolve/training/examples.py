@@ -14,9 +14,9 @@ from agentcf.evolve.memory import Roles
 from agentcf.evolve.proposal import Abstention, Proposal
 from agentcf.evolve.solver import Decision
 from agentcf.evolve.splits import group_of, identity, split
-from agentcf.language.files import write_atomically
 from agentcf.llm.embedded import as_plain_text
 from agentcf.quoting import quote
+from agentcf.writing import write_atomically
 
 Role = Literal["preserving", "sufficient", "insufficient"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -16,9 +16,10 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from agentcf.errors import AgentCFError, DataError
 from agentcf.evolve.cases import Record
+from agentcf.writing import DRAFT, write_atomically
 
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
-_RECORD, _PARTIAL, _LOCK = "run.json", "run.partial", "run.lock"
+_RECORD, _LOCK = "run.json", "run.lock"
 
 
 class Adapter(BaseModel):
@@ -69,10 +70,7 @@ class Run:
 
     def keep(self, **figures: JsonValue) -> None:
         self._record.figures |= figures
-        partial = self.folder / _PARTIAL
-        partial.touch(mode=0o600)
-        partial.write_text(self._record.model_dump_json(indent=2), encoding="utf-8")
-        partial.replace(self.folder / _RECORD)
+        write_atomically(self.folder / _RECORD, self._record.model_dump_json(indent=2))
 
     def finish(self, report: BaseModel) -> None:
         self.keep(report=report.model_dump(mode="json"))
@@ -91,7 +89,8 @@ def open_run(folder: Path, inputs: dict[str, JsonValue]) -> Iterator[Run]:
     """The run in `folder`, which is new or was started with the same inputs."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / _RECORD).exists() and any(path.name not in (_LOCK, _PARTIAL) for path in folder.iterdir()):
+        held = {path.name for path in folder.iterdir() if not path.name.startswith(DRAFT)} - {_LOCK}
+        if held and _RECORD not in held:
             raise DataError(f"{folder} is not empty, and holds no training run. Name a new folder.")
         with FileLock(folder / _LOCK, timeout=0):
             yield Run(folder, _resumed(folder, inputs))

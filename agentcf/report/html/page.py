@@ -8,11 +8,11 @@ from pathlib import Path
 from markupsafe import Markup
 
 from agentcf.errors import DataError
-from agentcf.language.files import write_atomically
 from agentcf.report.html.rendering import render
 from agentcf.report.html.runs import SCRIPT_HASH
 from agentcf.store import Store
 from agentcf.store.store import database_of
+from agentcf.writing import write_atomically
 
 _SIGNATURE = b"<!doctype html>\n<!-- agentcf report"
 
