@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 from agentcf.agent.router import Router
 from agentcf.agent.router.claims import Claims
-from agentcf.agent.router.router import answer, answer_async, connect
+from agentcf.agent.router.router import answer, answer_async
 from agentcf.agent.router.routing import Routing, routing_for
 from agentcf.language import Answer, Model
 from agentcf.llm.client import LLM
 
 if TYPE_CHECKING:
     from agentcf.store import Store
-
-__all__ = ["ask", "ask_async", "ask_with", "connect"]
 
 
 def ask(

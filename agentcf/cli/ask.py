@@ -41,8 +41,9 @@ def ask(
 
     Example: agentcf ask --model rain.causal "It rained and I slipped. Would I have slipped without the rain?"
     """
-    from agentcf.agent.ask import ask_with, connect
+    from agentcf.agent.ask import ask_with
     from agentcf.agent.router.router import typed
+    from agentcf.llm.providers import connect
     from agentcf.report.answer import describe
     from agentcf.report.kept_answers import keep_answer
 

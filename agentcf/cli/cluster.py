@@ -74,6 +74,5 @@ def _send(llm: str, request: "Request") -> "Reply":
 @cache
 def _provider(llm: str | None) -> "Provider":
     from agentcf.llm.providers import choose_provider
-    from agentcf.llm.settings import read_settings
 
-    return choose_provider(llm, read_settings())
+    return choose_provider(llm)

@@ -258,9 +258,8 @@ def _request(path: Path | None) -> dict[str, Any]:
 
 def _client(provider: str) -> Any:
     from agentcf.llm.providers import choose_provider
-    from agentcf.llm.settings import read_settings
 
     if provider == "embedded":
         raise QueryError("The embedded model calls no tools. Name the provider of the model that made the run.")
-    chosen: Any = choose_provider(f"{provider}:any", read_settings())
+    chosen: Any = choose_provider(f"{provider}:any")
     return chosen._client.with_options(max_retries=3)

@@ -35,8 +35,7 @@ from agentcf.errors import DataError
 from agentcf.language.answer import Answer, Option, Ranking
 from agentcf.language.expression import Value
 from agentcf.llm.client import LLM
-from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
+from agentcf.llm.providers import connect
 
 MOST_CANDIDATES = 1000
 USUAL_COST, MOST_COST, FEWEST_CALLS = 20, 100, 300
@@ -97,7 +96,7 @@ def postmortem(
     if is_unaided and "setting" in kinds:
         settings = switched(failed, scenario.pipeline.signature.parameters)
         changes += [each for each in settings if each.target != "seed" and each not in changes]
-    client = llm if isinstance(llm, LLM | None) else _connected(llm, token_budget)
+    client = None if llm is None else connect(llm, budget=token_budget)
 
     size = len(replies_of(failed)) if is_unaided else 0
     limit = max(FEWEST_CALLS, MOST_COST * size) if max_calls is None and size else max_calls
@@ -238,11 +237,6 @@ def _success(failed: Episode, score: Score | None, passing: float) -> Score:
         if succeeded(failed):
             raise ReplayError(f"Episode {failed.id} did not fail: its score reaches passing={passing:g}.")
     return succeeded
-
-
-def _connected(llm: str, token_budget: Budget | None) -> LLM:
-    settings = read_settings()
-    return LLM(choose_provider(llm, settings), token_budget or settings.budget())
 
 
 def _if_local(executor: Executor | None) -> Executor | None:

@@ -78,9 +78,8 @@ def _hosted(choice: str) -> Embed:
     from agentcf.llm.failures import explained, malformed
     from agentcf.llm.openai_chat import OpenAIChat
     from agentcf.llm.providers import choose_provider
-    from agentcf.llm.settings import read_settings
 
-    provider = choose_provider(choice, read_settings())
+    provider = choose_provider(choice)
     assert isinstance(provider, OpenAIChat)
     client = openai.OpenAI(**provider.options).with_options(max_retries=openai.DEFAULT_MAX_RETRIES)
 

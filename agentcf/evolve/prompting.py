@@ -11,7 +11,6 @@ from agentcf.evolve.cases import Case
 from agentcf.language import parse
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
 
 _UNESCAPED_BY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -22,7 +21,7 @@ def client_for(llm: LLM | str | None, trace: str | os.PathLike[str] | None = Non
     if isinstance(llm, LLM):
         return llm
     log = Trace(Path(trace)) if trace else None
-    return LLM(choose_provider(llm, read_settings()), trace=log, replies=recorded_replies(log.path) if log else None)
+    return LLM(choose_provider(llm), trace=log, replies=recorded_replies(log.path) if log else None)
 
 
 def function_name(function: object) -> str:

@@ -22,7 +22,6 @@ from agentcf.evolve.verifier import Verification, Verifier, VerifierFunction
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.errors import NoChoice, Refused, Truncated
 from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
 
 SolverLike = Solver | LLM | str | SolverFunction | None
 ProposerLike = Proposer | LLM | str | ProposerFunction | None
@@ -86,7 +85,7 @@ class Team:
 
         @cache
         def connect(name: str | None) -> LLM:
-            return LLM(choose_provider(name, read_settings()), budget, log, replies)
+            return LLM(choose_provider(name), budget, log, replies)
 
         solver = connect(solver) if isinstance(solver, str | None) else solver
         shared = solver if isinstance(solver, LLM) else None

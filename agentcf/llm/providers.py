@@ -3,9 +3,12 @@
 import os
 from pathlib import Path
 
+from agentcf.budget import Budget
+from agentcf.events import Trace
+from agentcf.llm.client import LLM
 from agentcf.llm.errors import BadKey, LLMError
 from agentcf.llm.exchange import Provider
-from agentcf.llm.settings import Settings
+from agentcf.llm.settings import Settings, read_settings
 from agentcf.llm.weights import MODEL
 
 DEFAULT_MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol", "embedded": MODEL}
@@ -13,7 +16,15 @@ KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 OLLAMA_URL = "http://localhost:11434/v1"
 
 
-def choose_provider(choice: str | None, settings: Settings) -> Provider:
+def connect(llm: str | LLM | None, trace: str | os.PathLike[str] | None = None, budget: Budget | None = None) -> LLM:
+    """A client, unless `llm` is one already. By default it has a fresh budget for one question."""
+    if isinstance(llm, LLM):
+        return llm
+    return LLM(choose_provider(llm), budget or read_settings().budget(), Trace(Path(trace)) if trace else None)
+
+
+def choose_provider(choice: str | None, settings: Settings | None = None) -> Provider:
+    settings = settings or read_settings()
     with_keys = [provider for provider, variable in KEY_VARIABLES.items() if os.environ.get(variable, "").strip()]
     choice = choice or settings.llm or next(iter(with_keys), "embedded")
     provider, _, model = choice.partition(":")

@@ -8,10 +8,11 @@ import pytest
 from support import ROOT
 
 import agentcf
-from agentcf.agent.ask import ask_with, connect
+from agentcf.agent.ask import ask_with
 from agentcf.agent.chat import Conversation
 from agentcf.events import Trace
 from agentcf.llm.client import LLM, recorded_replies
+from agentcf.llm.providers import connect
 from agentcf.llm.weights import MODEL
 
 TRACE = ROOT / "traces" / "questions.jsonl"

@@ -3,10 +3,10 @@
 import pytest
 from support.scripted_server import Fails, Says
 
-from agentcf.agent.ask import connect
 from agentcf.llm.choosing import choose
 from agentcf.llm.errors import NoChoice
 from agentcf.llm.exchange import Chat, Message
+from agentcf.llm.providers import connect
 
 ASK = (Message(role="user", content="Yes or no?"),)
 

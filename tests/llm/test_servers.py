@@ -6,10 +6,10 @@ import json
 import pytest
 from support.scripted_server import Fails, Says, Sends
 
-from agentcf.agent.ask import connect
 from agentcf.llm import client
 from agentcf.llm.errors import LLMError, Refused
 from agentcf.llm.exchange import Chat, Message
+from agentcf.llm.providers import connect
 
 ASK = Chat(messages=(Message(role="user", content="Yes or no?"),))
 

@@ -18,7 +18,6 @@ from agentcf.agent.learning.recording import (
     stop_if_last,
     writing,
 )
-from agentcf.agent.router.router import connect
 from agentcf.beliefs.agreement import Agreement
 from agentcf.beliefs.catalogue import STRENGTH, Catalogue, id_of, new_entry
 from agentcf.beliefs.decisions import Decision, Decisions
@@ -39,6 +38,7 @@ from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.scenario import scenario_of
 from agentcf.episodes.session import Score
 from agentcf.llm.client import LLM
+from agentcf.llm.providers import connect
 from agentcf.quoting import listed, quote
 from agentcf.store import Store
 from agentcf.store.belief_tables import Attribution, Status

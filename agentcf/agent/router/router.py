@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentcf.agent.router.by_replay import about_a_replay
@@ -21,14 +20,12 @@ from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.replaying import Replay
 from agentcf.episodes.rerun import this_loop
 from agentcf.errors import ModelError, QueryError
-from agentcf.events import Trace
 from agentcf.language import Answer, Model, Query, parse_query
 from agentcf.language.answer import Route
 from agentcf.language.expression import GRAPH_QUESTIONS, TERMS, VERBS
 from agentcf.language.shortcuts import SHORTCUTS
 from agentcf.llm.client import LLM
-from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
+from agentcf.llm.providers import connect
 from agentcf.quoting import quote
 
 if TYPE_CHECKING:
@@ -175,14 +172,6 @@ async def answer_async(
         except BudgetSpent as error:
             found = _over_budget(routing, error)
     return await asyncio.to_thread(claims.routed, _signed(found, client), routing, asked)
-
-
-def connect(llm: str | LLM | None, trace: str | os.PathLike[str] | None) -> LLM:
-    """A client with a fresh budget, for one question, unless `llm` is one already."""
-    if isinstance(llm, LLM):
-        return llm
-    settings = read_settings()
-    return LLM(choose_provider(llm, settings), settings.budget(), Trace(Path(trace)) if trace else None)
 
 
 def typed(question: str | Query | WhatIf) -> str | Query | WhatIf:

@@ -35,7 +35,6 @@ from agentcf.evolve.team import Team
 from agentcf.llm.client import LLM
 from agentcf.llm.errors import LLMError
 from agentcf.llm.providers import choose_provider
-from agentcf.llm.settings import read_settings
 from agentcf.store import Store
 
 TEST_CASES = 120
@@ -117,7 +116,7 @@ def _split(data: CaseSet, run: Run, counts: Mapping[str, int]) -> Split:
 
 def _team(client: LLM, names: Mapping[str, str]) -> Team:
     proposer, verifier = (
-        replace(client, provider=choose_provider(names[role], read_settings())) if names[role] else client
+        replace(client, provider=choose_provider(names[role])) if names[role] else client
         for role in ("proposer", "verifier")
     )
     documents = [names["documents"]] if names["documents"] else []
