@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from agentcf.episodes.episode import Episode, Opening
-from agentcf.episodes.messages import ROLES, as_chat, as_tools, first, number_in, prompt_of
+from agentcf.episodes.messages import INSTRUCTIONS, ROLES, as_chat, as_tools, first, number_in, prompt_of
 from agentcf.episodes.protocols import text_of, tool_calls
 from agentcf.episodes.transcripts import field_of
 from agentcf.episodes.values import DEEPEST, encode, masked
@@ -20,7 +20,6 @@ _REPLY_FIELDS = ("response", "output", "outputs", "completion", "choices", "cand
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _FOREIGN_FIELDS = {"parts", "toolCalls", "additional_kwargs", "invalid_tool_calls"}
 _FOREIGN_PARTS = (None, "tool-call", "tool-result", "tool_call", "tool_call_response", "function_call")
-_INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
 _UNREAD_CALLS = ("_call", "_tool_use")
 _SETTINGS = {
     *("model", "system", "instructions", "tools", "tool_choice", "parallel_tool_calls", "response_format", "thinking"),
@@ -117,7 +116,7 @@ def _conversation(record: Any, place: str) -> tuple[list[Any], dict[str, Any], s
         except (TypeError, AttributeError, LookupError):
             raise DataError(f"{place}, message {number}: its tool calls are in neither provider's form.") from None
     if not all(map(_is_native, messages)):
-        apart = {name: fields.pop(name) for name in _INSTRUCTIONS if name in fields}
+        apart = {name: fields.pop(name) for name in INSTRUCTIONS if name in fields}
         messages = prompt_of(apart | {"messages": messages})
         fields |= {"tools": as_tools(fields["tools"])} if fields.get("tools") else {}
     return messages, fields, settings | requested | {field}

@@ -14,6 +14,7 @@ ROLES = {
     **{name: name for name in ("system", "developer", "user", "assistant", "tool")},
     **{"human": "user", "ai": "assistant", "model": "assistant", "gpt": "assistant", "function": "tool"},
 }
+INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
 _ENVELOPES = ("messages", "choices", "generations", "candidates", "message", "contents", "output", "input", "prompts")
 _TEXTS = ("text", "input_text", "output_text", "summary_text", "refusal", "user-prompt", "system-prompt")
 _THOUGHTS = ("thinking", "reasoning", "redacted_thinking")
@@ -76,7 +77,7 @@ def prompt_of(request: Any) -> list[Message]:
     """With the instructions that some providers keep apart from the messages."""
     if not isinstance(request, dict):
         return as_chat(request)
-    system = first(request, "system", "instructions", "system_instruction", "systemInstruction")
+    system = first(request, *INSTRUCTIONS)
     if system is None and isinstance(request.get("config"), dict):
         system = request["config"].get("system_instruction")
     opening = [each | {"role": "system"} for each in as_chat(system or None)]

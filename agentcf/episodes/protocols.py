@@ -137,11 +137,16 @@ def _assembled(chunks: list[Any]) -> Any:
     return {"content": text, "tool_calls": [{"function": call} for call in calls.values()]}
 
 
+def usages(response: Any) -> Iterator[Any]:
+    """The token counts in a stored response. A stream may give them in several parts."""
+    for body in (response.get("json"), *(event["data"] for event in response.get("events", ()))):
+        if isinstance(body, dict):
+            yield (body.get("message") or body.get("response") or body).get("usage") or {}
+
+
 def tokens_used(response: Any) -> int | None:
-    bodies = [response.get("json"), *(event["data"] for event in response.get("events", ()))]
     counts: dict[str, int] = {}
-    for body in (each for each in bodies if isinstance(each, dict)):
-        usage = (body.get("message") or body.get("response") or body).get("usage") or {}
+    for usage in usages(response):
         counts |= {name: each for name, each in usage.items() if name.endswith("_tokens") and isinstance(each, int)}
     return counts.get("total_tokens", sum(counts.values())) if counts else None
 

@@ -290,9 +290,8 @@ def _recorded(event: Event) -> ModelCall:
             error = f"HTTP {stored['status']}: {protocols.complaint(stored)}"
         elif not error and protocol:
             reply = next(iter(as_chat(stored.get("json") or protocols._message(stored), "assistant")), None)
-        for part in (stored.get("json"), *(each["data"] for each in stored.get("events", ()))):
-            if isinstance(part, dict):
-                tokens |= tokens_in((part.get("message") or part.get("response") or part).get("usage"))
+        for usage in protocols.usages(stored):
+            tokens |= tokens_in(usage)
     prompt = _prompt(body) if protocol else []
     return ModelCall(event, event.name, prompt, as_tools(body.get("tools")), body, reply, error, tokens, protocol)
 

@@ -115,3 +115,20 @@ def test_a_provider_failure_exits_2_with_its_message(hosted, run):
 def test_importing_ask_loads_no_sdk():
     code = "import sys, agentcf.cli, agentcf.agent.ask; print({'openai', 'anthropic', 'xllamacpp'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+def test_a_deterministic_router_asks_as_the_argument_does_even_through_a_tool(hosted):
+    hosted.script = [DRAFT] * 4
+    router = agentcf.Router(deterministic=True)
+    asks = (
+        lambda: agentcf.ask(QUESTION),
+        lambda: agentcf.ask(QUESTION, deterministic=True),
+        lambda: agentcf.Toolset(router=router).call("what_if", {"question": QUESTION}),
+        lambda: asyncio.run(router.ask_async(QUESTION)),
+    )
+    sent = []
+    for ask in asks:
+        before = len(hosted.requests)
+        ask()
+        sent.append(hosted.requests[before])
+    assert sent[0] != sent[1] == sent[2] == sent[3]

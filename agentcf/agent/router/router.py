@@ -49,6 +49,7 @@ class Router:
         pipelines: Recorded functions, or `Replayable`s, that may be run again.
         trace: A file to append the exchanges with the language model to.
         clock: Gives the time that claims carry.
+        deterministic: Set it for every call of `ask`, including those that a tool makes.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Router:
         pipelines: Mapping[str, Runnable] | Iterable[Runnable] = (),
         trace: str | os.PathLike[str] | None = None,
         clock: Callable[[], datetime] | None = None,
+        deterministic: bool = False,
     ) -> None:
         models = {} if models is None else models
         if not isinstance(models, Mapping) or not all(isinstance(each, Model | Fitted) for each in models.values()):
@@ -71,7 +73,7 @@ class Router:
 
             self.ledger = ledger.Ledger(store, clock=clock)
         self.pipelines = registered(pipelines)
-        self._models, self._llm, self._trace = dict(models), llm, trace
+        self._models, self._llm, self._trace, self._deterministic = dict(models), llm, trace, deterministic
 
     @property
     def _registry(self) -> Registry:
@@ -98,7 +100,7 @@ class Router:
             trigger: What prompted the question, for the claim.
             trials: How many trials will be averaged to resolve the claim, if that is known.
         """
-        claims = Claims(self.ledger, trigger, trials)
+        claims, deterministic = Claims(self.ledger, trigger, trials), deterministic or self._deterministic
         return answer(question, routing_for(self._registry, model), claims, self.connect, deterministic)
 
     async def ask_async(
@@ -111,7 +113,7 @@ class Router:
         trials: int | None = None,
     ) -> Answer:
         """`ask`, without blocking the event loop."""
-        claims = Claims(self.ledger, trigger, trials)
+        claims, deterministic = Claims(self.ledger, trigger, trials), deterministic or self._deterministic
         return await answer_async(question, routing_for(self._registry, model), claims, self.connect, deterministic)
 
     def log(self, answer: Answer, *, route: Route, question: str | None = None, trigger: str = "ad-hoc") -> Answer:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from agentcf.agent.router import Router
+from agentcf.episodes.protocols import text_of
 from agentcf.evals.arms.prompting import Posed, forced_answer, read_json_answer
 from agentcf.evals.arms.unaided import WANTED, answer_opening
-from agentcf.language import Answer
 from agentcf.llm.client import LLM
 from agentcf.llm.exchange import Chat, Message
 from agentcf.prompts import render
@@ -24,17 +24,9 @@ Called = list[tuple[str, Json]]
 Calling = Callable[[str, Any], Json]
 
 
-class _Deterministic(Router):
-    """The tool has no such argument, so the operator's router sets it."""
-
-    def ask(self, question: Any, **options: Any) -> Answer:
-        options["deterministic"] = True
-        return super().ask(question, **options)
-
-
 def decide(client: LLM, posed: Posed) -> Response:
     # With no store a result holds no claim's id, so a rerun sends the same requests, and resumes.
-    toolset = Toolset(router=(_Deterministic if posed.deterministic else Router)(llm=client))
+    toolset = Toolset(router=Router(llm=client, deterministic=posed.deterministic))
     called: Called = []
 
     def call(name: str, arguments: Any) -> Json:
@@ -69,7 +61,7 @@ def _hosted(client: LLM, posed: Posed, toolset: Toolset, call: Calling) -> Respo
             said = json.loads(reply.text)
             calls = calls_in(said)
             if not calls:
-                return read_json_answer("".join(map(_text, said)), posed.form)
+                return read_json_answer(text_of(said), posed.form)
             turns += (*said, *messages_for(calls, [call(each.name, each.arguments) for each in calls]))
     finally:
         client.received += caller.received
@@ -113,8 +105,3 @@ def _with_model(result: Json, arguments: Any) -> Json:
         return result
     given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
     return result | {"model": given.get("model")}
-
-
-def _text(message: Json) -> str:
-    content = message.get("content") or "" if message.get("role") else ""
-    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
