@@ -25,8 +25,7 @@ from agentcf.errors import AgentCFError
 from agentcf.evals.beliefs_workflow import Decider, Flags, Integers, Numbers, Workflow
 from agentcf.evals.suites import Run
 from agentcf.language.record import Part
-from agentcf.report.beliefs import estimate
-from agentcf.report.figures import columns
+from agentcf.report.figures import columns, with_interval
 from agentcf.results import Gain, Results
 
 SETTINGS = {"seeds": 10, "days": 90, "decisions": 8000, "vendors": 40, "reruns": 128, "missed": 0}
@@ -123,7 +122,8 @@ class BeliefResults(Results[Metrics]):
                 shares = (f"{share:.3f}" for share in (own.success_rate, own.auroc, own.auroc_rules))
                 rows.append((rule, arm, f"{own.specificity:.1f}", f"{own.preservation:.3f}", wait, *shares))
             lifts += [
-                f"{rule}, {arm} less naive on auroc: {estimate(lift['auroc'].value, lift['auroc'].interval, '+.3f')}"
+                f"{rule}, {arm} less naive on auroc: "
+                + with_interval(lift["auroc"].value, lift["auroc"].interval, "+.3f")
                 for arm, lift in each.lift.items()
             ]
         title = f"beliefs (a simulation): {self.n:,} decisions on {self.beliefs} beliefs in {days} days, seeds: {seeds}"

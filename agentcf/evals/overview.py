@@ -9,12 +9,12 @@ from pydantic import ValidationError
 from agentcf.errors import DataError
 from agentcf.evals.arms import ARMS
 from agentcf.evals.pass_table import PassTable, judge, latest_by_suite, latest_llm
-from agentcf.evals.results import Metrics, with_interval
+from agentcf.evals.results import Metrics
 from agentcf.evals.saved import results_folder, saved_results
 from agentcf.evals.suites import NoData
 from agentcf.language.record import Part
 from agentcf.quoting import printable
-from agentcf.report.figures import aligned
+from agentcf.report.figures import aligned, with_interval
 from agentcf.results import Lift, Saved, Share
 
 

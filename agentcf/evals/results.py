@@ -6,9 +6,8 @@ from pydantic import ConfigDict, Field
 
 from agentcf.language.record import Part
 from agentcf.quoting import printable
-from agentcf.report.figures import aligned
+from agentcf.report.figures import aligned, with_interval
 from agentcf.results import Accuracy, Arm, Attempt, Lift, Results, Share
-from agentcf.stats import Ends
 
 SHARES = {
     "rung_gap": ("rung gap (2 less 3)", "+.0%"),
@@ -112,10 +111,6 @@ class GradedResults(Results[ArmMetrics]):
         if self.stopped:
             lines += ["", self.stopped]
         return printable("\n".join(lines))
-
-
-def with_interval(value: float, interval: Ends | None, spec: str = ".0%") -> str:
-    return f"{value:{spec}}" + (f" ({interval[0]:{spec}} to {interval[1]:{spec}})" if interval else "")
 
 
 def _accuracy_rows(arms: dict[str, ArmMetrics]) -> Iterator[tuple[str, ...]]:

@@ -11,15 +11,8 @@ from agentcf.beliefs.insight import Insight
 from agentcf.beliefs.reflection import one_line
 from agentcf.beliefs.values import Belief, Bundle, History, Move, Update
 from agentcf.quoting import cut
-from agentcf.report.figures import columns
-from agentcf.stats import Ends
+from agentcf.report.figures import columns, with_interval
 from agentcf.store.belief_tables import Attribution, Outcome
-
-
-def estimate(value: float | None, ends: Ends | None = None, form: str = ".2f") -> str:
-    if value is None:
-        return "-"
-    return f"{value:{form}}" + (f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends else "")
 
 
 def agreement_table(arms: Mapping[str, Agreement]) -> str:
@@ -27,11 +20,11 @@ def agreement_table(arms: Mapping[str, Agreement]) -> str:
     rows += [
         (
             name,
-            estimate(each.correlation, each.correlation_interval),
-            estimate(each.mean_error, each.mean_error_interval),
-            estimate(each.chance_mean_error),
-            estimate(each.main_driver, each.main_driver_interval, ".0%"),
-            estimate(each.chance_main_driver, None, ".0%"),
+            with_interval(each.correlation, each.correlation_interval, ".2f"),
+            with_interval(each.mean_error, each.mean_error_interval, ".2f"),
+            with_interval(each.chance_mean_error, form=".2f"),
+            with_interval(each.main_driver, each.main_driver_interval),
+            with_interval(each.chance_main_driver),
         )
         for name, each in arms.items()
     ]
@@ -123,9 +116,16 @@ def describe_history(history: History, limit: int) -> str:
 @describe.register
 def _insight(insight: Insight) -> str:
     rows = [
-        ("specificity", estimate(insight.specificity), "beliefs updated for each outcome"),
-        ("preservation", estimate(insight.preservation), "of strong beliefs that drove no failure are still strong"),
-        *((band, estimate(count), "beliefs for each decision") for band, count in insight.spread.items()),
+        ("specificity", with_interval(insight.specificity, form=".2f"), "beliefs updated for each outcome"),
+        (
+            "preservation",
+            with_interval(insight.preservation, form=".2f"),
+            "of strong beliefs that drove no failure are still strong",
+        ),
+        *(
+            (band, with_interval(count, form=".2f"), "beliefs for each decision")
+            for band, count in insight.spread.items()
+        ),
         *((source, f"{count:,}", "outcomes used such weights") for source, count in insight.sources.items()),
     ]
     counts = f"Decisions: {insight.decisions:,}. Outcomes: {insight.outcomes:,}."

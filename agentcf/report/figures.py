@@ -39,6 +39,12 @@ def span(ends: tuple[float, float], percent: bool = False) -> str:
     return f"{figure(low, percent)} to {figure(high, percent)}"
 
 
+def with_interval(number: float | None, ends: tuple[float, float] | None = None, form: str = ".0%") -> str:
+    if number is None:
+        return "-"
+    return f"{number:{form}}" + (f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends else "")
+
+
 def value(shown: Value) -> str:
     return json.dumps(shown, ensure_ascii=False) if isinstance(shown, str) else f"{shown:.6g}"
 

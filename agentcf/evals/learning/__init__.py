@@ -20,10 +20,9 @@ from agentcf.errors import AgentCFError
 from agentcf.evals.intervals import change, share
 from agentcf.evals.learning.arms import ARMS, Sorter
 from agentcf.evals.learning.parcels import Depot, Note, Parcel, depot
-from agentcf.evals.results import with_interval
 from agentcf.evals.suites import Run
 from agentcf.llm.client import LLM
-from agentcf.report.figures import aligned
+from agentcf.report.figures import aligned, with_interval
 from agentcf.results import Accuracy, Arm, CaseAnswers, Figure, Lift, Results
 from agentcf.store import Store
 

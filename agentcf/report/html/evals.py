@@ -9,8 +9,7 @@ from markupsafe import Markup
 from agentcf.episodes.changes import brief
 from agentcf.errors import DataError
 from agentcf.events import Event, read_events
-from agentcf.report.beliefs import estimate
-from agentcf.report.figures import figure, span, value
+from agentcf.report.figures import figure, span, value, with_interval
 from agentcf.report.html import charts
 from agentcf.report.html.charts import UNIT, bar
 from agentcf.report.html.rendering import clipped, render
@@ -60,7 +59,7 @@ def _suite(path: Path, results: Saved, most: int) -> dict[str, Any]:
         "metrics": _metrics(arms),
         "groups": _groups(arms),
         "gains": [
-            (arm, metric.replace("_", " "), estimate(gain.value, gain.interval, "+.3f"))
+            (arm, metric.replace("_", " "), with_interval(gain.value, gain.interval, "+.3f"))
             for arm, gains in (results.lift.items() if isinstance(results.lift, dict) else ())
             for metric, gain in gains.items()
         ],
