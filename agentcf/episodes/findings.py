@@ -1,6 +1,7 @@
 """What a postmortem or an explanation found, in the one form that is kept, exported and shown in the report."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,6 +16,8 @@ from agentcf.events import Event
 from agentcf.quoting import printable
 from agentcf.redaction import Clean, Redactor
 from agentcf.writing import write_atomically
+
+Kept = TypeVar("Kept", bound=BaseModel)
 
 
 class Mark(BaseModel):
@@ -76,25 +79,36 @@ def keep_finding(episode: EpisodeLike, found: Postmortem | Finding) -> Finding:
     finding = finding_of(run, found)
     if run.path is None:
         raise DataError(f"Episode {run.id} has no file to keep a finding beside. Save it first, with `episode.save`.")
-    folder = run.path.parent / "findings"
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise DataError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     name = finding.kind if finding.step is None else f"step-{finding.step}"
-    write_atomically(folder / f"{_stem(run)}.{name}.json", finding.model_dump_json(indent=2))
+    keep_beside(run.path.parent, f"{_stem(run)}.{name}", finding)
     return finding
 
 
 def kept_findings(episode: Episode, skipped: list[str]) -> list[Finding]:
+    folder = episode.path and episode.path.parent
+    return kept_beside(folder, f"{_stem(episode)}.*", Finding, "a finding", skipped) if folder else []
+
+
+def keep_beside(episodes: Path, name: str, result: BaseModel) -> Path:
+    """Save a result in the `findings` of a folder of episodes."""
+    path = episodes / "findings" / f"{name}.json"
+    try:
+        path.parent.mkdir(exist_ok=True)
+    except OSError as error:
+        raise DataError(f"Cannot make the folder {path.parent}: {error.strerror}.") from None
+    write_atomically(path, result.model_dump_json(indent=2))
+    return path
+
+
+def kept_beside(episodes: Path, pattern: str, kind: type[Kept], called: str, skipped: list[str]) -> list[Kept]:
     """Why a file cannot be read is added to `skipped`."""
-    findings = []
-    for path in sorted((episode.path.parent / "findings").glob(f"{_stem(episode)}.*.json")) if episode.path else ():
+    kept = []
+    for path in sorted((episodes / "findings").glob(f"{pattern}.json")):
         try:
-            findings.append(Finding.model_validate_json(path.read_bytes()))
+            kept.append(kind.model_validate_json(path.read_bytes()))
         except (OSError, ValidationError):
-            skipped.append(f"Skipped: {path} is not a finding of version 1.")
-    return findings
+            skipped.append(f"Skipped: {path} is not {called} of version 1.")
+    return kept
 
 
 def finding_of(episode: Episode, found: Postmortem | Finding, redact: Clean | None = None) -> Finding:

@@ -6,15 +6,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
+from agentcf.episodes.findings import keep_beside, kept_beside
 from agentcf.episodes.regression.sequential import Verdict
 from agentcf.episodes.replaying import effect_in_words
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.language.answer import Answer
 from agentcf.quoting import counted, printable
-from agentcf.writing import write_atomically
 
 LISTED = 10
 """Runs of each verdict in the printed form."""
@@ -148,24 +148,11 @@ class RegressionCheck(BaseModel):
         """Save it beside the episodes, for the report. It replaces an earlier one of the same pipeline."""
         if self.folder is None:
             raise DataError("The episodes have no files to keep it beside. Save them first, with `episode.save`.")
-        path = self.folder / "findings" / f"replay-{digest(self.pipeline)[:16]}.json"
-        try:
-            path.parent.mkdir(exist_ok=True)
-        except OSError as error:
-            raise DataError(f"Cannot make the folder {path.parent}: {error.strerror}.") from None
-        write_atomically(path, self.model_dump_json(indent=2))
-        return path
+        return keep_beside(self.folder, f"replay-{digest(self.pipeline)[:16]}", self)
 
     def _with(self, verdict: Verdict) -> list[Retest]:
         return [run for run in self.runs if run.verdict == verdict]
 
 
 def kept_checks(folder: Path, skipped: list[str]) -> list[RegressionCheck]:
-    """Why a file cannot be read is added to `skipped`."""
-    kept = []
-    for path in sorted((folder / "findings").glob("replay-*.json")):
-        try:
-            kept.append(RegressionCheck.model_validate_json(path.read_bytes()))
-        except (OSError, ValidationError):
-            skipped.append(f"Skipped: {path} is not a replay's result of version 1.")
-    return kept
+    return kept_beside(folder, "replay-*", RegressionCheck, "a replay's result", skipped)
