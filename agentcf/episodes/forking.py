@@ -17,7 +17,7 @@ from agentcf.episodes.divergence import first_divergence
 from agentcf.episodes.episode import Episode, EpisodeLike, Opening, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.logs import arguments_of, is_reply, tool_results
-from agentcf.episodes.protocols import LONGEST_UNSTREAMED, gist, text_of, tool_calls
+from agentcf.episodes.protocols import LONGEST_UNSTREAMED, gist, text_of, tool_calls, tool_result
 from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
 from agentcf.episodes.scenario import Scenario, rules_of
@@ -184,7 +184,8 @@ class _Conversation:
             reply = self._reply(messages)
             messages += reply
             if calls := [call for each in reply for call in tool_calls(each)]:
-                messages += self._results([(call["id"], _content(self._call(call))) for call in calls])
+                results = [tool_result(self.protocol, call["id"], _content(self._call(call))) for call in calls]
+                messages += [{"role": "user", "content": results}] if self.protocol == "anthropic" else results
             elif self.user and (answer := self._user_says(messages)) is not None:
                 messages.append({"role": "user", "content": answer})
             else:
@@ -228,14 +229,6 @@ class _Conversation:
         else:
             blocks = self.client.messages.create(**options).content
         return [{"role": "assistant", "content": [each.to_dict(mode="json") for each in blocks]}]
-
-    def _results(self, results: list[tuple[str, Any]]) -> list[Any]:
-        if self.protocol == "responses":
-            return [{"type": "function_call_output", "call_id": call, "output": text} for call, text in results]
-        if self.protocol == "openai":
-            return [{"role": "tool", "tool_call_id": call, "content": text} for call, text in results]
-        blocks = [{"type": "tool_result", "tool_use_id": call, "content": text} for call, text in results]
-        return [{"role": "user", "content": blocks}]
 
 
 def _tool(name: str, function: Any) -> Callable[..., Any]:

@@ -101,6 +101,15 @@ def tool_calls(message: Any) -> list[dict[str, Any]]:
     ]
 
 
+def tool_result(protocol: str, call: str, content: Any) -> dict[str, Any]:
+    """A message that answers a call, or for Anthropic a block of one."""
+    if protocol == "responses":
+        return {"type": "function_call_output", "call_id": call, "output": content}
+    if protocol == "anthropic":
+        return {"type": "tool_result", "tool_use_id": call, "content": content}
+    return {"role": "tool", "tool_call_id": call, "content": content}
+
+
 def gist(output: Any) -> Any:
     """What a stored reply says and which tools it calls, without its ids and counts. Other output is left as it is."""
     with suppress(LookupError, TypeError, AttributeError):

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from agentcf.episodes.protocols import tool_result
 from agentcf.tools.definition import ToolError
 from agentcf.tools.results import Json, as_text
 
 
 class ToolCall(NamedTuple):
-    protocol: Literal["chat", "responses", "anthropic"]
+    protocol: Literal["openai", "responses", "anthropic"]
     id: str
     name: str
     arguments: Any
@@ -42,7 +43,7 @@ def _calls(part: Mapping[str, Any], kind: str) -> list[ToolCall]:
             return [ToolCall("responses", id, name, arguments)]
         case {"id": id, "function": function} if function:
             named = function if isinstance(function, Mapping) else vars(function)
-            return [ToolCall("chat", id, named.get("name") or "", named.get("arguments"))]
+            return [ToolCall("openai", id, named.get("name") or "", named.get("arguments"))]
         case {"object": "chat.completion.chunk"}:
             pass
         case {"choices": [first, *_]}:
@@ -64,12 +65,9 @@ def messages_for(calls: Sequence[ToolCall], results: Sequence[Json]) -> list[Any
     messages: list[Json] = []
     blocks = []
     for call, result in zip(calls, results, strict=True):
-        text = as_text(result)
-        if call.protocol == "chat":
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
-        elif call.protocol == "responses":
-            messages.append({"type": "function_call_output", "call_id": call.id, "output": text})
+        part = tool_result(call.protocol, call.id, as_text(result))
+        if call.protocol == "anthropic":
+            blocks.append(part | {"is_error": "error" in result})
         else:
-            failed = "error" in result
-            blocks.append({"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed})
+            messages.append(part)
     return [*messages, {"role": "user", "content": blocks}] if blocks else messages

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.messages import Message, as_chat, first, parsed, words_of
-from agentcf.episodes.protocols import LONGEST_UNSTREAMED
+from agentcf.episodes.protocols import LONGEST_UNSTREAMED, tool_result
 
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _SHARED = ("temperature", "top_p")
@@ -77,9 +77,7 @@ def _items(messages: list[Message]) -> list[Any]:
     items: list[Any] = []
     for message in messages:
         if message["role"] == "tool":
-            items.append(
-                {"type": "function_call_output", "call_id": message["tool_call_id"], "output": message["content"]}
-            )
+            items.append(tool_result("responses", message["tool_call_id"], message["content"]))
         elif isinstance(content := message.get("content"), list) and message["role"] != "assistant":
             parts = [each | {"type": "input_text"} if each.get("type") == "text" else each for each in content]
             items.append({"role": message["role"], "content": parts})
@@ -99,7 +97,7 @@ def _turns(messages: list[Message]) -> list[Any]:
     for message in (each for each in messages if each["role"] not in ("system", "developer")):
         content = message.get("content")
         if message["role"] == "tool":
-            result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": content}
+            result = tool_result("anthropic", message["tool_call_id"], content)
             blocks = [result | ({"is_error": True} if message.get("is_error") else {})]
         else:
             blocks = list(content) if isinstance(content, list) else [{"type": "text", "text": content}] * bool(content)
