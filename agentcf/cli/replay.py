@@ -116,6 +116,7 @@ def postmortem(
     """Find why a run failed, by rerunning it against a control.
 
     It takes its suspects from the run. Changes that you give are tried first, and with --llm a model suggests more.
+    It exits with 2 if it found nothing and could not finish.
 
     Example: agentcf postmortem 3fa9c1d2 --pipeline my_agent:support
     """
@@ -125,6 +126,7 @@ def postmortem(
     terms.update(kinds=kind, max_calls=max_calls)
     found = agentcf.postmortem(episode, function, like=like, also=also, llm=llm, passing=passing, **terms)
     show(found.summary() if as_json else found, as_json, str)
+    raise typer.Exit(0 if found.causes or found.complete else 2)
 
 
 def _day(flag: str, text: str | None) -> date | None:

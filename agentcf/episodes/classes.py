@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel
 
 from agentcf.episodes.errors import ReplayError
+from agentcf.episodes.stand_ins import Missing
+from agentcf.language.answer import Details
 
 BASES = (OrderedDict, dict, list, tuple, set, frozenset, str, int, float)
 _STORED_AS = {
@@ -62,12 +64,16 @@ def content_of(value: Any, base: Any) -> Any:
 def fields_of(value: Any) -> dict[str, Any]:
     if isinstance(value, BaseModel):
         return dict(BaseModel.__iter__(value))
+    if type(value) is Details:
+        return value._all()
     fields = dataclasses.fields(type(value)) if dataclasses.is_dataclass(type(value)) else ()
     return {field.name: getattr(value, field.name, None) for field in fields}
 
 
 def rest_of(value: Any) -> dict[str, Any]:
     """The attributes that are not fields: private ones, slots, and whatever was set later."""
+    if type(value) is Details:
+        return {} if value.model is None else {"model": Missing("causal_model()")}
     found = dict(getattr(value, "__dict__", None) or {})
     if isinstance(value, BaseModel):
         found |= value.__pydantic_private__ or {}

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from agentcf.budget import Budget, MemoryBudget
 from agentcf.episodes.causes import Cause, Kind, Postmortem, Progress, Untested
 from agentcf.episodes.changes import Change
-from agentcf.episodes.diagnosis.candidates import borrowed, cheapest_fixes, switched
+from agentcf.episodes.diagnosis.candidates import borrowed, cheapest_fixes, scaled, switched
 from agentcf.episodes.diagnosis.episode_search import (
     NO_CALLS,
     Inquiry,
@@ -110,7 +110,8 @@ def postmortem(
         bench.workers.share([changes, NO_CALLS])
         bench.reproduce()
         if not bench.reproduced:
-            answer = Answer(status="abstained", reason=bench.doubt(), method=_METHOD)
+            reason = f"No postmortem was held, since it needs code that repeats the run. {bench.doubt()}"
+            answer = Answer(status="abstained", reason=reason, method=_METHOD)
             return Postmortem(answer, (), (), 0, False, episode=failed.id)
         bench.runs = runs = MemoryBudget(max_runs, "runs", within=bench.runs)
         examination = _Examination(bench, runs, calls, max_size)
@@ -168,7 +169,12 @@ class _Examination:
         stale = [Change.refresh(each) for each in tools if can_refresh(each, rules)]
         if stale and not (self.fixes or self.runs.refusal):
             self.try_sets(stale)
-        tried = "; ".join(map(str, (changes + stale)[:10])) + "; and more" * (len(changes + stale) > 10)
+        every = changes + stale
+        for each in scaled(episode) if "setting" in kinds else ():
+            if not (self.fixes or self.runs.refusal or each in every):
+                self.try_sets([each])
+                every.append(each)
+        tried = "; ".join(map(str, every[:10])) + "; and more" * (len(every) > 10)
         self.ruled_out = (
             f"The run calls no model, and none of these changes prevents the failure: {tried}."
             if tried
@@ -248,7 +254,7 @@ def _reporting(
     progress: Callable[[Progress], object] | None, calls: MemoryBudget, size: int
 ) -> Iterator[Callable[[str], None]]:
     limit = calls.limit or 0
-    first = Progress(0, min(USUAL_COST * (size + 1), limit), limit, "starting")
+    first = Progress(0, USUAL_COST * (size + 1), limit, "starting")
     progress(first) if progress else print(first, file=sys.stderr)
     with tqdm(total=limit, unit=" calls", leave=False, disable=True if progress else None) as bar:
 

@@ -133,17 +133,17 @@ def _assembled(chunks: list[Any]) -> Any:
         if chunk.get("type") in ("response.completed", "response.incomplete"):
             return chunk["response"]
         if (block := chunk.get("content_block", {})).get("type") == "tool_use":
-            calls[chunk["index"]] = {"name": block["name"], "arguments": ""}
+            calls[chunk["index"]] = {"id": block.get("id"), "name": block["name"], "arguments": ""}
         delta = (chunk["choices"][0] if chunk.get("choices") else chunk).get("delta")
         if isinstance(delta, dict):
             text += delta.get("content") or delta.get("text") or ""
             if "partial_json" in delta and chunk["index"] in calls:
                 calls[chunk["index"]]["arguments"] += delta["partial_json"]
             for part in delta.get("tool_calls") or ():
-                call = calls.setdefault(part["index"], {"name": "", "arguments": ""})
-                for field in call:
+                call = calls.setdefault(part["index"], {"id": part.get("id"), "name": "", "arguments": ""})
+                for field in ("name", "arguments"):
                     call[field] += part.get("function", {}).get(field) or ""
-    return {"content": text, "tool_calls": [{"function": call} for call in calls.values()]}
+    return {"content": text, "tool_calls": [{"id": call.pop("id"), "function": call} for call in calls.values()]}
 
 
 def usages(response: Any) -> Iterator[Any]:

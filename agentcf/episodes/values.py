@@ -31,6 +31,7 @@ from agentcf.episodes.classes import BASES, base_of, class_name, content_of, fie
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.stand_ins import Missing, Withheld
 from agentcf.events import digest
+from agentcf.language.answer import Details
 from agentcf.redaction import REDACTED, Clean, Redactor, is_secret, names_a_secret
 
 TAG = "$type"
@@ -123,7 +124,7 @@ def _tagged(value: Any, clean: Clean, inner: Callable[[Any], Any]) -> Any:
             return {TAG: "error", **_error(value, clean, inner)}
         case BaseModel():
             return instance(fields_of(value), set=sorted(value.model_fields_set))
-        case _ if dataclasses.is_dataclass(kind):
+        case _ if dataclasses.is_dataclass(kind) or kind is Details:
             return instance(fields_of(value))
         case defaultdict() if kind is defaultdict:
             known = (name for name, each in _FACTORIES.items() if each is value.default_factory)
@@ -268,6 +269,8 @@ def _instance(stored: Any, content: Any) -> Any:
         raise TypeError("Dropping it would run code.")
     if issubclass(kind, Enum | SecretStr | SecretBytes | AnyUrl):
         return kind(content)
+    if kind is Details:
+        return Details(**content)
     if issubclass(kind, BaseModel):
         return BaseModel.model_construct.__func__(kind, set(stored["set"]), **content)  # type: ignore[attr-defined]
     if dataclasses.is_dataclass(kind):

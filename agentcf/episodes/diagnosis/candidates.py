@@ -1,6 +1,7 @@
 """The cheapest sets of candidate changes that prevent a failure, by trying each."""
 
 import heapq
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from agentcf.episodes.values import decode_or_keep
 
 LIKELY = 0.5
 """The share of sampled runs that a fix must turn into successes."""
+_LABEL = re.compile(r"(?:^|_)(?:seed|id|port|index|number|version)$")
+_EFFORT = re.compile(r"step|turn|iter|loop|round|depth|retr[yi]|tries|attempt|call|token|timeout")
 
 
 def cheapest_fixes(
@@ -95,6 +98,22 @@ def switched(episode: Episode, parameters: Mapping[str, Any]) -> Iterator[Change
             yield Change.setting(name, not value)
         elif isinstance(default, str | int | float | None) and default != value:
             yield Change.setting(name, default)
+
+
+def scaled(episode: Episode) -> Iterator[Change]:
+    """Each number among the settings, made smaller and larger: by a factor of 2, and then of 10."""
+    for factor in (2, 10):
+        for name, value in episode.config.items():
+            if type(value) in (int, float) and abs(value) < 1e15 and not _LABEL.search(name.lower()):
+                yield from (Change.setting(name, x) for x in _around(name.lower(), value, factor) if x != value)
+
+
+def _around(name: str, value: float, factor: int) -> list[float]:
+    """A share stays below 1. A cap on effort is only raised, since a run that is cut short often seems to pass."""
+    is_share = isinstance(value, float) and 0 <= value < 1
+    lower, higher = value / factor, 1 - (1 - value) / factor if is_share else value * factor or factor
+    chosen = [lower] if "temperature" in name else [higher] if _EFFORT.search(name) else [lower, higher]
+    return [int(each) if isinstance(value, int) else float(f"{each:.6g}") for each in chosen]
 
 
 def borrowed(failed: Episode, good: Episode) -> Iterator[Change]:

@@ -6,15 +6,17 @@ from dataclasses import replace
 from itertools import islice
 from typing import cast
 
-from agentcf.budget import BudgetSpent, MemoryBudget
+from agentcf.budget import BudgetSpent, MemoryBudget, run_budget
 from agentcf.episodes import tape
 from agentcf.episodes.causes import Cause, Kind, Untested
-from agentcf.episodes.changes import Change
+from agentcf.episodes.changes import Change, brief
+from agentcf.episodes.diagnosis.candidates import scaled
 from agentcf.episodes.diagnosis.replies import features_of, lined_up, recorded_features
-from agentcf.episodes.diagnosis.screening import Features, Removed
+from agentcf.episodes.diagnosis.screening import LARGEST_SET, Features, Removed
 from agentcf.episodes.diagnosis.search import START, Mend, Search, Trial
 from agentcf.episodes.diagnosis.suggestions import suggest_edits
 from agentcf.episodes.diagnosis.suspects import Suspect, pieces_as_suspects, suspect_of, with_beliefs
+from agentcf.episodes.divergence import first_divergence
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall
 from agentcf.episodes.messages import as_text
@@ -55,7 +57,9 @@ class Inquiry:
         self.warnings: list[str] = []
         self._calls, self._actions = replies_of(self.episode), _tools_used(self.episode)
         self._runs: dict[Trial, Run] = {}
-        self._faults = 0
+        self._faults = self._samples = 0
+        self._stopped_at: dict[Removed, str] = {}
+        """The call that ended a rerun, since it would have written."""
         found = with_beliefs(self.episode, pieces_as_suspects(self.episode, self._calls))
         # A setting that holds a prompt would take the blame for one of its lines.
         self._texts = [
@@ -76,6 +80,9 @@ class Inquiry:
         run = self._checked(self.bench.run(changes, self._from(fork)), "rerunning with suspects removed")
         if run.halted and len(changes) <= 3 and all(changes != each for each, _ in self.untested):
             self.untested.append((changes, str(run.halted)))
+        for each in run.episode._steps if isinstance(run.halted, UnrecordedCall) else ():
+            if each.source == "refused":
+                self._stopped_at[removed] = f"{each.name}({brief(each.input)})"
         trial = self._trial(run, run.pinned if fork is None else fork)
         done = _tools_used(run.episode)
         if not (trial.passed and done == self._actions[: len(done)] and len(self._actions) - len(done) >= 2):
@@ -94,6 +101,9 @@ class Inquiry:
 
     def reply(self, step: int, removed: Removed) -> Features:
         """The run is replayed up to this request, which alone is edited and sent."""
+        if (shared := run_budget.get()) and self._samples % len(self._calls) == 0:
+            shared.spend(1)  # As many single calls as the run made cost what a rerun does.
+        self._samples += 1
         own, at_once = self._calls[step].event, self.episode._closing.concurrent
         others = (x for x in self.episode._steps if x.kind == "llm" and x is not own and (at_once or x.seq < own.seq))
         rules = Rules(sample=True, pinned=frozenset(x.seq for x in others), one_reply=True)
@@ -106,10 +116,13 @@ class Inquiry:
         return frozenset(features_of(said.reply if said else None))
 
     def later(self) -> Sequence[int]:
-        """The settings that hold text, and the tools whose results come out otherwise when fetched again."""
+        """Settings that hold text, results that come out otherwise when fetched again, and numbers that matter."""
         names = dict.fromkeys(self._actions if "tool_result" in self._kinds else ())
         found = (self._if_stale(Change.refresh(name)) for name in names if can_refresh(name, self.rules))
-        return self._added([*(suspect_of(self.episode, each) for each in self._texts), *filter(None, found)])
+        tried = [each.change for each in self.suspects]
+        numbers = (x for x in scaled(self.episode) if "setting" in self._kinds and x not in tried and self._sways(x))
+        texts, others = ([suspect_of(self.episode, x) for x in each] for each in (self._texts, numbers))
+        return self._added([*texts, *filter(None, found), *others])
 
     def suggested(self) -> Sequence[int]:
         if not (self._llm and "prompt" in self._kinds and self.rules.calls):
@@ -150,19 +163,35 @@ class Inquiry:
         known = [each.passed for each in unchanged if each.passed is not None]
         if not known:
             return "No unchanged rerun finished, so nothing was ruled out."
-        kinds = Counter(each.kind for at, each in enumerate(self.suspects) if at in search.suspects or not each.cuts)
-        names = [counted(n, _NAMES.get(kind, kind)) for kind, n in kinds.items()] or ["nothing"]
-        listed = " and ".join([", ".join(names[:-1]), names[-1]][len(names) == 1 :])
-        words = f"Run again unchanged, it passes {sum(known)} of {len(known)} times. "
-        words += (
-            f"Removing {listed}, alone and in groups, did not mend it."
-            if is_finished
-            else f"The suspects are {listed}."
-        )
+        tried = (each for at, each in enumerate(self.suspects) if at in search.suspects or not each.cuts)
+        kinds = Counter(kind for kind, *_ in dict.fromkeys((x.kind, x.change._place) for x in tried))
+        names = [counted(n, _NAMES.get(kind, kind)) for kind, n in kinds.items()]
+        listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+        words = f"{self._unfinished()}Run again unchanged, it passes {sum(known)} of {len(known)} times. "
+        if is_finished and kinds:
+            words += f"Removing{' or changing' * ('setting' in kinds)} {listed}, in groups and the likeliest alone, "
+            words += f"did not mend it{' in the reruns that finished' * bool(self._stopped_at)}."
+        else:
+            words += f"The suspects are {listed}." if kinds else "It has no suspect of the kinds that were asked for."
         failed = {removed for removed, trial in search.trials if trial.passed is False}
-        if swaying := [quote(self.suspects[x].text) for x in search.spared if frozenset([x]) in failed]:
-            words += f" Without each of these the agent acts otherwise, and still fails: {', '.join(swaying[:5])}."
+        if alone := [quote(self.suspects[x].text) for x in search.spared if frozenset([x]) in failed]:
+            words += f" It still failed without any one of these: {', '.join(alone[:5])}."
         return words
+
+    def _unfinished(self) -> str:
+        """The best leads are the changes that took the run to a write which it could not make."""
+        smallest = min(map(len, self._stopped_at), default=0)
+        leads = [
+            f"With {' and '.join(map(str, self._changes(removed)))}, the agent calls {call}"
+            for removed, call in self._stopped_at.items()
+            if len(removed) == smallest <= LARGEST_SET
+        ]
+        why = "A rerun stops at such a call, so give the tool a simulator to see whether that mends the run. "
+        return "".join(f"{each}. " for each in leads[:4]) + why * bool(leads)
+
+    def _sways(self, change: Change) -> bool:
+        run = without_model_calls(self.bench, change)
+        return bool(run.halted or first_divergence(self.episode, run.episode))
 
     def _weighed(self, at: int, call: ModelCall) -> dict[Hashable, float]:
         """A mistake is likelier in a late reply, and in one that does more than read."""

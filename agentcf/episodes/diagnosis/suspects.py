@@ -113,7 +113,12 @@ class _Origins:
     """Tells where a piece came from, by what the run had been given when it was first shown."""
 
     def __init__(self, episode: Episode, calls: Sequence[ModelCall]) -> None:
-        self._asked = {x["id"]: x["function"]["name"] for c in calls for x in (c.reply or {}).get("tool_calls", ())}
+        self._asked = [
+            (call.step, each["id"], each["function"]["name"])
+            for call in calls
+            for each in (call.reply or {}).get("tool_calls", ())
+            if each["id"]
+        ]
         self._said = [(call.step, words_of(call.reply)) for call in calls if call.reply]
         self._arguments = [
             (call.step, set(_strings(parsed(each["function"]["arguments"]), numbers=True)))
@@ -140,7 +145,8 @@ class _Origins:
             return None
         earlier = [(name, parts) for step, name, parts in reversed(self._results) if step < call.step]
         is_telling = len(text) >= _TELLING
-        tool = self._asked.get(place.call_id) or next(
+        # Some servers number each reply's tool calls from 0, so an id is that of the latest.
+        tool = {id: name for step, id, name in self._asked if step < call.step}.get(place.call_id) or next(
             (name for name, parts in earlier if (text in parts and is_telling) or any(_holds(text, x) for x in parts)),
             None,
         )
