@@ -8,8 +8,9 @@ demo: $(VENV)/.installed
 	$(BIN)/agentcf ask "$$(cat examples/demo.txt)"
 
 # Many tests start a process, which would compile the package again if bytecode were not kept.
+# Other plugins are left out, since each worker would rewrite the assertions in their whole packages.
 test: $(VENV)/.with-test
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4
+	PYTHONDONTWRITEBYTECODE= PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -q -p xdist -n auto --maxprocesses 4 --dist worksteal
 
 # pg_virtualenv, from Debian's postgresql package, runs a throwaway server on loopback for one command.
 test-postgres: $(VENV)/.with-test

@@ -6,10 +6,18 @@
 import gc
 import os
 import socket
+import sqlite3
 import tempfile
+import threading
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+# Before numpy is imported. The arrays are small, and its idle threads spin on the cores that other tests need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+COPYING = threading.Lock()
 
 
 def pytest_addoption(parser):
@@ -19,6 +27,73 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "live: needs the real embedded model, and runs only with --live")
     gc.set_threshold(50_000)  # By default the collector spends seconds walking the imported libraries.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported and collected lasts as long as the process, so the collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_unconfigure():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """Typer would build the whole tree of commands for each one that a test runs."""
+    import typer.main
+    import typer.testing
+
+    with pytest.MonkeyPatch.context() as patch:
+        built = cache(typer.main.get_command)
+        patch.setattr(typer.testing, "_get_command", built)
+        patch.setattr(typer.main, "get_command", built)
+        yield
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    from agentcf.store import Store
+
+    path = tmp_path_factory.mktemp("empty") / "store.db"
+    Store(path).close()
+    return path
+
+
+@pytest.fixture(autouse=True)
+def quick_stores(monkeypatch, empty_store):
+    """A new store is a copy of one that the migrations made, and no commit waits for the disk.
+
+    `tests/store` turns this off.
+    """
+    from sqlalchemy import event
+
+    from agentcf.store.database import Database
+
+    create = Database._create_engine
+
+    def create_quickly(database):
+        engine = create(database)
+        if database.is_sqlite:
+            event.listen(engine, "connect", lambda connection, _: connection.execute("pragma synchronous = off"))
+        return engine
+
+    def copy_or_migrate(database, migrate=Database._migrate):
+        with COPYING:
+            if not database.is_sqlite or os.path.getsize(database.name):
+                return migrate(database)
+            with closing(sqlite3.connect(empty_store)) as source, closing(sqlite3.connect(database.name)) as new:
+                new.execute("pragma synchronous = off")
+                source.backup(new)
+
+    monkeypatch.setattr(Database, "_create_engine", create_quickly)
+    monkeypatch.setattr(Database, "_migrate", copy_or_migrate)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """The `agentcf` command: parse, call, print."""
 
+import gc
 import io
 import os
 import re
@@ -20,6 +21,7 @@ def __getattr__(name: str) -> Any:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # By default the collector spends up to a second walking the imported libraries.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

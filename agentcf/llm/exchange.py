@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Generator
+from functools import lru_cache
 from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -41,7 +42,7 @@ class Chat(Record):
     """Ask for the reply's `first_tokens`."""
 
     def content(self) -> dict[str, JsonValue]:
-        schema = self.shape.model_json_schema() if self.shape else None
+        schema = json.loads(_schema_of(self.shape)) if self.shape else None
         # Options at their defaults are left out, so that a new option changes no stored request's key.
         options = self.model_dump(mode="json", exclude={"shape"}, exclude_defaults=True)
         return options | {"max_tokens": self.max_tokens, "schema": schema}
@@ -49,6 +50,12 @@ class Chat(Record):
     def most_tokens(self) -> int:
         """An upper bound, since a token is at least a byte."""
         return len(str(self.content()).encode()) + self.max_tokens
+
+
+@lru_cache(maxsize=128)
+def _schema_of(shape: type[BaseModel]) -> str:
+    """A request is keyed, budgeted and traced by its content, and pydantic would build the schema each time."""
+    return json.dumps(shape.model_json_schema())
 
 
 class Completion(Record):

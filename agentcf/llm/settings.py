@@ -1,5 +1,7 @@
 """Settings, read from `AGENTCF_*` environment variables."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -35,6 +37,12 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
+    return _settings_in(tuple(os.environ.copy().items()))
+
+
+@lru_cache(maxsize=1)
+def _settings_in(_environment: tuple[tuple[str, str], ...]) -> Settings:
+    """Each recorded run asks for them, and reading them takes milliseconds."""
     try:
         return Settings()
     except ValidationError as error:

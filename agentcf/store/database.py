@@ -6,12 +6,12 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, column, create_engine, func, inspect, select, table
+from sqlalchemy import URL, Connection, Engine, Insert, Table, column, create_engine, func, inspect, select, table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, StatementError
 
@@ -67,12 +67,8 @@ class Database:
 
     def upsert(self, into: Table, row: dict[str, Any], changing: list[str]) -> None:
         """Add a row, or if its key is taken, change only these columns."""
-        insert = sqlite.insert(into) if self.is_sqlite else postgresql.insert(into)
-        statement = insert.on_conflict_do_update(
-            index_elements=into.primary_key.columns, set_={name: insert.excluded[name] for name in changing}
-        )
         with self.writing() as connection:
-            connection.execute(statement, row)
+            connection.execute(_upsert(into, tuple(changing), self.is_sqlite), row)
 
     def revision(self, connection: Connection) -> str | None:
         """The last migration that was applied, if any."""
@@ -141,6 +137,14 @@ class Database:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "agentcf.store:migrations")
             command.upgrade(config, REVISION)
+
+
+@cache
+def _upsert(into: Table, changing: tuple[str, ...], is_sqlite: bool) -> Insert:
+    insert = sqlite.insert(into) if is_sqlite else postgresql.insert(into)
+    return insert.on_conflict_do_update(
+        index_elements=into.primary_key.columns, set_={name: insert.excluded[name] for name in changing}
+    )
 
 
 def _dispose(engine: Engine, process: int) -> None:

@@ -12,6 +12,11 @@ POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 
 
 @pytest.fixture
+def quick_stores():
+    """Here each store is made by the migrations, and writes to the disk, as it does for a user."""
+
+
+@pytest.fixture
 def new_location(tmp_path):
     """Makes the location of an empty store. On PostgreSQL it is a schema of its own, dropped afterwards."""
     schemas = []
