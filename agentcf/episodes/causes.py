@@ -136,7 +136,7 @@ class Postmortem:
         if self.causes and self.causes[0].step is not None:
             lines.append(f"The run went wrong at step {self.causes[0].step}.")
         for at, fix in enumerate(self.fixes[:3]):
-            lines.append(f"{'Or' if at else 'Fix'}: {' and '.join(map(_written, fix.changes))}")
+            lines.append(f"{'Or' if at else 'Fix'}: {' and '.join(map(as_code, fix.changes))}")
             lines.append(f"  {_shown_by(fix)}")
         spent = f"Model calls: {self.calls:,}. Reruns: {self.runs:,}."
         return printable("\n".join([*lines, *self.answer.warnings, spent]))
@@ -147,8 +147,10 @@ def _quoted(text: str) -> str:
     return f"“{words if len(words) <= _WIDEST else words[: _WIDEST - 1] + '…'}”"
 
 
-def _written(change: Change) -> str:
-    """A change of text as the code that makes it."""
+def as_code(change: Change) -> str:
+    """A change as the code that makes it, unless it reads well as it is."""
+    if change.kind == "refresh" and change.call is None and not change.where:
+        return f"Change.refresh({change.target!r})"
     if change.whole:
         tool = f", tool={change.where['tool']!r}" if change.where else ""
         return f"Change.remove({change.target!r}{tool})"

@@ -192,6 +192,7 @@ class _Examination:
         inquiry = Inquiry(self.bench, [each for each in changes if each not in exact], kinds, llm, report)
         with self.runs.until_spent(), self.calls.until_spent():
             inquiry.search.run()
+            inquiry.narrow_stop()
             inquiry.top_up(self.bench.k or 0)
         self.causes, self.warnings = inquiry.causes(), inquiry.warnings
         self.fixes = [each.fix for each in self.causes[:1] if each.fix]
@@ -202,11 +203,9 @@ class _Examination:
         spent = [name for name, each in (("max_runs", self.runs), ("max_calls", self.calls)) if each.refusal]
         warnings = [f"The search stopped at {each}, so it may have missed a fix, or a cheaper one." for each in spent]
         if self.untested:
-            changes, reason = self.untested[0]
+            changes, reason = min(self.untested, key=lambda each: len(each[0]))
             first = " and ".join(map(str, changes)) or "the unchanged run"
-            warnings.append(
-                f"{len(self.untested)} sets of changes could not be replayed. The first is {first}: {reason}"
-            )
+            warnings.append(f"{len(self.untested)} sets of changes could not be replayed. One is {first}: {reason}")
         ruled_out, fixes = "" if self.causes else self.ruled_out, tuple(self.fixes)
         if fixes:
             answer = _ranking(fixes, warnings + self.warnings)

@@ -77,3 +77,10 @@ def test_the_postmortem_that_patterns_suggests_runs(command, shop):
 def test_a_mistake_is_named(command, shop, words, message):
     status, out, err = command("replay", *shop[0], *words)
     assert (status, out) == (2, "") and message in err
+
+
+def test_a_postmortem_that_cannot_be_held_says_so_and_exits_with_2(command, shop, tmp_path):
+    (tmp_path / "gated_shop.py").write_text(SOURCE.replace('"refused"', '"turned down"'))
+    del sys.modules["gated_shop"]
+    status, out, _ = command("postmortem", shop[2], *shop[0])
+    assert status == 2 and "No postmortem was held" in out

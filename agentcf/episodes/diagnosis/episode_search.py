@@ -8,11 +8,11 @@ from typing import cast
 
 from agentcf.budget import BudgetSpent, MemoryBudget, run_budget
 from agentcf.episodes import tape
-from agentcf.episodes.causes import Cause, Kind, Untested
+from agentcf.episodes.causes import Cause, Kind, Untested, as_code
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.diagnosis.candidates import scaled
 from agentcf.episodes.diagnosis.replies import features_of, lined_up, recorded_features
-from agentcf.episodes.diagnosis.screening import LARGEST_SET, Features, Removed
+from agentcf.episodes.diagnosis.screening import LARGEST_SET, Bisection, Features, Removed, Screen
 from agentcf.episodes.diagnosis.search import START, Mend, Search, Trial
 from agentcf.episodes.diagnosis.suggestions import suggest_edits
 from agentcf.episodes.diagnosis.suspects import Suspect, pieces_as_suspects, suspect_of, with_beliefs
@@ -135,6 +135,21 @@ class Inquiry:
             return ()
         return self._added([suspect_of(self.episode, each) for each in edits])
 
+    def narrow_stop(self) -> None:
+        """If only groups took the run to a write that it could not make, find the pieces that matter."""
+        if self.search.mend or self.search.is_luck or len(group := min(self._stopped_at, key=len, default=())) < 2:
+            return
+
+        def sample(removed: Removed) -> Features:
+            trial = self.rerun(removed, None) if removed else self.control(START)
+            return frozenset(["goes on"] * (trial.passed is not None))
+
+        screen = Screen(["goes on"], sample)
+        screen.note(frozenset(group), frozenset())
+        screen.note(frozenset(), frozenset(screen.features))
+        if removed := Bisection(screen, sorted(group)).resolved(0, most=25).smallest_set(0):
+            sample(removed)
+
     def top_up(self, k: int) -> None:
         """Bring both arms of what was found to `k` runs."""
         if mend := self.search.mend:
@@ -182,10 +197,11 @@ class Inquiry:
         """The best leads are the changes that took the run to a write which it could not make."""
         smallest = min(map(len, self._stopped_at), default=0)
         leads = [
-            f"With {' and '.join(map(str, self._changes(removed)))}, the agent calls {call}"
+            f"With {' and '.join(map(as_code, self._changes(removed)))}, the agent calls {call}"
             for removed, call in self._stopped_at.items()
             if len(removed) == smallest <= LARGEST_SET
         ]
+        leads = leads or [f"With many pieces removed, the agent calls {x}" for x in self._stopped_at.values()][:1]
         why = "A rerun stops at such a call, so give the tool a simulator to see whether that mends the run. "
         return "".join(f"{each}. " for each in leads[:4]) + why * bool(leads)
 

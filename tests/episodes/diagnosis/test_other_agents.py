@@ -75,14 +75,15 @@ def test_neither_a_label_nor_a_cap_on_effort_is_blamed_for_letting_the_mistake_h
     assert quiet(agent).causes == ()
 
 
-def test_the_answer_leads_with_the_removal_that_reaches_a_write_with_no_simulator():
+@pytest.mark.parametrize("needed", ["", "Be brief."])
+def test_the_answer_leads_with_the_removal_that_reaches_a_write_with_no_simulator(needed):
     pay = agentcf.tool(name="pay")(lambda amount: True)
-    model = agentcf.tool(name="model", llm=True)(lambda prompt: 0 if "Never" in prompt else 80)
-    agent = agentcf.record(name="agent")(lambda: bool(amount := model(RULES)) and pay(amount))
+    model = agentcf.tool(name="model", llm=True)(lambda prompt: 80 * (needed in prompt and "Never" not in prompt))
+    agent = agentcf.record(name="agent")(lambda: bool(amount := model(f"{RULES}\nSmile.\nBow.\nWave.")) and pay(amount))
     agent()
     found = quiet(agent)
-    assert found.causes == ()
-    assert '"Never refund." removed, the agent calls pay({"amount": 80})' in found.headline.split("Run again")[0]
+    assert (found.causes, found.complete) == ((), False)
+    assert found.headline.startswith("No cause was shown. With Change.remove('Never refund.'), the agent calls pay(")
 
 
 def test_single_calls_are_charged_to_a_triggers_budget():
