@@ -52,7 +52,7 @@ class Triggers:
 
     Args:
         router: With a store, which keeps the claims, the budget and the log of events.
-        daily_budget: In units: one for a question, and one for each run of a pipeline. Days are in UTC.
+        daily_budget: In units: one for a question, and one for a rerun or as many model calls. Days are in UTC.
         approve_above: A firing that may cost more units than this goes ahead only if `approve` says so.
         approve: Given a description and the cost.
         on_answer: Given the trigger's name and each answer.
