@@ -142,6 +142,9 @@ Measured = TypeVar("Measured", bound=BaseModel)
 
 
 class Results(Part, Generic[Measured]):
+    # `Results[X]` has no source, and pydantic would search every loaded module for it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     version: Literal[1] = 1
     suite: str
     llm: str | None = None

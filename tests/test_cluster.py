@@ -22,7 +22,8 @@ from agentcf.llm.errors import BadKey
 from agentcf.store import Store
 
 CONFIGS = {"a": {"skill": 0.4}, "b": {"skill": 0.6}}
-WORKER = [sys.executable, "-m", "distributed.cli.dask_worker", "--no-nanny", "--no-dashboard", "--nthreads", "1"]
+START = "import gc; gc.set_threshold(50_000); from distributed.cli.dask_worker import main; main()"
+WORKER = [sys.executable, "-c", START, "--no-nanny", "--no-dashboard", "--nthreads", "1"]
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 
 

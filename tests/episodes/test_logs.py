@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -132,8 +133,10 @@ def test_an_episode_with_a_line_missing_is_refused(tmp_path):
         agentcf.load_episode(path)
 
 
-def test_the_example_replays_its_recorded_episodes_with_no_model(hosted):
-    printed = subprocess.check_output([sys.executable, ROOT / "examples/refund_agent.py"], text=True)
+def test_the_example_replays_its_recorded_episodes_with_no_model(hosted, tmp_path):
+    for folder in ("examples", "traces/refund_agent"):  # It keeps its finding beside the episodes.
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    printed = subprocess.check_output([sys.executable, tmp_path / "examples/refund_agent.py"], text=True)
     assert printed.count("reproduced: True, live calls: 0") == 3
     assert "with limit = 1000 and paused = false" in printed
     assert "replays: []" in printed

@@ -34,7 +34,9 @@ def test_an_episode_is_replayed_with_no_side_effect_and_becomes_a_claim(router):
         ({"metric": "cost", "effect": False}, 5 / 6, 3 / 6),
     ],
 )
-def test_a_pipeline_is_replayed_over_its_episodes_however_often_it_is_asked(router, options, value, baseline):
+def test_a_pipeline_is_replayed_over_its_episodes_however_often_it_is_asked(request, router, options, value, baseline):
+    if options:  # They change only what is made of the runs, so one case is enough to fork the workers.
+        request.getfixturevalue("in_process")
     for _ in range(2):
         answer = router.ask(WhatIf({"limit": 300}, **options))
         assert (answer.route, answer.rung, answer.exact) == ("replay", 2, False)
