@@ -25,6 +25,7 @@ CONFIGS = {"a": {"skill": 0.4}, "b": {"skill": 0.6}}
 START = "import gc; gc.set_threshold(50_000); from distributed.cli.dask_worker import main; main()"
 WORKER = [sys.executable, "-c", START, "--no-nanny", "--no-dashboard", "--nthreads", "1"]
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+UNPROFILED = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def cluster(tmp_path_factory, server):
     keys = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{server.url}/v1", "no_proxy": "127.0.0.1"}
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", **options) as started:
         command = [*WORKER, *LOOPBACK, "--local-directory", folder, started.scheduler_address]
-        workers = [subprocess.Popen(command, env=os.environ | keys) for _ in range(2)]
+        workers = [subprocess.Popen(command, env=os.environ | keys | UNPROFILED) for _ in range(2)]
         try:
             started.wait_for_workers(2, timeout=120)
             yield started
