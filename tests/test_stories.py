@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -36,7 +37,8 @@ def test_a_what_if_in_english_gives_what_is_shown_on_the_embedded_models_recorde
     command, shown = re.fullmatch(r'\$ (.*?")\n(.*)', blocks("Ask a what-if")[0], re.S).groups()
     absent = SimpleNamespace(name=f"embedded:{MODEL}", completes=True, send=lambda _: pytest.fail("Not recorded."))
     client = LLM(absent, replies=recorded_replies(ROOT / "traces/questions.jsonl"))
-    monkeypatch.setattr("agentcf.agent.ask.connect", lambda llm, trace: client)
+    import_module("agentcf.agent.ask")  # Or the router, if first imported now, would keep the stand-in.
+    monkeypatch.setattr("agentcf.llm.providers.connect", lambda llm, trace: client)
     monkeypatch.setattr(sys, "argv", shlex.split(command))
     with pytest.raises(SystemExit) as stop:
         main()
