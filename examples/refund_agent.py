@@ -71,6 +71,7 @@ def main() -> None:
         [Change.setting("limit", 1000), Change.setting("limit", 200), Change.setting("paused", False)],
         score=lambda run: run.outcome == "refunded",
         simulate={"refund": lambda order, amount: "Paid."},
+        keep=False,
     )
     print("The laptop would have been refunded with", " and ".join(map(str, found.best)))
     print("Payments made by these replays:", payments)

@@ -99,7 +99,8 @@ def rules_of(live: Collection[Any], simulate: Mapping[Any, Callable[..., Any]] |
 
 
 def arguments_for(scenario: Scenario, changes: tuple[Change, ...]) -> dict[str, Any]:
-    parameters, name = scenario.pipeline.signature.parameters, scenario.episode.pipeline
+    parameters = scenario.pipeline.signature.parameters
+    name = getattr(scenario.pipeline.function, "__name__", scenario.episode.pipeline)
     stored = scenario.episode._opening.inputs | scenario.episode._opening.config
     settings = {str(change.target): change.value for change in changes if change.kind == "setting"}
     supplied = {**scenario.given, **settings}
