@@ -41,7 +41,7 @@ from .episodes.recording import last_episode as last_episode
 from .episodes.recording import record as record
 from .episodes.regression.gate import replay_all as replay_all
 from .episodes.regression.gate import replay_all_async as replay_all_async
-from .episodes.replaying import Replay as Replay
+from .episodes.replay_result import Replay as Replay
 from .episodes.replaying import replay as replay
 from .episodes.replaying import replay_async as replay_async
 from .episodes.tools import tool as tool

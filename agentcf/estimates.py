@@ -35,6 +35,11 @@ def estimated(
     return ranged(low, high, trivial, **fields | {"exact": False, "interval": interval})
 
 
+def unbounded() -> Answer:
+    """A missing score that could be any number leaves a mean wholly open."""
+    return Answer(status="not_identified", exact=False, reason="Some runs have no score, and scores have no range.")
+
+
 def mean_of(scores: Scores, binary: bool, level: float = 0.95) -> Answer:
     """With Wilson's interval for rates, and Student's for other scores."""
     if not binary:
@@ -66,7 +71,7 @@ def contrast_of(samples: Sequence[Scores], signs: Sequence[int], level: float = 
     """A signed sum of independent samples' means."""
     known = [[each for each in sample if each is not None] for sample in samples]
     if sum(map(len, known)) < sum(map(len, samples)):
-        return Answer(status="not_identified", exact=False, reason="Some runs have no score, and scores have no range.")
+        return unbounded()
     value, ends, _ = contrast_of_means(known, signs, level)
     if ends is None:
         return estimated(value, value, ends=None, warnings=(NO_SPREAD,))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentcf.episodes.changes import Change
-from agentcf.episodes.replaying import Replay, effect_in_words
+from agentcf.episodes.replay_result import Replay, effect_in_words
 from agentcf.language.answer import Answer
 from agentcf.quoting import printable
 

@@ -21,6 +21,7 @@ _STORED_AS = {
     "agentcf.beliefs.values:PastMove": "agentcf.beliefs.values:Step",
     "agentcf.budget:BudgetSpent": "agentcf.store.errors:BudgetSpent",
     "agentcf.episodes.causes:Postmortem": "agentcf.episodes.prevention:Postmortem",
+    "agentcf.episodes.replay_result:Replay": "agentcf.episodes.replaying:Replay",
     "agentcf.evolve.training.runs:GrpoReport": "agentcf.evolve.training.figures:GrpoReport",
     "agentcf.evolve.training.runs:Measures": "agentcf.evolve.training.figures:Measures",
     "agentcf.evolve.training.runs:StepMeans": "agentcf.evolve.training.figures:Step",

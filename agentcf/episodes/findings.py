@@ -9,7 +9,7 @@ from agentcf.episodes.causes import Cause, Postmortem
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import deeds
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
-from agentcf.episodes.replaying import Replay
+from agentcf.episodes.replay_result import Replay
 from agentcf.episodes.values import encode
 from agentcf.errors import DataError
 from agentcf.events import Event

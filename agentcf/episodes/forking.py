@@ -19,7 +19,8 @@ from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.logs import arguments_of, is_reply, tool_results
 from agentcf.episodes.protocols import LONGEST_UNSTREAMED, gist, text_of, tool_calls, tool_result
 from agentcf.episodes.recording import Pipeline
-from agentcf.episodes.replaying import Bench, Replay, check_changes, check_use
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import Bench, check_changes, check_use
 from agentcf.episodes.scenario import Scenario, rules_of
 from agentcf.episodes.session import Score, current
 from agentcf.episodes.tools import tool

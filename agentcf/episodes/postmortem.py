@@ -26,9 +26,10 @@ from agentcf.episodes.diagnosis.suspects import suspect_of, withholding
 from agentcf.episodes.episode import Episode, EpisodeLike, load_episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.findings import finding_of, keep_finding
-from agentcf.episodes.replaying import Bench, Replay, check_changes
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import Bench, check_changes
 from agentcf.episodes.rerun import on_this_loop
-from agentcf.episodes.scenario import arguments_for, scenario_of
+from agentcf.episodes.scenario import arguments_for, call_budget, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.transcripts import beliefs_in
 from agentcf.errors import DataError
@@ -100,7 +101,7 @@ def postmortem(
 
     size = len(replies_of(failed)) if is_unaided else 0
     limit = max(FEWEST_CALLS, MOST_COST * size) if max_calls is None and size else max_calls
-    calls = MemoryBudget(limit, "model calls", "Raise max_calls.")
+    calls = call_budget(limit)
     scenario = scenario_of(
         failed, pipeline, _success(failed, scenario.pipeline.score, passing), live, simulate, given, token_budget
     )

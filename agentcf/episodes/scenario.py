@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from agentcf.budget import Budget
+from agentcf.budget import Budget, MemoryBudget
 from agentcf.episodes.changes import Change, name_of
 from agentcf.episodes.divergence import diff_episodes
 from agentcf.episodes.episode import Episode
@@ -96,6 +96,10 @@ def rules_of(live: Collection[Any], simulate: Mapping[Any, Callable[..., Any]] |
         raise ReplayError("`simulate` maps each tool to a function, as in simulate={'search': lambda query: []}.")
     simulators = {name_of(tool): simulator for tool, simulator in (simulate or {}).items()}
     return Rules(frozenset(map(name_of, live)), simulators, sample=True, budget=budget)
+
+
+def call_budget(max_calls: int | None) -> MemoryBudget:
+    return MemoryBudget(max_calls, "model calls", "Raise max_calls.")
 
 
 def arguments_for(scenario: Scenario, changes: tuple[Change, ...]) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall
 from agentcf.episodes.postmortem import postmortem
 from agentcf.episodes.protocols import gist
-from agentcf.episodes.replaying import Replay, replay
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import replay
 from agentcf.episodes.transcripts import transcript_of
 from agentcf.errors import QueryError
 from agentcf.language import Answer

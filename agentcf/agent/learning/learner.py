@@ -14,7 +14,7 @@ from agentcf.beliefs.errors import BeliefError
 from agentcf.beliefs.values import Belief
 from agentcf.episodes.causes import Postmortem
 from agentcf.episodes.episode import Episode
-from agentcf.episodes.replaying import Replay
+from agentcf.episodes.replay_result import Replay
 from agentcf.episodes.tools import tool
 from agentcf.evolve.bank import Bank
 from agentcf.evolve.cases import Observation

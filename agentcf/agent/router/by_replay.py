@@ -11,7 +11,8 @@ from agentcf.agent.router.registry import MOST_SCANNED, Registry
 from agentcf.episodes.changes import brief
 from agentcf.episodes.episode import Episode, load_episode
 from agentcf.episodes.errors import ReplayError, UnrecordedCall
-from agentcf.episodes.replaying import Replay, index_replay, replay
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import index_replay, replay
 from agentcf.episodes.values import encode
 from agentcf.errors import AgentCFError, DataError
 from agentcf.estimates import Scores, difference_of, mean_of

@@ -17,7 +17,7 @@ from agentcf.agent.router.routing import Routing, model_of, routing_for
 from agentcf.budget import BudgetSpent
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.replaying import Replay
+from agentcf.episodes.replay_result import Replay
 from agentcf.episodes.rerun import this_loop
 from agentcf.errors import ModelError, QueryError
 from agentcf.language import Answer, Model, Query, parse_query

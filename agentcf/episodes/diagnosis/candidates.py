@@ -10,7 +10,8 @@ from agentcf.episodes.causes import Untested
 from agentcf.episodes.changes import Change
 from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
-from agentcf.episodes.replaying import Bench, Replay
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import Bench
 from agentcf.episodes.values import decode_or_keep
 
 LIKELY = 0.5

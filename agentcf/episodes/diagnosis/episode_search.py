@@ -21,7 +21,8 @@ from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import UnrecordedCall
 from agentcf.episodes.messages import as_text
 from agentcf.episodes.pieces import pieces_of
-from agentcf.episodes.replaying import Bench, Replay
+from agentcf.episodes.replay_result import Replay
+from agentcf.episodes.replaying import Bench
 from agentcf.episodes.scenario import Run
 from agentcf.episodes.tape import Rules
 from agentcf.episodes.transcripts import ModelCall, actions_of, model_calls, plain

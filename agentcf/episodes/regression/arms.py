@@ -15,7 +15,8 @@ from agentcf.episodes.episode import Episode
 from agentcf.episodes.errors import ReplayError
 from agentcf.episodes.protocols import gist
 from agentcf.episodes.regression.sequential import Evidence, Pair
-from agentcf.episodes.replaying import Bench, unrecorded_tools
+from agentcf.episodes.replay_result import unrecorded_tools
+from agentcf.episodes.replaying import Bench
 from agentcf.episodes.scenario import Run, Scenario, new_defaults
 from agentcf.episodes.session import Score, score_of
 from agentcf.episodes.tape import Rules

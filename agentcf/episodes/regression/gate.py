@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentcf.batch import THREADS, open_executor, run_batch
-from agentcf.budget import Budget, MemoryBudget
+from agentcf.budget import Budget
 from agentcf.episodes.changes import Change
 from agentcf.episodes.divergence import deeds
 from agentcf.episodes.episode import Episode, EpisodeLike, default_folder, load_episode
@@ -18,9 +18,10 @@ from agentcf.episodes.recording import Pipeline
 from agentcf.episodes.regression.arms import Arms
 from agentcf.episodes.regression.result import RegressionCheck, Retest, Sample
 from agentcf.episodes.regression.sequential import Evidence, effect, weigh
-from agentcf.episodes.replaying import check_changes, tools_in_words
+from agentcf.episodes.replay_result import tools_in_words
+from agentcf.episodes.replaying import check_changes
 from agentcf.episodes.rerun import on_this_loop
-from agentcf.episodes.scenario import rules_of, scenario_of
+from agentcf.episodes.scenario import call_budget, rules_of, scenario_of
 from agentcf.episodes.session import Score
 from agentcf.episodes.workers import is_isolated
 from agentcf.redaction import Clean, Redactor
@@ -70,7 +71,7 @@ def replay_all(
         raise ReplayError(
             " ".join([f"There is no {which} to replay. Check the folder, the dates and the scores.", *unread[:1]])
         )
-    calls = MemoryBudget(_enough(chosen) if max_calls is None else max_calls, "model calls", "Raise max_calls.")
+    calls = call_budget(_enough(chosen) if max_calls is None else max_calls)
     rules = replace(rules_of(live, simulate, token_budget), calls=calls)
     score = score or (own.score if own else None)
     trials, refused = [], [("", each.removeprefix("Skipped: ")) for each in unread]

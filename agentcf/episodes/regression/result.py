@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from agentcf.episodes.findings import keep_beside, kept_beside
 from agentcf.episodes.regression.sequential import Verdict
-from agentcf.episodes.replaying import effect_in_words
+from agentcf.episodes.replay_result import effect_in_words
 from agentcf.errors import DataError
 from agentcf.events import digest
 from agentcf.language.answer import Answer

@@ -17,7 +17,7 @@ from itertools import islice
 from statistics import fmean
 from typing import Literal
 
-from agentcf.estimates import estimated, mean_change
+from agentcf.estimates import estimated, mean_change, unbounded
 from agentcf.language.answer import Answer
 
 Pair = tuple[float | None, float | None]
@@ -100,7 +100,7 @@ def effect(episodes: Sequence[Evidence], unreached: int = 0) -> Answer:
     if not ranges:
         return Answer(status="abstained", reason="No run could be tested.")
     if any(math.isinf(end) for some in ranges for ends in some for end in ends):
-        return Answer(status="not_identified", exact=False, reason="Some runs have no score, and scores have no range.")
+        return unbounded()
     low, high = (mean_change([fmean(ends[side] for ends in some) for some in ranges], binary) for side in (0, 1))
     if low == high or not (low.interval and high.interval and low.value is not None and high.value is not None):
         return low
