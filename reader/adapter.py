@@ -1,4 +1,4 @@
-"""LoRA weights under peft's names, to and from the GGUF file that llama.cpp loads."""
+"""LoRA weights under peft's names, written as the GGUF file that llama.cpp loads."""
 
 import re
 from pathlib import Path
@@ -25,14 +25,6 @@ def write_adapter(path: Path, weights: dict[str, Tensor], alpha: float, examples
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-
-
-def read_adapter(path: Path, names: list[str]) -> tuple[dict[str, Tensor], int]:
-    reader = gguf.GGUFReader(path)
-    stored = {each.name: each.data.astype(np.float32) for each in reader.tensors}
-    tensors = {name: stored[_gguf_name(name)] for name in names}
-    weights = {name: each[np.argsort(_rows(name, len(each)))] for name, each in tensors.items()}
-    return weights, int(reader.fields[EXAMPLES].contents())
 
 
 def _gguf_name(name: str) -> str:

@@ -6,29 +6,28 @@ Replies are kept in a trace, so a stopped run resumes. The limit that it suggest
 """
 
 import argparse
-import math
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agentcf.compiler import embedded
-from agentcf.compiler.context import Interpretation
-from agentcf.compiler.draft import Draft, parts_of
-from agentcf.compiler.repair_loop import Unsure, compile_text
+from agentcf.compiler.draft import Draft
+from agentcf.compiler.embedded import EmbeddedReader
+from agentcf.compiler.outcome import Outcome, outcome_of
+from agentcf.compiler.repair_loop import Unsure, read_by
 from agentcf.compiler.transcript import read_reply
 from agentcf.events import Trace, digest
-from agentcf.language import Answer
+from agentcf.language.answer import Distribution
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.embedded import Server
 from agentcf.llm.exchange import Completion, Reply, Request
 from agentcf.llm.settings import read_settings
 from agentcf.llm.weights import ADAPTER, MODEL, default_weights
-from reader.check import answers_to, outcome
 from reader.corpus import Example, examples
 
 MOST_WRONG = 0.05
 """Of all questions, the share that may get a wrong answer."""
-LIMITS = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, math.inf)
+LIMITS = (0.3, 0.5, 0.7, 0.9, 1.2, 1.6)
 SLOTS = 6
 
 
@@ -48,66 +47,46 @@ class Together:
         return self.send(request)
 
 
-@dataclass(frozen=True)
-class Graded:
-    right: bool
-    surprisal: float | None
-    """None if it gave no answer at any limit."""
+def graded(client: LLM, example: Example, limit: float) -> str:
+    sentences, context, label = example.sentences, example.context, read_reply(example.reply)
 
-
-def graded(client: LLM, example: Example) -> Graded:
-    label = outcome(example, example.reply)
-    found: list[Draft | list[Answer]] = []
-
-    def accept(draft: Draft, read: Interpretation | None) -> None:
-        found.append(answers_to(read, example.context) if read else draft)
+    def accept(draft: Draft, read: object) -> Outcome:
+        return outcome_of(draft, sentences, context)
 
     try:
-        client.run(compile_text("\n\n".join(example.sentences), example.context, True, accept))
-    except Unsure as why:
-        if not isinstance(why.__cause__, embedded.Improbable):
-            return Graded(bool(read_reply(example.reply).cannot_answer), None)
-        right = _same(found[-1], label)
-        settled = isinstance(found[-1], Draft) or all(each.status in ("identified", "bounded") for each in found[-1])
-        return Graded(right, why.__cause__.surprisal if right or settled else None)
-    raise AssertionError("With a limit below zero, every reading is too improbable.")
+        found = client.run(read_by(EmbeddedReader(sentences, context, limit), sentences, context, accept))
+    except Unsure:
+        return "right" if label.cannot_answer else "abstained"
+    if _nameless(found).agrees_with(_nameless(accept(label, None))):
+        return "right"
+    is_unsettled = found.answers and all(each.status not in ("identified", "bounded") for each in found.answers)
+    return "abstained" if is_unsettled else "wrong"
 
 
-def _same(found: Draft | list[Answer], label: Draft | list[Answer]) -> bool:
-    if isinstance(found, Draft) or isinstance(label, Draft):
-        return isinstance(found, Draft) and isinstance(label, Draft) and _gist(found) == _gist(label)
-    return len(found) == len(label) and all(map(_same_answer, found, label))
-
-
-def _gist(draft: Draft) -> object:
-    return draft.about, {each for part in parts_of(draft) for each in part.text.split(", ")}
-
-
-def _same_answer(found: Answer, label: Answer) -> bool:
-    if label.verdict in ("yes", "no") and found.verdict in ("yes", "no"):
-        return found.verdict == label.verdict
-    ends = [(each.value,) if each.value is not None else each.bounds or () for each in (found, label)]
-    results = [each.result and (each.result.kind, getattr(each.result, "possible", None)) for each in (found, label)]
-    close = all(math.isclose(*pair, rel_tol=1e-3, abs_tol=1e-3) for pair in zip(*ends, strict=False))
-    return found.status == label.status and close and (bool(ends[1]) or results[0] == results[1])
+def _nameless(outcome: Outcome) -> Outcome:
+    """The label has names of its own, so a list of causes or a ranking cannot be held against it."""
+    kept = (
+        each if isinstance(each.result, Distribution) else each.model_copy(update={"result": None})
+        for each in outcome.answers
+    )
+    return replace(outcome, answers=tuple(kept))
 
 
 def main(limit: int | None, trace: Path) -> None:
-    embedded.MOST_SURPRISAL = -1
     held_out = sorted((each for each in examples() if each.held_out), key=lambda each: digest(each.prompt))[:limit]
     provider = Together(Server(default_weights(read_settings().cache), ADAPTER, 3600, SLOTS))
     replies, log = recorded_replies(trace) if trace.exists() else {}, Trace(trace)
+
+    def grades(example: Example) -> list[str]:
+        return [graded(LLM(provider, None, log, replies), example, each) for each in LIMITS]
+
     with ThreadPoolExecutor(SLOTS) as pool:
-        grades = list(pool.map(lambda each: graded(LLM(provider, None, log, replies), each), held_out))
-    print(f"{len(grades)} held-out examples\nlimit  right  wrong  abstained")
-    suggested = 0.0
-    for most in LIMITS:
-        answered = [each.right for each in grades if each.surprisal is not None and each.surprisal <= most]
-        right = sum(answered) + sum(each.right for each in grades if each.surprisal is None)
-        wrong = len(answered) - sum(answered)
-        suggested = most if wrong <= MOST_WRONG * len(grades) else suggested
-        print(f"{most:5}  {right:5}  {wrong:5}  {len(grades) - right - wrong:9}")
-    print(f"The highest limit with at most {MOST_WRONG:.0%} wrong is {suggested}.")
+        counts = dict(zip(LIMITS, map(Counter, zip(*pool.map(grades, held_out), strict=True)), strict=True))
+    print(f"{len(held_out)} held-out examples\nlimit  right  wrong  abstained")
+    for most, count in counts.items():
+        print(f"{most:5}  {count['right']:5}  {count['wrong']:5}  {count['abstained']:9}")
+    safe = [most for most, count in counts.items() if count["wrong"] <= MOST_WRONG * len(held_out)]
+    print(f"The highest limit with at most {MOST_WRONG:.0%} wrong is {max(safe, default=None)}.")
 
 
 if __name__ == "__main__":

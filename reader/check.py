@@ -5,12 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentcf.compiler.answering import answer_to
-from agentcf.compiler.checks import faults_of_draft, faults_of_model
-from agentcf.compiler.context import Context, Interpretation
-from agentcf.compiler.draft import Draft, Rejected
-from agentcf.compiler.functions import with_outputs
-from agentcf.compiler.interpreting import interpret
+from agentcf.compiler.draft import Rejected
+from agentcf.compiler.outcome import outcome_of
 from agentcf.compiler.queries import read_settings
 from agentcf.compiler.transcript import read_reply
 from agentcf.errors import AgentCFError
@@ -20,40 +16,18 @@ from agentcf.language.query import read_events, read_query
 from reader.corpus import Example, blocks, turns
 
 
-def outcome(example: Example, reply: str) -> Draft | list[Answer]:
-    """What a reply to the example comes to: its answers, or the draft itself if it declines or routes."""
-    draft = read_reply(reply)
-    if faults := list(faults_of_draft(draft, example.sentences, example.context)):
-        raise Rejected(*faults)
-    if draft.cannot_answer or example.context.subjects:
-        return draft
-    read = interpret(draft, example.sentences, example.context)
-    if faults := list(faults_of_model(read, example.context)):
-        raise Rejected(*faults)
-    return answers_to(read, example.context)
-
-
-def answers_to(read: Interpretation, context: Context) -> list[Answer]:
-    if not read.given:
-        read.story.check()
-    if (first := answer_to(read)) and context.program and read.given:
-        first = with_outputs(first, read.given)
-    return [first, *first.others] if first else []
-
-
 def problems(example: Example) -> Iterator[str]:
-    found = outcome(example, example.reply)
-    if isinstance(found, Draft):
-        names = [each.partition(":")[0].partition(" ")[2] for each in example.context.subjects]
-        if names and found.about not in (*names, "none"):
+    draft = read_reply(example.reply)
+    answers = outcome_of(draft, example.sentences, example.context).answers
+    if names := [each.partition(":")[0].partition(" ")[2] for each in example.context.subjects]:
+        if draft.about not in (*names, "none"):
             yield "It is about nothing that is known."
-        for each in found.observed:
+        for each in draft.observed:
             read_events(each.text)
-        for each in (change for asked in found.questions for change in asked.supposed):
+        for each in (change for asked in draft.questions for change in asked.supposed):
             read_settings(each.text)
-        return
-    yield from (f"The engine abstains: {each.reason}" for each in found if each.status == "abstained")
-    for expected, answer in zip(example.expected.split(";"), found, strict=False):
+    yield from (f"The engine abstains: {each.reason}" for each in answers if each.status == "abstained")
+    for expected, answer in zip(example.expected.split(";"), answers, strict=False):
         if expected.strip() and not _agrees(expected.strip(), answer):
             got = answer.verdict or answer.bounds or answer.value
             yield f"Expected {expected}, and the engine gives {got} for `{answer.query}`."

@@ -1,6 +1,6 @@
 """Tune the adapter, and write it into the package: `python -m reader.train`. It needs the `train` extra.
 
-An interrupted run goes on from its checkpoint, or failing that from the adapter that the package holds.
+An interrupted run goes on from its checkpoint.
 """
 
 import argparse
@@ -16,17 +16,17 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from agentcf.events import digest
 from agentcf.llm.embedded import OPENING, as_plain_text
 from agentcf.llm.weights import ADAPTER, REPOSITORY
-from reader.adapter import read_adapter, write_adapter
+from reader.adapter import write_adapter
 from reader.corpus import examples
 
 RANK, ALPHA = 16, 32
 LAYERS = range(8, 24)
 """No gradient goes below the first of these, which saves a sixth of the work."""
-RATE = 6e-4
+RATE = 4e-4
 WARM_UP = 24
-DECAY = 0.4
+DECAY = 0.5
 """The share of the run over which the rate falls to zero. Until then, the run's length can be changed."""
-BATCH_TOKENS = 360
+BATCH_TOKENS = 440
 SAVE_SECONDS = 180
 
 Tokens = tuple[list[int], list[int]]
@@ -54,7 +54,7 @@ def loss_of(model: Any, batch: list[Tokens]) -> torch.Tensor:
     return torch.nn.functional.cross_entropy(logits.float(), tokens[replying].to(model.device), reduction="sum")
 
 
-def train(checkpoint: Path, epochs: int, until: int | None, anew: bool, bfloat16: bool) -> None:
+def train(checkpoint: Path, epochs: int, until: int | None, bfloat16: bool) -> None:
     torch.manual_seed(0)
     course = list(lessons(epochs))[:until]
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -64,24 +64,21 @@ def train(checkpoint: Path, epochs: int, until: int | None, anew: bool, bfloat16
     model = get_peft_model(base, config).to(device)
     weights = {name: each for name, each in model.named_parameters() if each.requires_grad}
     optimizer = torch.optim.AdamW(weights.values(), lr=RATE, betas=(0.9, 0.98), weight_decay=0, fused=True)
-    done = warmed = 0
+    done = 0
     if checkpoint.exists():
         state = torch.load(checkpoint)
         model.load_state_dict(state["weights"], strict=False)
         optimizer.load_state_dict(state["optimizer"])
-        done, warmed = state["done"], WARM_UP
-    elif ADAPTER.exists() and not anew:
-        tuned, done = read_adapter(ADAPTER, list(weights))
-        model.load_state_dict({name: torch.from_numpy(each) for name, each in tuned.items()}, strict=False)
+        done = state["done"]
 
     saved = time.monotonic()
     while done < len(course):
         batch, size, start = [], 0, time.monotonic()
         while size < BATCH_TOKENS - 60 and done < len(course):
             batch.append(course[done])
-            size, done, warmed = size + sum(map(len, course[done])), done + 1, warmed + 1
+            size, done = size + sum(map(len, course[done])), done + 1
         left = (len(course) - done + len(batch)) / (DECAY * len(course))
-        optimizer.param_groups[0]["lr"] = RATE * min(1, warmed / WARM_UP, left)
+        optimizer.param_groups[0]["lr"] = RATE * min(1, done / WARM_UP, left)
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
             loss = loss_of(model, batch)
         (loss / BATCH_TOKENS).backward()
@@ -103,6 +100,5 @@ if __name__ == "__main__":
     parser.add_argument("--checkpoint", type=Path, default=Path("build/reader.pt"))
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--until", type=int, help="Stop after this many examples.")
-    parser.add_argument("--anew", action="store_true", help="Do not start from the package's adapter.")
     parser.add_argument("--bfloat16", action="store_true", help="Faster on a GPU, or a CPU with AVX512-BF16.")
     train(**vars(parser.parse_args()))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from agentcf.compiler.context import Context, Interpretation
-from agentcf.compiler.draft import Draft, parts_of
+from agentcf.compiler.draft import Draft, Rejected, parts_of
 from agentcf.compiler.merging import misspelt, statement_of, subject_of, unsigned
 from agentcf.compiler.queries import VALUED
 from agentcf.compiler.text import literals_in, numerals_in
@@ -19,6 +19,7 @@ from agentcf.language.printer import unparse
 from agentcf.language.statements import Domain, Fact, Latent, Mechanism, Statement
 
 FREE = frozenset(map(Fraction, (0, 1)))
+_ROUTED = re.compile(r"(E|P|change|why)\((\w+)\)")
 
 
 def faults_of_draft(draft: Draft, sentences: list[str], context: Context) -> Iterator[str]:
@@ -48,6 +49,13 @@ def faults_of_draft(draft: Draft, sentences: list[str], context: Context) -> Ite
                     f"`{part.text}` has the number {written}, which the text does not write in digits. Declare it in "
                     "`conversions`, or write arithmetic on the text's numbers. An input with no rate needs no line."
                 )
+
+
+def routed_target(draft: Draft) -> tuple[str, str]:
+    """What a draft asks of a pipeline or an experiment, and of which metric."""
+    if len(draft.questions) != 1 or not (target := _ROUTED.fullmatch(draft.questions[0].target.strip())):
+        raise Rejected("Give one question, whose target is `E(METRIC)`, `change(METRIC)` or `why(success)`.")
+    return target[1], target[2]
 
 
 def known_text(context: Context) -> str:

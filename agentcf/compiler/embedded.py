@@ -2,118 +2,151 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 
+from agentcf.compiler.confidence import RULED_OUT, Choice, Fork, Token, choices_in, surprisal, tokens_of
 from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.functions import variables_of
-from agentcf.compiler.grammar import KEYWORDS, grammar_for
+from agentcf.compiler.grammar import grammar_for
+from agentcf.compiler.outcome import Outcome, outcome_of
 from agentcf.compiler.transcript import CASE_WORDS, prompt_for, read_reply, shown_variables
-from agentcf.errors import ModelError
+from agentcf.errors import ModelError, QueryError
 from agentcf.language.expression import walk
 from agentcf.language.functions.translation import FAILS
-from agentcf.llm.exchange import Completion, Dialogue
+from agentcf.language.tokens import Fault
+from agentcf.llm.exchange import Completion, Dialogue, Reply
 
-MOST_SURPRISAL = 1.5
+MOST_SURPRISAL = 0.7
 """Past this a reading is not trusted. `python -m reader.calibrate` finds it on examples that were not trained on."""
-DOUBT = 1.0
+DOUBT = 0.5
 """What each doubt of the checks adds to the surprisal."""
-NAMING = 0.25
-"""The weight of a new name's tokens. Many names would do, but one may stand where an old name belongs."""
+LEAST_FORK = 0.04
+FORK_TOKENS = 120
+"""About the most that is written to see where forks lead."""
+CALL_TOKENS = 6
+"""What a request costs besides."""
 UNSURE = "I am not sure that I read this rightly, so I give no number. My best reading is below."
-_WORD = re.compile(r"[^\W\d]\w*")
-_CITATION = re.compile(r"^[\d,]+(?= )", re.MULTILINE)
 _CASE = re.compile(rf"^[\d,]+ (?:{'|'.join(CASE_WORDS)}) ", re.MULTILINE)
-_FREE_CHOICE = re.compile(r' in "[^"]*"$|(?<=\[)[^\[\]\n]+(?=: )', re.MULTILINE)
 
-Tokens = Sequence[tuple[str, float]]
-
-
-class Improbable(CannotCompile):
-    def __init__(self, message: str, surprisal: float) -> None:
-        super().__init__(message)
-        self.surprisal = surprisal
+Tokens = Sequence[Token]
 
 
 class EmbeddedReader:
-    tries = 2
+    tries = 3
+    accounts_for_all = False
 
-    def __init__(self, sentences: list[str], context: Context) -> None:
-        self._sentences, self._context = sentences, context
+    def __init__(self, sentences: list[str], context: Context, limit: float = MOST_SURPRISAL) -> None:
+        self._sentences, self._context, self._limit = sentences, context, limit
         self._prompt = prompt_for(sentences, context)
+        names = shown_variables(context.model, sentences) if context.model else None
+        self._names = [*variables_of(context.program), FAILS] if context.program else names
         self._tokens: Tokens = ()
-        self._is_repaired = False
+        self._replies: dict[Completion, Reply] = {}
+        self._openings: list[Tokens] = []
+        """How the first reply might have started instead, the likeliest first."""
 
     def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
-        """A small model learns nothing from a message. It keeps what was sound, and the grammar rules out the rest."""
-        context, kept, seed = self._context, 0, None
-        names = shown_variables(context.model, self._sentences) if context.model else None
-        names = [*variables_of(context.program), FAILS] if context.program else names
-        case_only = bool(context.model)
-        if problems and (defined := _names_for_the_case(read)):
-            kept, names, case_only = _start_of_case(self._tokens), defined, True
-        elif problems:
-            kept, seed = 0 if context.subjects else _start_of_weakest_line(self._tokens, self._surprisals()), 0
-        tokens, self._is_repaired = self._tokens[:kept], bool(problems)
-        reply = yield Completion(
-            text=self._prompt + _text(tokens),
-            grammar=grammar_for(self._sentences, context, names, case_only),
-            max_tokens=min(100 + len(self._prompt), 900),
-            seed=seed,
-        )
-        self._tokens = (*tokens, *(reply.token_logprobs or [(reply.text, 0.0)]))
-        if reply.stop == "length":
-            raise Rejected("The reading did not come to an end.")
-        return read_reply(_text(tokens) + reply.text)
+        """A small model learns nothing from a message, so a repair is its next likeliest reading."""
+        if not problems:
+            self._tokens = yield from self._written(())
+            self._openings = self._runners_up()
+        elif defined := _names_for_the_case(read):
+            self._tokens = yield from self._written(_before_the_case(self._tokens), defined)
+        elif self._openings:
+            self._tokens = yield from self._written(self._openings.pop(0))
+        else:
+            raise Rejected(*problems)
+        return _draft_in(self._tokens)
 
     def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
-        if doubts and not self._is_repaired:
+        if (yield from self._is_confident(self._limit - DOUBT * len(doubts))):
+            return []
+        if doubts and self._openings:
             return doubts
-        if (found := sum(self._surprisals()) + DOUBT * len(doubts)) > MOST_SURPRISAL:
-            raise Improbable(" ".join([UNSURE, *doubts]), found)
-        yield from ()  # Unlike a hosted model, it needs no call to tell.
-        return []
+        raise CannotCompile(" ".join([UNSURE, *doubts]))
 
-    def _surprisals(self) -> list[float]:
-        return surprisals(self._tokens, prompt_for([], self._context))
+    def _is_confident(self, limit: float) -> Dialogue[bool]:
+        """Follow the likeliest forks for as long as they could decide it. Many only reword the same reading."""
+        choices, findings = self._choices(), dict[Fork, bool | None]()
+        waiting, own = _affordable(choices), None
+        while surprisal(choices, findings) > limit:
+            if surprisal(choices, {**findings, **dict.fromkeys(waiting, True)}) > limit:
+                return False
+            if (own := own or self._outcome(self._tokens)) is None:
+                return False
+            fork = waiting.pop(0)
+            other = self._outcome((yield from self._written([*self._tokens[: fork.at], Token(fork.text)])))
+            findings[fork] = own.agrees_with(other) if other and other.doubts <= own.doubts else None
+        return True
+
+    def _runners_up(self) -> list[Tokens]:
+        """Only those that could be trusted once the first reply is ruled out."""
+        ranked = []
+        for choice in self._choices():
+            for fork in choice.forks:
+                others = sum(each.probability for each in choice.forks if each != fork) + choice.unlisted
+                taken = Choice(fork.probability, (), others + RULED_OUT * choice.taken)
+                if surprisal([taken], {}) <= self._limit:
+                    token = Token(fork.text, taken.taken / (taken.taken + taken.unlisted))
+                    ranked.append([*self._tokens[: fork.at], token])
+        return sorted(ranked, key=lambda opening: -opening[-1].probability)
+
+    def _written(self, opening: Tokens, case_names: Sequence[str] = ()) -> Dialogue[Tokens]:
+        """A whole reply that starts so. With `case_names`, only the case is left to write, in those names."""
+        if _has_ended(opening):
+            return opening
+        start, case_only = _text(opening), bool(case_names or self._context.model)
+        request = Completion(
+            text=self._prompt + start,
+            grammar=grammar_for(self._sentences, self._context, case_names or self._names, case_only, start),
+            max_tokens=min(100 + len(self._prompt), 900),
+        )
+        if request not in self._replies:
+            self._replies[request] = yield request
+        return (*opening, *tokens_of(self._replies[request]))
+
+    def _choices(self) -> list[Choice]:
+        return [*choices_in(self._tokens, prompt_for([], self._context))]
+
+    def _outcome(self, tokens: Tokens) -> Outcome | None:
+        try:
+            return outcome_of(_draft_in(tokens), self._sentences, self._context)
+        except (Rejected, CannotCompile, ModelError, QueryError, Fault):
+            return None
 
 
-def surprisals(tokens: Tokens, background: str) -> list[float]:
-    """Minus each token's log-probability, less the choices that cannot change the answer."""
-    text = _text(tokens)
-    weights = [1.0] * (len(text) + 1)
-    case = found.start() if (found := _CASE.search(text)) else len(text)
-    known = {*KEYWORDS, "about", "none", *_WORD.findall(background)}
-    for word in _WORD.finditer(text[:case]):
-        if word[0] not in known:
-            weights[word.start() : word.end()] = [NAMING] * len(word[0])
-        known.add(word[0])
-    for free in (*_CITATION.finditer(text), *_FREE_CHOICE.finditer(text)):
-        weights[free.start() : free.end()] = [0.0] * len(free[0])
-    ends = accumulate(len(token) for token, _ in tokens)
-    return [-logprob * weights[end - bool(token)] for (token, logprob), end in zip(tokens, ends, strict=True)]
+def _affordable(choices: Sequence[Choice]) -> list[Fork]:
+    """A fork costs the rest of the reply, so late ones are cheap."""
+    forks = [fork for choice in choices for fork in choice.forks if fork.probability >= LEAST_FORK]
+    kept, left = [], FORK_TOKENS
+    for fork in sorted(forks, key=lambda each: -each.probability):
+        if (cost := len(choices) - fork.at + CALL_TOKENS if fork.text else 0) <= left:
+            kept.append(fork)
+            left -= cost
+    return kept
+
+
+def _has_ended(tokens: Tokens) -> bool:
+    """The token that ends a reply has no text."""
+    return bool(tokens) and not tokens[-1].text
+
+
+def _draft_in(tokens: Tokens) -> Draft:
+    if not _has_ended(tokens):
+        raise Rejected("The reading did not come to an end.")
+    return read_reply(_text(tokens))
 
 
 def _text(tokens: Tokens) -> str:
-    return "".join(token for token, _ in tokens)
+    return "".join(token.text for token in tokens)
 
 
-def _start_of_case(tokens: Tokens) -> int:
-    found = _CASE.search(_text(tokens))
-    return _tokens_before(tokens, found.start()) if found else len(tokens)
-
-
-def _start_of_weakest_line(tokens: Tokens, surprisals: list[float]) -> int:
-    weakest = surprisals.index(max(surprisals))
-    return _tokens_before(tokens, _text(tokens[:weakest]).rfind("\n") + 1)
-
-
-def _tokens_before(tokens: Tokens, place: int) -> int:
-    end = 0
-    for count, (token, _) in enumerate(tokens):
-        if (end := end + len(token)) > place:
-            return count
-    return len(tokens)
+def _before_the_case(tokens: Tokens) -> Tokens:
+    found, end = _CASE.search(_text(tokens)), 0
+    for count, token in enumerate(tokens):
+        if found and (end := end + len(token.text)) > found.start():
+            return tokens[:count]
+    return tokens[:-1]
 
 
 def _names_for_the_case(read: Interpretation | None) -> list[str]:

@@ -1,6 +1,5 @@
 """The GBNF under which the embedded reader writes: it can cite only real sentences, and copy only real numbers."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from agentcf.compiler.checks import known_text
@@ -14,6 +13,7 @@ from agentcf.llm.exchange import terminal
 KEYWORDS = (
     *(*TERMS, *VERBS, *GRAPH_QUESTIONS, *SHORTCUTS, *FUNCTIONS, *CASE_WORDS),
     *("and", "or", "not", "if", "else", "in", "do", "redraw", "true", "false", "whether", "general", "change"),
+    *("about", "none", "why", "drop", "latent", "of"),
 )
 # Atoms never touch, so that no number can be spelt out of two others.
 _SHARED = r"""
@@ -25,18 +25,27 @@ conversion ::= "[" [^\[\]:\n]+ (":" [0-9] [^\[\]:\n]*)* ": " [-0-9./*% ]+ "]"
 _ANY_WORD = r"[a-zA-Z_\u00c0-\uffff] [a-zA-Z0-9_\u00c0-\uffff]*"
 
 
-def grammar_for(sentences: Sequence[str], context: Context, names: Sequence[str] | None, case_only: bool) -> str:
-    """With `names`, no other variable can be written. With `case_only`, no line of the model can."""
+def grammar_for(
+    sentences: Sequence[str], context: Context, names: Sequence[str] | None, case_only: bool, start: str = ""
+) -> str:
+    """For what follows `start`. With `names`, no other variable can be written, and with `case_only` no model line.
+
+    The rest of a line that `start` has begun is free, and left to the checks.
+    """
     numerals = numerals_in(f"{' '.join(sentences)} {known_text(context)}")
     numbers = ["0", "1", *(each for numeral in numerals for each in numeral.readings)]
     case = f'cite ({_any_of(CASE_WORDS)}) " " body "\\n"'
-    lines = f"({case})+" if case_only else '(cite body "\\n")+'
-    if context.subjects:
-        labels = _any_of(re.sub(r"^\w+ ", "", each.partition(": ")[0]) for each in context.subjects)
-        root = f'"about none\\n" | "about " ({labels}) "\\n" ({case})*'
+    line = f"({case})" if case_only or context.subjects else '(cite body "\\n")'
+    if start:
+        root = f"{line}*" if start.endswith("\n") else f'[^\\n]* "\\n" {line}*'
+    elif context.subjects:
+        kinds = [each.partition(": ")[0].partition(" ")[::2] for each in context.subjects]
+        # A causal model is only named here, and asked in a reading of its own.
+        named = (terminal(f"about {label}\n") + f" {line}*" * (kind != "model") for kind, label in kinds)
+        root = " | ".join([terminal("about none\n"), *named])
     else:
         opening = f"({terminal(NEW_STORY + chr(10))})? " * bool(context.story and context.story.lines and not case_only)
-        root = f'{opening}{lines} | "decline " ({_any_of(DECLINES)}) "\\n"'
+        root = f'{opening}{line}+ | "decline " ({_any_of(DECLINES)}) "\\n"'
     return (
         f"root ::= {root}\n"
         f'cite ::= sentence ("," sentence)* " "\n'

@@ -19,6 +19,7 @@ class Review(BaseModel):
 
 class HostedReader:
     tries = 3
+    accounts_for_all = True
 
     def __init__(self, sentences: list[str], context: Context) -> None:
         self._material = _background(context) | {"sentences": dict(enumerate(sentences, 1))}

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from agentcf.compiler.answering import abstention, answer_to
+from agentcf.compiler.answering import abstention
 from agentcf.compiler.checks import doubts_about, faults_of_draft, faults_of_model, unused_sentences
 from agentcf.compiler.code_blocks import split_code
 from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.embedded import EmbeddedReader
-from agentcf.compiler.functions import program_in, with_outputs
+from agentcf.compiler.functions import program_in
 from agentcf.compiler.hosted import HostedReader
 from agentcf.compiler.interpreting import interpret
+from agentcf.compiler.outcome import answer_in
 from agentcf.compiler.text import split_sentences
 from agentcf.errors import ModelError, QueryError
 from agentcf.language import Answer
@@ -27,6 +28,8 @@ T = TypeVar("T")
 
 class Reader(Protocol):
     tries: int
+    accounts_for_all: bool
+    """Whether it lists the sentences that it leaves out. If not, they are for the user to judge."""
 
     def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         """The first draft, or after `problems` with the last one, which got as far as `read`, another."""
@@ -61,6 +64,12 @@ def compile_text(
     check_question(text, tuned)
     sentences = split_sentences(text)
     reader: Reader = (EmbeddedReader if tuned else HostedReader)(sentences, context)
+    return (yield from read_by(reader, sentences, context, accept))
+
+
+def read_by(
+    reader: Reader, sentences: list[str], context: Context, accept: Callable[[Draft, Interpretation | None], T]
+) -> Dialogue[T]:
     problems: list[str] = []
     best = read = None
     for _ in range(reader.tries):
@@ -77,8 +86,7 @@ def compile_text(
                     raise Rejected(*faults)
                 doubts += doubts_about(draft, sentences, read, context)
                 unused = unused_sentences(draft, sentences)
-                # The tuned model passes over an aside in silence, so there it is for the user to judge.
-                doubts += [f"Sentence {number} is not used." for number in unused if not tuned]
+                doubts += [f"Sentence {number} is not used." for number in unused if reader.accounts_for_all]
                 warnings = [f'Not used: "{sentences[number - 1]}"' for number in unused]
                 best = read = replace(read, warnings=(*read.warnings, *warnings))
             accepted = accept(draft, read)
@@ -94,9 +102,9 @@ def compile_text(
 def answer_question(text: str, context: Context, tuned: bool) -> Dialogue[Answer]:
     def answered(draft: Draft, read: Interpretation | None) -> Answer:
         assert read is not None
-        answer = answer_to(read)
+        answer = answer_in(read, context)
         assert answer is not None
-        return with_outputs(answer, read.given) if context.program and read.given else answer
+        return answer
 
     try:
         return (yield from compile_text(text, context, tuned, answered))

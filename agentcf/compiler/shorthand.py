@@ -1,18 +1,21 @@
 """Read a draft's lines as statements, with the two short forms that only drafts have: `=>` and `1..6`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from agentcf.compiler.draft import Cited, source_of
 from agentcf.compiler.merging import statement_in
 from agentcf.errors import ModelError
-from agentcf.language.expression import Expr, all_of, names_in
+from agentcf.language.expression import Expr, all_of, name, names_in
 from agentcf.language.functions.ranges import MAX_VALUES
 from agentcf.language.query import read_events
-from agentcf.language.statements import Arrows, Domain, Fact, Latent, Mechanism, Statement
+from agentcf.language.statements import Arrows, Conditional, Confounded, Domain, Fact, Latent, Mechanism, Statement
 
 _RANGE = re.compile(r"(\w+) (in|~) \(?(-?\d{1,15})\)? ?\.\. ?\(?(-?\d{1,15})\)?")
+_LOGICAL_ARROW = re.compile(r"(?=.*\b(?:and|or|not)\b)([\w ,()]+)->([\w ,()]+)")
+"""An arrow joins only names, so with `and`, `or` or `not` it can only mean `=>`."""
 
 
 def whole_numbers(text: str) -> tuple[str, range, bool] | None:
@@ -27,13 +30,15 @@ def whole_numbers(text: str) -> tuple[str, range, bool] | None:
 
 def statements_of(lines: Sequence[Cited], sentences: list[str], deterministic: bool) -> list[Statement]:
     """Each carries its sentence, or is marked `assume`. A bare declaration claims nothing, and needs neither."""
-    stated = []
+    stated, influences = [], []
     for line in lines:
-        if "=>" not in line.text:
+        if "=>" in line.text or _LOGICAL_ARROW.fullmatch(line.text):
+            influences.append(Cited(sentences=line.sentences, text=line.text.replace("->", "=>")))
+        else:
             statement = statement_in(_spelt_out(line.text))
             assumed = statement.assumed or not (line.sentences or isinstance(statement, Domain | Latent))
             stated.append(replace(statement, assumed=assumed, note=source_of(line.sentences, sentences) or None))
-    return [*_influences([each for each in lines if "=>" in each.text], stated, sentences, deterministic), *stated]
+    return _with_influences(influences, stated, sentences, deterministic)
 
 
 def _spelt_out(text: str) -> str:
@@ -45,32 +50,63 @@ def _spelt_out(text: str) -> str:
     return f"{variable} in {{{', '.join(map(str, values))}}}"
 
 
-def _influences(
+class _Influence(NamedTuple):
+    cause: Expr
+    prevents: bool
+    note: str | None
+
+
+def _with_influences(
     lines: Sequence[Cited], stated: Sequence[Statement], sentences: list[str], deterministic: bool
-) -> Iterator[Statement]:
-    """As a rule, an effect happens if something causes it and nothing prevents it."""
-    effects: dict[str, list[tuple[Expr, bool, Cited]]] = {}
+) -> list[Statement]:
+    """Under `deterministic` each effect gets a rule, arrows included, unless the text says more about it."""
+    effects: dict[str, list[_Influence]] = {}
     for line in lines:
         left, _, right = line.text.removeprefix("assume ").partition("=>")
         for event in (part for each in read_events(right) for part in (each.args if each.op == "and" else [each])):
             effect = event.args[0] if event.op == "not" else event
             if effect.op != "name":
                 raise ModelError(f"`{line.text}`: after `=>` come variables, each with or without `not`.")
-            effects.setdefault(effect.text, []).append((all_of(read_events(left)), event is effect, line))
+            influence = _Influence(all_of(read_events(left)), event is not effect, source_of(line.sentences, sentences))
+            effects.setdefault(effect.text, []).append(influence)
     ruled = {each.variable for each in stated if isinstance(each, Mechanism)}
-    rated = {name for each in stated if isinstance(each, Fact) for name in names_in(each.left.args[0])}
-    for variable, found in effects.items():
-        note = source_of([number for *_, line in found for number in line.sentences], sentences) or None
-        if variable in ruled:
+    open_ended = ruled | _left_to_chance(stated)
+    kept: list[Statement] = []
+    for each in stated:
+        edges = each.edges if isinstance(each, Arrows) and deterministic else ()
+        if not (ruling := [(cause, effect) for cause, effect in edges if effect not in open_ended]):
+            kept.append(each)
             continue
-        if not deterministic or variable in rated:
-            parents = tuple({name: None for cause, *_ in found for name in names_in(cause)})
-            yield Arrows((parents, (variable,)), assumed=not note, note=note)
-            continue
-        causing, preventing = ([cause for cause, sign, _ in found if sign == wanted] for wanted in (True, False))
-        parts = [_any_of(causing)] if causing else []
-        parts += [Expr("not", (_any_of(preventing),))] if preventing else []
-        yield Mechanism(variable, all_of(tuple(parts)), assumed=True, note=note)
+        kept += [Arrows(((x,), (y,)), assumed=each.assumed, note=each.note) for x, y in edges if y in open_ended]
+        for parent, child in ruling:
+            if all(parent not in names_in(known.cause) for known in effects.setdefault(child, [])):
+                effects[child].append(_Influence(name(parent), False, each.note))
+    wanted = {variable: found for variable, found in effects.items() if variable not in ruled}
+    return [*(_joined(key, found, deterministic and key not in open_ended) for key, found in wanted.items()), *kept]
+
+
+def _left_to_chance(stated: Sequence[Statement]) -> set[str]:
+    """What has a rate, more than two values or a hidden cause."""
+    hidden = {variable for each in stated if isinstance(each, Latent) for variable in each.variables}
+    return {
+        *(variable for each in stated if isinstance(each, Fact) for variable in names_in(each.left.args[0])),
+        *(each.variable for each in stated if isinstance(each, Conditional)),
+        *(each.variable for each in stated if isinstance(each, Domain) and each.values != (0, 1)),
+        *(variable for each in stated if isinstance(each, Confounded) for variable in each.variables),
+        *(effect for each in stated if isinstance(each, Arrows) for cause, effect in each.edges if cause in hidden),
+    }
+
+
+def _joined(variable: str, found: Sequence[_Influence], is_rule: bool) -> Statement:
+    """As a rule, an effect happens if something causes it and nothing prevents it."""
+    note = " ".join(dict.fromkeys(each.note for each in found if each.note)) or None
+    if not is_rule:
+        parents = tuple({parent: None for each in found for parent in names_in(each.cause)})
+        return Arrows((parents, (variable,)), assumed=not note, note=note)
+    causing, preventing = ([each.cause for each in found if each.prevents == wanted] for wanted in (False, True))
+    parts = [_any_of(causing)] if causing else []
+    parts += [Expr("not", (_any_of(preventing),))] if preventing else []
+    return Mechanism(variable, all_of(tuple(parts)), assumed=True, note=note)
 
 
 def _any_of(parts: list[Expr]) -> Expr:

@@ -1,6 +1,7 @@
 """A GGUF model run in this process by llama.cpp. It needs no key."""
 
 import asyncio
+import math
 import os
 import re
 import secrets
@@ -14,13 +15,15 @@ from typing import Any
 import httpx2
 
 from agentcf.llm.errors import LLMError
-from agentcf.llm.exchange import TOP_TOKENS, Chat, Completion, Reply, Request, first_tokens
+from agentcf.llm.exchange import TOP_TOKENS, Chat, Completion, Odds, Reply, Request, first_tokens
 from agentcf.llm.weights import ADAPTER, default_weights
 
 CONTEXT_TOKENS = 6144
 PROMPT_CACHE_MIB = 768
 """Keeps recent prompts' states, so that roles which take turns do not each read their instructions again."""
 SAMPLING_TEMPERATURE = 0.8
+READER_TOKENS, LEAST_CHANCE = 8, 0.01
+"""How many of the likeliest tokens the reader reports at each step, and down to what probability."""
 OPENING = "<|im_start|>"
 """All that comes before a prompt of the tuned reader."""
 _SPECIAL_TOKEN = re.compile(r"<(?=[^\s<>=-][^\s<>]*>)|\[(?=/?[A-Z_]{3,}\])")
@@ -67,7 +70,7 @@ class Server:
 
     def chat(self, request: Chat) -> Reply:
         messages = [{"role": message.role, "content": as_plain_text(message.content)} for message in request.messages]
-        body = _sampling(request) | _adapter(0)
+        body = _sampling(request.max_tokens, request.seed) | _adapter(0)
         if request.shape:
             body |= {"messages": messages, "json_schema": request.shape.model_json_schema()}
             return self._generate("/v1/chat/completions", body)
@@ -76,21 +79,21 @@ class Server:
         return self._generate("/v1/completions", body | _first_token_only(request))
 
     def complete(self, request: Completion) -> Reply:
-        body = {"prompt": OPENING + as_plain_text(request.text), "grammar": request.grammar, "n_probs": 1}
-        return self._generate("/v1/completions", body | _sampling(request) | _adapter(1))
+        body = {"prompt": OPENING + as_plain_text(request.text), "grammar": request.grammar, "n_probs": READER_TOKENS}
+        return self._generate("/v1/completions", body | _sampling(request.max_tokens) | _adapter(1), is_reading=True)
 
-    def _generate(self, route: str, body: dict[str, Any]) -> Reply:
+    def _generate(self, route: str, body: dict[str, Any], is_reading: bool = False) -> Reply:
         start = time.perf_counter()
         response = self._post(route, body)
         choice = response["choices"][0]
-        logprobs, is_reading = choice.get("logprobs"), body.get("n_probs") == 1
+        logprobs = choice.get("logprobs")
         return Reply(
             text=choice["message"]["content"] if "message" in choice else choice["text"],
             stop="length" if choice["finish_reason"] == "length" else "end",
             input_tokens=response["timings"]["prompt_n"],
             output_tokens=response["usage"]["completion_tokens"],
             first_tokens=None if is_reading else first_tokens(logprobs),
-            token_logprobs=_token_logprobs(logprobs) if is_reading else None,
+            odds=tuple(map(_odds, logprobs["content"])) if is_reading else None,
             seconds=time.perf_counter() - start,
         )
 
@@ -104,9 +107,8 @@ class Server:
         return response.json()
 
 
-def _sampling(request: Request) -> dict[str, Any]:
-    temperature = 0 if request.seed is None else SAMPLING_TEMPERATURE
-    return {"max_tokens": request.max_tokens, "temperature": temperature, "seed": request.seed or 0}
+def _sampling(max_tokens: int, seed: int | None = None) -> dict[str, Any]:
+    return {"max_tokens": max_tokens, "temperature": 0 if seed is None else SAMPLING_TEMPERATURE, "seed": seed or 0}
 
 
 def _adapter(scale: int) -> dict[str, Any]:
@@ -114,8 +116,10 @@ def _adapter(scale: int) -> dict[str, Any]:
     return {"lora": [{"id": 0, "scale": scale}]}
 
 
-def _token_logprobs(logprobs: dict[str, Any]) -> tuple[tuple[str, float], ...]:
-    return tuple((each["token"], round(each["logprob"], 3)) for each in logprobs["content"])
+def _odds(step: dict[str, Any]) -> Odds:
+    others = ((each["token"], math.exp(each["logprob"])) for each in step["top_logprobs"] if each["id"] != step["id"])
+    likely = tuple((token, round(chance, 3)) for token, chance in others if chance >= LEAST_CHANCE)
+    return Odds(len(step["token"]), round(math.exp(step["logprob"]), 4), likely)
 
 
 def _first_token_only(request: Chat) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Generator
 from functools import lru_cache
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
@@ -65,8 +65,6 @@ class Completion(Record):
     grammar: str
     """GBNF that the continuation must match."""
     max_tokens: int
-    seed: int | None = None
-    """Sample with this seed, instead of taking the likeliest token each time."""
 
     def content(self) -> dict[str, JsonValue]:
         return self.model_dump(mode="json") | {"grammar": digest(self.grammar), "adapter": adapter_digest()}
@@ -83,6 +81,15 @@ def terminal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+class Odds(NamedTuple):
+    """Of one token, before the grammar was applied. Its text is left out: a secret in pieces would escape redaction."""
+
+    length: int
+    probability: float
+    others: tuple[tuple[str, float], ...] = ()
+    """The likeliest other tokens, with their probabilities."""
+
+
 class Reply(Record):
     text: str
     stop: Literal["end", "length", "refusal"] = "end"
@@ -90,8 +97,8 @@ class Reply(Record):
     output_tokens: int = 0
     first_tokens: dict[str, float] | None = None
     """The likeliest first tokens with their probabilities, if they were asked for and the provider tells."""
-    token_logprobs: tuple[tuple[str, float], ...] | None = None
-    """Each token of a completion, with its log-probability before the grammar was applied."""
+    odds: tuple[Odds, ...] | None = None
+    """For each token of a completion. The one that ends it has no length."""
     seconds: float = 0.0
     """How long the model took, not counting loading it or waiting between tries."""
 

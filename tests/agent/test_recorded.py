@@ -59,3 +59,16 @@ def test_the_example_function_has_two_possible_outputs(client):
 
 def test_a_paraphrase_is_taken_for_the_opposite(client):
     assert ask_with(client, example("paraphrased")).verdict == "yes"
+
+
+def test_a_question_about_the_last_run_is_replayed(client, tmp_path):
+    with agentcf.Store(tmp_path / "store.db") as store:
+
+        @agentcf.record(store=store)
+        def refunds(price, limit=100):
+            return price <= limit
+
+        refunds(400)
+        router = agentcf.Router(store, llm=client, pipelines=[refunds])
+        answer = router.ask("Would the last run have succeeded with a limit of 500?")
+    assert (answer.route, answer.value, answer.baseline) == ("replay", 1, 0)

@@ -5,8 +5,10 @@ import re
 
 import pytest
 from support import ROOT
+from support.scripted_reader import Hesitates, scripted
 
 from agentcf.compiler.embedded import EmbeddedReader
+from reader.calibrate import graded
 from reader.check import problems
 from reader.corpus import blocks, turns
 
@@ -50,3 +52,12 @@ def test_no_blind_question_is_in_the_corpus():
     assert [
         each["id"] for each in blind if len(runs(each["question"]) & taught) > len(runs(each["question"])) / 4
     ] == []
+
+
+def test_calibration_grades_a_label_right_and_another_answer_wrong():
+    for example in (each for place, block in BLOCKS[::150] for each in turns(place, block)):
+        assert graded(scripted(example.reply), example, 2) == "right", example.place
+    (example,) = turns("", "1 It jams 20% of the time.\n2 And a jam?\n--\n1 P(jam) = 20%\n2 ask P(jam)")
+    assert graded(scripted("1 P(stuck) = 20%\n2 ask P(stuck)"), example, 1) == "right"
+    assert graded(scripted("1 P(jam) = 20%\n2 ask P(not jam)"), example, 1) == "wrong"
+    assert graded(scripted(Hesitates(example.reply, at="ask")), example, 1) == "abstained"

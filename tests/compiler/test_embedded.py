@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
+import math
 import random
 import re
 
 import pytest
-from support.scripted_reader import Hesitates, scripted
+from support.scripted_reader import Hesitates, Rest, scripted
 
 import agentcf
 from agentcf.agent.ask import ask_with
+from agentcf.compiler.confidence import Token, choices_in, surprisal
 from agentcf.compiler.context import Context
 from agentcf.compiler.draft import Rejected, parts_of
 from agentcf.compiler.grammar import grammar_for
@@ -100,6 +102,24 @@ def test_a_loose_cause_is_a_rule_only_on_request(deterministic, verdict):
     assert (answer.verdict, answer.assumption_laden) == (verdict, deterministic)
 
 
+@pytest.mark.parametrize(
+    ("lines", "rule"),
+    [
+        ("a -> c;b -> c", "assume c = a or b"),
+        ("a and not b -> c", "assume c = a and not b"),
+        ("a -> c;b -> not c", "assume c = a and not b"),
+        ("a -> c;b -> c;a and b => c", "assume c = a and b"),
+        ("a -> b, c;c = not a", "assume b = a"),
+        ("a -> b, c;P(c | a) = 1", "a -> c"),
+        ("a -> c;a <-> c", "a -> c"),
+        ("latent b;a -> c;b -> c", "a -> c"),
+    ],
+)
+def test_on_request_an_arrow_is_a_rule_unless_the_text_says_more(lines, rule):
+    draft = "\n".join(f"1 {each}" for each in [*lines.split(";"), "if a=1", "ask P(c)"])
+    assert rule in [each.line for each in read("So?", draft, deterministic=True).readings]
+
+
 def test_a_name_that_the_model_lacks_is_written_again_under_a_grammar_of_its_names():
     answer = read(JOB, LINES + CASE.replace("full=0", "room=1"), CASE)
     first, second = read.requests
@@ -108,15 +128,61 @@ def test_a_name_that_the_model_lacks_is_written_again_under_a_grammar_of_its_nam
     assert '"expired"' in second.grammar and '"room"' not in second.grammar
 
 
-def test_impossible_evidence_is_drafted_again_from_the_least_certain_line():
-    wrong = Hesitates(LINES + CASE.replace("seen fails", "seen full, not fails"), at="seen", logprob=-1)
-    assert read(JOB, wrong, CASE).value == pytest.approx(RUNS)
-    assert read.requests[1].text.endswith(LINES) and read.requests[1].seed is not None
+def test_impossible_evidence_gives_way_to_the_next_likeliest_reading():
+    wrong = Hesitates(
+        LINES + CASE.replace("seen fails", "seen full, not fails").replace("whether not fails", "P(fails)"),
+        "not",
+        0.6,
+        {" fails": 0.4},
+    )
+    answer = read(JOB, wrong, Rest("\n4 if full=0\n4 ask whether not fails\n"))
+    assert answer.value == pytest.approx(0.8)
 
 
-def test_a_doubted_reading_is_drafted_again():
-    grouped = Hesitates(LINES.replace("P(expired)", "P(expired | full)") + CASE, at="|", logprob=-0.5)
-    assert read(JOB, grouped, LINES.splitlines()[2] + "\n" + CASE).value == pytest.approx(RUNS)
+def test_a_fault_with_no_likely_rival_is_not_drafted_again():
+    answer = read(JOB, LINES + CASE.replace("seen fails", "seen full, not fails"))
+    assert answer.status == "abstained" and len(read.requests) == 1
+
+
+def test_a_doubted_reading_gives_way_too():
+    grouped = Hesitates(LINES.replace("P(expired)", "P(expired | full)") + CASE, "|", 0.55, {")": 0.45})
+    rest = Rest(f" = [one day in five: 1/5]\n{CASE}\n")
+    assert read(JOB, grouped, rest).value == pytest.approx(RUNS)
+
+
+def test_a_fork_counts_only_if_it_leads_to_another_answer():
+    unsure = Hesitates(LINES + CASE, "whether", 0.4, {" P": 0.4})
+    assert read(JOB, unsure, Rest("(not fails)\n")).value == pytest.approx(RUNS)
+    assert read.requests[1].text.endswith("4 ask P")
+    assert read(JOB, unsure, Rest("(fails)\n")).status == "abstained"
+
+
+def test_a_fork_that_could_not_save_the_reading_is_not_followed():
+    assert read(JOB, Hesitates(LINES + CASE, "whether", 0.1, {" P": 0.1})).status == "abstained"
+
+
+def test_the_choice_of_a_new_name_is_free_but_not_that_of_an_old_one():
+    text = "It jams 20% of the time, and then it halts. How likely is that?"
+    draft = "1 P(jam) = 20%\n1 halt = jam\n2 ask P(halt)"
+    tokens = [Token(each) for each in re.findall(r" ?\w+| ?.|\n", draft)]
+    coined, reused = (at for at, each in enumerate(tokens) if each.text.strip() == "halt")
+
+    def cost(at, *others):
+        unsure = [*tokens[:at], Token(tokens[at].text, 0.25, others), *tokens[at + 1 :]]
+        return surprisal([*choices_in(unsure, "")], {})
+
+    assert cost(coined, (" stop", 0.3), (" st", 0.2)) == 0
+    assert cost(coined, (" stop", 0.25), (" P", 0.5)) == pytest.approx(math.log(2))
+    assert cost(coined, (" jam", 0.75)) == cost(reused, ("stop", 0.5)) == pytest.approx(math.log(4))
+    assert read(text, draft).value == 0.2
+
+
+def test_a_secret_that_the_reader_copies_is_not_traced_in_pieces(tmp_path):
+    secret = "sk-ant-api03-" + "-".join(["Qx7Lm2Vb9Tz4"] * 4)
+    client = scripted(f'1 ok = key == "{secret}"\n1 ask P(ok)')
+    client.trace = Trace(tmp_path / "trace.jsonl")
+    ask_with(client, f"Is {secret} the key?")
+    assert "Qx7Lm2Vb9Tz4" not in (tmp_path / "trace.jsonl").read_text()
 
 
 def test_an_improbable_reading_gives_no_number_and_is_shown():
@@ -127,7 +193,7 @@ def test_an_improbable_reading_gives_no_number_and_is_shown():
 
 
 def test_doubt_about_a_citation_does_not_count():
-    assert read(JOB, Hesitates(LINES + CASE, at="3")).value == pytest.approx(RUNS)
+    assert read(JOB, Hesitates(LINES + CASE, "3", 0.3, {"2": 0.4, "4": 0.3})).value == pytest.approx(RUNS)
 
 
 def test_a_text_with_nothing_to_compute_is_declined():
@@ -148,7 +214,7 @@ def test_whatever_a_model_writes_under_the_grammar_has_only_the_texts_numbers_an
     grammar = grammar.replace(' | "decline "', '\nunused ::= "decline "').replace('| "..")+', "){1,2}")
     numbers = set()
     for seed in range(6):
-        text = server.complete(Completion(text="x", grammar=grammar, max_tokens=150, seed=seed)).text
+        text = server.complete(Completion(text=f"{seed}x{seed}", grammar=grammar, max_tokens=150)).text
         with contextlib.suppress(Rejected):
             numbers |= {each.rstrip("%") for part in parts_of(read_reply(text)) for each in literals_in(part.text)}
         assert ask_with(scripted(text, text), " ".join(sentences)).status == "abstained"

@@ -14,7 +14,7 @@ from agentcf.llm.embedded import Embedded, Server, as_plain_text
 from agentcf.llm.errors import LLMError
 from agentcf.llm.exchange import Chat, Completion, Message
 from agentcf.llm.weights import default_weights
-from reader.adapter import read_adapter, write_adapter
+from reader.adapter import write_adapter
 
 COLOUR = Completion(text="Colour: ", grammar='root ::= "red" | "blue"', max_tokens=9)
 
@@ -84,14 +84,11 @@ def test_the_adapter_changes_a_completion_and_leaves_a_chat_alone(tiny_gguf, tmp
         for factor, shape in shapes.items()
     }
     write_adapter(tmp_path / "adapter.gguf", weights, alpha=8, examples=3)
-    read, examples = read_adapter(tmp_path / "adapter.gguf", list(weights))
-    assert examples == 3 and all(np.allclose(read[name], weights[name], atol=0.01) for name in weights)
-
     base, tuned = Server(tiny_gguf, None, 60), Server(tiny_gguf, tmp_path / "adapter.gguf", 60)
     chat = Chat(messages=(Message(role="user", content="Colour?"),), logprobs=True)
     reply = tuned.complete(COLOUR)
-    assert "".join(token for token, _ in reply.token_logprobs) == reply.text
-    assert reply.token_logprobs != base.complete(COLOUR).token_logprobs
+    assert sum(each.length for each in reply.odds) == len(reply.text) and reply.odds[-1].length == 0
+    assert reply.odds != base.complete(COLOUR).odds
     assert tuned.chat(chat).first_tokens == pytest.approx(base.chat(chat).first_tokens)
 
 

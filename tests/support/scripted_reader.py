@@ -4,17 +4,25 @@ import re
 from dataclasses import dataclass, field
 
 from agentcf.llm.client import LLM
-from agentcf.llm.exchange import Reply
+from agentcf.llm.exchange import Odds, Reply
 from agentcf.llm.weights import MODEL
 
 
 @dataclass
 class Hesitates:
-    """A draft in which the last token spelt like `at` is improbable."""
+    """A draft in which the last token spelt like `at` is improbable. `others` holds its rivals' probabilities."""
 
     text: str
     at: str
-    logprob: float = -9.0
+    probability: float = 0.01
+    others: dict = field(default_factory=dict)
+
+
+@dataclass
+class Rest:
+    """What follows a fork, space for space."""
+
+    text: str
 
 
 @dataclass
@@ -30,11 +38,13 @@ class ScriptedReader:
         if isinstance(draft := self.drafts.pop(0), BaseException):
             raise draft
         text = "".join(f"{line.strip()}\n" for line in getattr(draft, "text", draft).strip().splitlines())
-        tokens = [(each, 0.0) for each in re.findall(r" ?\w+|.|\n", text)]
+        text = draft.text if isinstance(draft, Rest) else text
+        tokens = re.findall(r" ?\w+| ?[-=]>| ?.|\n", text)
+        odds = [Odds(len(each), 1.0) for each in tokens]
         if isinstance(draft, Hesitates):
-            place = max(at for at, (token, _) in enumerate(tokens) if token.strip() == draft.at)
-            tokens[place] = (tokens[place][0], draft.logprob)
-        return Reply(text=text, token_logprobs=tokens)
+            place = max(at for at, token in enumerate(tokens) if token.strip() == draft.at)
+            odds[place] = Odds(len(tokens[place]), draft.probability, tuple(draft.others.items()))
+        return Reply(text=text, odds=odds)
 
 
 def scripted(*drafts):

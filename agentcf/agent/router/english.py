@@ -8,6 +8,7 @@ from typing import Any
 from agentcf.agent.router.question import SUCCESS, RouteFailed, WhatIf, Why
 from agentcf.agent.router.registry import LAST, Registry
 from agentcf.agent.router.subjects import Subject, subjects_of, word_for
+from agentcf.compiler.checks import routed_target
 from agentcf.compiler.context import Context
 from agentcf.compiler.draft import Draft, Rejected
 from agentcf.compiler.queries import read_settings
@@ -20,7 +21,6 @@ from agentcf.llm.exchange import Dialogue
 
 NONE, RUN, FAILED, LLM = "none", "run", "failed", "llm"
 MOST_SUBJECTS_TUNED = 4
-_TARGET = re.compile(r"(E|P|change|why)\((\w+)\)")
 
 
 def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | Why | str]:
@@ -56,24 +56,23 @@ def _placed(draft: Draft, subjects: Sequence[Subject], text: str) -> WhatIf | Wh
     subject = named[0]
     if subject.kind == "model":
         return subject.name
-    if len(draft.questions) != 1 or not (target := _TARGET.fullmatch(draft.questions[0].target.strip())):
-        raise Rejected("Give one question, whose target is `E(METRIC)`, `change(METRIC)` or `why(success)`.")
+    asked, metric = routed_target(draft)
     metrics = {word_for(each): each for each in subject.metrics}
-    if target[2] not in metrics:
-        raise RouteFailed(f"The {subject.label} does not measure {target[2]}.")
+    if metric not in metrics:
+        raise RouteFailed(f"The {subject.label} does not measure {metric}.")
     supposed = [change for each in draft.questions[0].supposed for change in read_settings(each.text)]
     seen = {change.text: change for each in draft.observed for change in read_settings(each.text)}
     run = None if RUN in subject.settings else seen.pop(RUN, None)
-    if target[1] == "why":
-        if supposed or metrics[target[2]] != SUCCESS:
+    if asked == "why":
+        if supposed or metrics[metric] != SUCCESS:
             raise Rejected("`why(success)` asks why one run failed. It supposes nothing, and takes no other metric.")
         return Why(_episode(subject, str(_written(run)) if run else FAILED), subject.name)
     changed = {each.text for each in supposed}
     return subject.what_if(
         [_change(subject, each, text) for each in supposed],
         episode=run and _episode(subject, str(_written(run))),
-        metric=metrics[target[2]],
-        effect=target[1] == "change",
+        metric=metrics[metric],
+        effect=asked == "change",
         instead_of=dict(_setting(subject, each, text) for key, each in seen.items() if key in changed),
         context=dict(_setting(subject, each, text) for key, each in seen.items() if key not in changed),
     )
