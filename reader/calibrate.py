@@ -11,13 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agentcf.compiler.draft import Draft
 from agentcf.compiler.embedded import EmbeddedReader
 from agentcf.compiler.outcome import Outcome, outcome_of
 from agentcf.compiler.repair_loop import Unsure, read_by
-from agentcf.compiler.transcript import read_reply
+from agentcf.compiler.transcript import DECLINES, read_reply
 from agentcf.events import Trace, digest
-from agentcf.language.answer import Distribution
+from agentcf.language.answer import Answer, Distribution
 from agentcf.llm.client import LLM, recorded_replies
 from agentcf.llm.embedded import Server
 from agentcf.llm.exchange import Completion, Reply, Request
@@ -49,15 +48,11 @@ class Together:
 
 def graded(client: LLM, example: Example, limit: float) -> str:
     sentences, context, label = example.sentences, example.context, read_reply(example.reply)
-
-    def accept(draft: Draft, read: object) -> Outcome:
-        return outcome_of(draft, sentences, context)
-
     try:
-        found = client.run(read_by(EmbeddedReader(sentences, context, limit), sentences, context, accept))
-    except Unsure:
-        return "right" if label.cannot_answer else "abstained"
-    if _nameless(found).agrees_with(_nameless(accept(label, None))):
+        found = client.run(read_by(EmbeddedReader(sentences, context, limit), sentences, context))
+    except Unsure as why:
+        return "right" if label.cannot_answer and str(why) in DECLINES.values() else "abstained"
+    if _nameless(found).agrees_with(_nameless(outcome_of(label, sentences, context))):
         return "right"
     is_unsettled = found.answers and all(each.status not in ("identified", "bounded") for each in found.answers)
     return "abstained" if is_unsettled else "wrong"
@@ -65,11 +60,12 @@ def graded(client: LLM, example: Example, limit: float) -> str:
 
 def _nameless(outcome: Outcome) -> Outcome:
     """The label has names of its own, so a list of causes or a ranking cannot be held against it."""
-    kept = (
-        each if isinstance(each.result, Distribution) else each.model_copy(update={"result": None})
-        for each in outcome.answers
-    )
-    return replace(outcome, answers=tuple(kept))
+
+    def bare(answer: Answer) -> Answer:
+        result = answer.result if isinstance(answer.result, Distribution) else None
+        return answer.model_copy(update={"result": result, "others": tuple(map(bare, answer.others))})
+
+    return replace(outcome, answer=outcome.answer and bare(outcome.answer))
 
 
 def main(limit: int | None, trace: Path) -> None:

@@ -19,7 +19,7 @@ from reader.corpus import Example, blocks, turns
 def problems(example: Example) -> Iterator[str]:
     draft = read_reply(example.reply)
     answers = outcome_of(draft, example.sentences, example.context).answers
-    if names := [each.partition(":")[0].partition(" ")[2] for each in example.context.subjects]:
+    if names := [each.name for each in example.context.subjects]:
         if draft.about not in (*names, "none"):
             yield "It is about nothing that is known."
         for each in draft.observed:

@@ -1,11 +1,12 @@
 """Read the corpus: each example with the context that the compiler would give it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentcf.compiler.context import Context, Story
+from agentcf.compiler.context import Context, Listing, Story
 from agentcf.compiler.draft import Rejected
 from agentcf.compiler.functions import program_in
 from agentcf.compiler.interpreting import interpret
@@ -61,7 +62,7 @@ def turns(place: str, block: str) -> Iterator[Example]:
             story=story,
             model=parse("\n".join(model)) if model else None,
             program=program_in("\n".join(code), " ".join(sentences)) if code else None,
-            subjects=known,
+            subjects=[Listing(*re.split(":? ", each, maxsplit=2)) for each in known],
             deterministic="=>" in reply and expected in ("yes", "no"),
         )
         yield Example(place, sentences, context, reply, expected, held_out)

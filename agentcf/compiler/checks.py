@@ -27,6 +27,8 @@ def faults_of_draft(draft: Draft, sentences: list[str], context: Context) -> Ite
     parts, text = parts_of(draft), " ".join(sentences)
     if any(not 1 <= number <= len(sentences) for part in parts for number in part.sentences):
         yield f"A sentence is cited that does not exist. They run from 1 to {len(sentences)}."
+    if any(each.name == draft.about and not each.is_only_named for each in context.subjects):
+        routed_target(draft)
     for each in draft.conversions:
         shares = [numeral for numeral in numerals_in(each.written) if numeral.is_percentage]
         if not each.written.strip() or _folded(each.written) not in _folded(text):
@@ -61,7 +63,7 @@ def routed_target(draft: Draft) -> tuple[str, str]:
 def known_text(context: Context) -> str:
     """Where else a draft's numbers may come from."""
     if (story := context.story) is None:
-        return " ".join(context.subjects)
+        return " ".join(map(str, context.subjects))
     question = [story.question.query, story.question.unit] if story.question else []
     return " ; ".join([*(each.line for each in story.lines), *story.observed, *question])
 

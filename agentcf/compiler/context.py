@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from agentcf.language import Model, parse
 from agentcf.language.answer import Reading
@@ -63,6 +63,22 @@ class Story(Part):
             read_query(self.question.query)
 
 
+class Listing(NamedTuple):
+    """A subject of the router's, as a language model is shown it."""
+
+    kind: str
+    name: str
+    parts: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}: {self.parts}"
+
+    @property
+    def is_only_named(self) -> bool:
+        """A causal model is asked in a reading of its own."""
+        return self.kind == "model"
+
+
 @dataclass(frozen=True)
 class Context:
     """At most one of `story`, `model`, `program` and `subjects` is given."""
@@ -71,8 +87,7 @@ class Context:
     """A chat's. Only then may a text ask nothing."""
     model: Model | None = None
     program: Program | None = None
-    subjects: Sequence[str] = ()
-    """A line about each thing that the router knows."""
+    subjects: Sequence[Listing] = ()
     deterministic: bool = False
     details: dict[str, object] = field(default_factory=dict)
     """More about the subjects, for a language model that can afford to read it."""

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from agentcf.compiler.confidence import RULED_OUT, Choice, Fork, Token, choices_in, surprisal, tokens_of
 from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.functions import variables_of
 from agentcf.compiler.grammar import grammar_for
-from agentcf.compiler.outcome import Outcome, outcome_of
+from agentcf.compiler.outcome import MISREADINGS, Outcome, outcome_of
 from agentcf.compiler.transcript import CASE_WORDS, prompt_for, read_reply, shown_variables
-from agentcf.errors import ModelError, QueryError
+from agentcf.errors import ModelError
 from agentcf.language.expression import walk
 from agentcf.language.functions.translation import FAILS
-from agentcf.language.tokens import Fault
 from agentcf.llm.exchange import Completion, Dialogue, Reply
 
 MOST_SURPRISAL = 0.7
@@ -32,24 +32,19 @@ Tokens = Sequence[Token]
 
 
 class EmbeddedReader:
-    tries = 3
-    accounts_for_all = False
-
     def __init__(self, sentences: list[str], context: Context, limit: float = MOST_SURPRISAL) -> None:
         self._sentences, self._context, self._limit = sentences, context, limit
         self._prompt = prompt_for(sentences, context)
         names = shown_variables(context.model, sentences) if context.model else None
         self._names = [*variables_of(context.program), FAILS] if context.program else names
+        self._first: Tokens = ()
         self._tokens: Tokens = ()
         self._replies: dict[Completion, Reply] = {}
-        self._openings: list[Tokens] = []
-        """How the first reply might have started instead, the likeliest first."""
 
     def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         """A small model learns nothing from a message, so a repair is its next likeliest reading."""
         if not problems:
-            self._tokens = yield from self._written(())
-            self._openings = self._runners_up()
+            self._first = self._tokens = yield from self._written(())
         elif defined := _names_for_the_case(read):
             self._tokens = yield from self._written(_before_the_case(self._tokens), defined)
         elif self._openings:
@@ -58,37 +53,36 @@ class EmbeddedReader:
             raise Rejected(*problems)
         return _draft_in(self._tokens)
 
-    def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
-        if (yield from self._is_confident(self._limit - DOUBT * len(doubts))):
+    def objections(self, outcome: Outcome) -> Dialogue[list[str]]:
+        if (yield from self._is_confident(outcome)):
             return []
-        if doubts and self._openings:
-            return doubts
-        raise CannotCompile(" ".join([UNSURE, *doubts]))
+        if outcome.doubts and self._openings:
+            return [*outcome.doubts]
+        raise CannotCompile(" ".join([UNSURE, *outcome.doubts]))
 
-    def _is_confident(self, limit: float) -> Dialogue[bool]:
+    def _is_confident(self, own: Outcome) -> Dialogue[bool]:
         """Follow the likeliest forks for as long as they could decide it. Many only reword the same reading."""
-        choices, findings = self._choices(), dict[Fork, bool | None]()
-        waiting, own = _affordable(choices), None
+        choices, findings = self._choices(self._tokens), dict[Fork, bool | None]()
+        waiting, limit = _affordable(choices), self._limit - DOUBT * len(own.doubts)
         while surprisal(choices, findings) > limit:
             if surprisal(choices, {**findings, **dict.fromkeys(waiting, True)}) > limit:
                 return False
-            if (own := own or self._outcome(self._tokens)) is None:
-                return False
             fork = waiting.pop(0)
             other = self._outcome((yield from self._written([*self._tokens[: fork.at], Token(fork.text)])))
-            findings[fork] = own.agrees_with(other) if other and other.doubts <= own.doubts else None
+            findings[fork] = own.agrees_with(other) if other and len(other.doubts) <= len(own.doubts) else None
         return True
 
-    def _runners_up(self) -> list[Tokens]:
-        """Only those that could be trusted once the first reply is ruled out."""
+    @cached_property
+    def _openings(self) -> list[Tokens]:
+        """How the first reply might have started instead, likeliest first, if that could be trusted in its place."""
         ranked = []
-        for choice in self._choices():
+        for choice in self._choices(self._first):
             for fork in choice.forks:
                 others = sum(each.probability for each in choice.forks if each != fork) + choice.unlisted
                 taken = Choice(fork.probability, (), others + RULED_OUT * choice.taken)
                 if surprisal([taken], {}) <= self._limit:
                     token = Token(fork.text, taken.taken / (taken.taken + taken.unlisted))
-                    ranked.append([*self._tokens[: fork.at], token])
+                    ranked.append([*self._first[: fork.at], token])
         return sorted(ranked, key=lambda opening: -opening[-1].probability)
 
     def _written(self, opening: Tokens, case_names: Sequence[str] = ()) -> Dialogue[Tokens]:
@@ -105,13 +99,13 @@ class EmbeddedReader:
             self._replies[request] = yield request
         return (*opening, *tokens_of(self._replies[request]))
 
-    def _choices(self) -> list[Choice]:
-        return [*choices_in(self._tokens, prompt_for([], self._context))]
+    def _choices(self, tokens: Tokens) -> list[Choice]:
+        return [*choices_in(tokens, prompt_for([], self._context))]
 
     def _outcome(self, tokens: Tokens) -> Outcome | None:
         try:
             return outcome_of(_draft_in(tokens), self._sentences, self._context)
-        except (Rejected, CannotCompile, ModelError, QueryError, Fault):
+        except (CannotCompile, *MISREADINGS):
             return None
 
 

@@ -39,9 +39,7 @@ def grammar_for(
     if start:
         root = f"{line}*" if start.endswith("\n") else f'[^\\n]* "\\n" {line}*'
     elif context.subjects:
-        kinds = [each.partition(": ")[0].partition(" ")[::2] for each in context.subjects]
-        # A causal model is only named here, and asked in a reading of its own.
-        named = (terminal(f"about {label}\n") + f" {line}*" * (kind != "model") for kind, label in kinds)
+        named = (terminal(f"about {each.name}\n") + f" {line}*" * (not each.is_only_named) for each in context.subjects)
         root = " | ".join([terminal("about none\n"), *named])
     else:
         opening = f"({terminal(NEW_STORY + chr(10))})? " * bool(context.story and context.story.lines and not case_only)

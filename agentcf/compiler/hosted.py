@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from agentcf.compiler.checks import unused_sentences
 from agentcf.compiler.context import Context, Interpretation, model_text
 from agentcf.compiler.draft import Draft, Rejected
 from agentcf.compiler.functions import variables_of
+from agentcf.compiler.outcome import Outcome
 from agentcf.llm.exchange import Chat, Dialogue, Message
 from agentcf.prompts import render
 
@@ -18,10 +20,8 @@ class Review(BaseModel):
 
 
 class HostedReader:
-    tries = 3
-    accounts_for_all = True
-
     def __init__(self, sentences: list[str], context: Context) -> None:
+        self._sentences = sentences
         self._material = _background(context) | {"sentences": dict(enumerate(sentences, 1))}
         kinds = {"chat": context.story is not None, "model": bool(context.model), "function": bool(context.program)}
         instructions = render("route" if context.subjects else "compile", deterministic=context.deterministic, **kinds)
@@ -40,13 +40,14 @@ class HostedReader:
             place = ".".join(map(str, first["loc"]))
             raise Rejected(f"The reply is not the JSON asked for: {first['msg']} {place}") from None
 
-    def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
+    def objections(self, outcome: Outcome) -> Dialogue[list[str]]:
         """A doubt is raised once. If the model writes the same again, the second call decides."""
-        if new := [each for each in doubts if each not in self._questioned]:
+        if (read := outcome.read) is None:
+            return []
+        unused = (f"Sentence {number} is not used." for number in unused_sentences(outcome.draft, self._sentences))
+        if new := [each for each in (*outcome.doubts, *unused) if each not in self._questioned]:
             self._questioned.update(new)
             return [f"{each} If the text does mean that, leave it." for each in new]
-        if read is None:
-            return []
         reading = {
             "lines": model_text(read.story.lines).splitlines(),
             "observed": read.story.observed,
@@ -67,7 +68,7 @@ def _as_material(material: dict[str, Any]) -> Message:
 
 def _background(context: Context) -> dict[str, Any]:
     if context.subjects:
-        return {"subjects": context.subjects, "details": context.details}
+        return {"subjects": [*map(str, context.subjects)], "details": context.details}
     if program := context.program:
         return {"function": ast.unparse(program.function), "variables": variables_of(program)}
     if (story := context.story) is not None:

@@ -1,55 +1,78 @@
-"""What a draft comes to, so that two drafts of one text can be compared by their answers and not their wording."""
+"""What a draft comes to once it is checked and answered. Drafts are compared by that, and not by their wording."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentcf.compiler.answering import answer_to
-from agentcf.compiler.checks import doubts_about, faults_of_draft, faults_of_model, routed_target
-from agentcf.compiler.context import Context, Interpretation, Story
+from agentcf.compiler.checks import doubts_about, faults_of_draft, faults_of_model, unused_sentences
+from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import Draft, Rejected, parts_of
 from agentcf.compiler.functions import with_outputs
 from agentcf.compiler.interpreting import interpret
+from agentcf.errors import ModelError, QueryError
 from agentcf.language import Answer
+from agentcf.language.tokens import Fault
+
+MISREADINGS = (Rejected, ModelError, QueryError, Fault)
+"""What the checks and the engine raise of a draft that another might mend."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    answers: tuple[Answer, ...] = ()
-    said: frozenset[str] = frozenset()
-    """What stands for the answers if there are none: a refusal, a route, or the story so far."""
-    doubts: int = 0
+    draft: Draft
+    read: Interpretation | None = None
+    """None for a refusal or a route."""
+    answer: Answer | None = None
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        return (self.answer, *self.answer.others) if self.answer else ()
 
     def agrees_with(self, other: "Outcome") -> bool:
-        is_alike = self.said == other.said and len(self.answers) == len(other.answers)
-        return is_alike and all(map(_same, self.answers, other.answers))
+        if not (self.answers or other.answers):
+            return self._said() == other._said()
+        return len(self.answers) == len(other.answers) and all(map(_same, self.answers, other.answers))
+
+    def _said(self) -> set[str]:
+        if self.read:
+            return {*(each.line for each in self.read.story.lines), *self.read.story.observed}
+        parts = (each for part in parts_of(self.draft) for each in part.text.split(", "))
+        return {self.draft.cannot_answer, self.draft.about, *parts}
 
 
-def outcome_of(draft: Draft, sentences: list[str], context: Context) -> Outcome:
-    """It raises what the checks or the engine find wrong."""
+def interpretation_of(draft: Draft, sentences: list[str], context: Context) -> Interpretation | None:
+    if draft.cannot_answer.strip():
+        return None
     if faults := list(faults_of_draft(draft, sentences, context)):
         raise Rejected(*faults)
-    if any(each.startswith((f"pipeline {draft.about}:", f"experiment {draft.about}:")) for each in context.subjects):
-        routed_target(draft)
-    if draft.cannot_answer or context.subjects:
-        parts = (each for part in parts_of(draft) for each in part.text.split(", "))
-        return Outcome(said=frozenset([draft.cannot_answer, draft.about, *parts]))
+    if context.subjects:
+        return None
     read = interpret(draft, sentences, context)
+    unused = (f'Not used: "{sentences[number - 1]}"' for number in unused_sentences(draft, sentences))
+    return replace(read, warnings=(*read.warnings, *unused))
+
+
+def answered(draft: Draft, read: Interpretation | None, sentences: list[str], context: Context) -> Outcome:
+    if read is None:
+        return Outcome(draft)
     if faults := list(faults_of_model(read, context)):
         raise Rejected(*faults)
     if not read.given:
         read.story.check()
-    doubts = len([*doubts_about(draft, sentences, read, context)])
-    first = answer_in(read, context)
-    return Outcome((first, *first.others), doubts=doubts) if first else Outcome(said=_told(read.story), doubts=doubts)
+    try:
+        answer = answer_to(read)
+    except QueryError:
+        if read.questions:
+            raise
+        answer = None  # A change to a chat's model stands even if the earlier question no longer fits it.
+    if answer and context.program and read.given:
+        answer = with_outputs(answer, read.given)
+    return Outcome(draft, read, answer, tuple(doubts_about(draft, sentences, read, context)))
 
 
-def answer_in(read: Interpretation, context: Context) -> Answer | None:
-    answer = answer_to(read)
-    return with_outputs(answer, read.given) if answer and context.program and read.given else answer
-
-
-def _told(story: Story) -> frozenset[str]:
-    return frozenset([*(each.line for each in story.lines), *story.observed])
+def outcome_of(draft: Draft, sentences: list[str], context: Context) -> Outcome:
+    return answered(draft, interpretation_of(draft, sentences, context), sentences, context)
 
 
 def _same(one: Answer, other: Answer) -> bool:

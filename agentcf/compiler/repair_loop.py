@@ -1,40 +1,34 @@
 """The one loop from a text to something checked: draft, check, and send back what fails."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from agentcf.compiler.answering import abstention
-from agentcf.compiler.checks import doubts_about, faults_of_draft, faults_of_model, unused_sentences
 from agentcf.compiler.code_blocks import split_code
 from agentcf.compiler.context import Context, Interpretation
 from agentcf.compiler.draft import CannotCompile, Draft, Rejected
 from agentcf.compiler.embedded import EmbeddedReader
 from agentcf.compiler.functions import program_in
 from agentcf.compiler.hosted import HostedReader
-from agentcf.compiler.interpreting import interpret
-from agentcf.compiler.outcome import answer_in
+from agentcf.compiler.outcome import MISREADINGS, Outcome, answered, interpretation_of
 from agentcf.compiler.text import split_sentences
 from agentcf.errors import ModelError, QueryError
 from agentcf.language import Answer
-from agentcf.language.tokens import Fault
 from agentcf.llm.exchange import Dialogue
 
 MAX_CHARACTERS = 20_000
 MAX_CHARACTERS_TUNED = 3_000
+TRIES = 3
 
-T = TypeVar("T")
+Check = Callable[[Draft], object]
+"""A caller's own, which raises what is wrong with a draft."""
 
 
 class Reader(Protocol):
-    tries: int
-    accounts_for_all: bool
-    """Whether it lists the sentences that it leaves out. If not, they are for the user to judge."""
-
     def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         """The first draft, or after `problems` with the last one, which got as far as `read`, another."""
 
-    def objections(self, doubts: list[str], read: Interpretation | None) -> Dialogue[list[str]]:
+    def objections(self, outcome: Outcome) -> Dialogue[list[str]]:
         """Why the last draft, which code has accepted, cannot stand."""
 
 
@@ -57,42 +51,29 @@ def check_question(question: str, tuned: bool) -> None:
         )
 
 
-def compile_text(
-    text: str, context: Context, tuned: bool, accept: Callable[[Draft, Interpretation | None], T]
-) -> Dialogue[T]:
-    """`accept` has the last word on a draft, and raises what is wrong with it. Routing leaves nothing understood."""
+def compile_text(text: str, context: Context, tuned: bool, check: Check | None = None) -> Dialogue[Outcome]:
     check_question(text, tuned)
     sentences = split_sentences(text)
     reader: Reader = (EmbeddedReader if tuned else HostedReader)(sentences, context)
-    return (yield from read_by(reader, sentences, context, accept))
+    return (yield from read_by(reader, sentences, context, check))
 
 
-def read_by(
-    reader: Reader, sentences: list[str], context: Context, accept: Callable[[Draft, Interpretation | None], T]
-) -> Dialogue[T]:
+def read_by(reader: Reader, sentences: list[str], context: Context, check: Check | None = None) -> Dialogue[Outcome]:
     problems: list[str] = []
     best = read = None
-    for _ in range(reader.tries):
+    for _ in range(TRIES):
         try:
             draft, read = (yield from reader.draft(problems, read)), None
             if draft.cannot_answer.strip():
                 raise CannotCompile(" ".join(draft.cannot_answer.split()))
-            if faults := list(faults_of_draft(draft, sentences, context)):
-                raise Rejected(*faults)
-            doubts: list[str] = []
-            if not context.subjects:
-                best = read = interpret(draft, sentences, context)
-                if faults := list(faults_of_model(read, context)):
-                    raise Rejected(*faults)
-                doubts += doubts_about(draft, sentences, read, context)
-                unused = unused_sentences(draft, sentences)
-                doubts += [f"Sentence {number} is not used." for number in unused if reader.accounts_for_all]
-                warnings = [f'Not used: "{sentences[number - 1]}"' for number in unused]
-                best = read = replace(read, warnings=(*read.warnings, *warnings))
-            accepted = accept(draft, read)
-            if not (problems := (yield from reader.objections(doubts, read))):
-                return accepted
-        except (Rejected, ModelError, QueryError, Fault) as error:
+            read = interpretation_of(draft, sentences, context)
+            best = read or best
+            outcome = answered(draft, read, sentences, context)
+            if check:
+                check(draft)
+            if not (problems := (yield from reader.objections(outcome))):
+                return outcome
+        except MISREADINGS as error:
             problems = [*map(str, error.args)] if isinstance(error, Rejected) else [str(error)]
         except CannotCompile as error:
             raise Unsure(str(error), best) from error
@@ -100,16 +81,12 @@ def read_by(
 
 
 def answer_question(text: str, context: Context, tuned: bool) -> Dialogue[Answer]:
-    def answered(draft: Draft, read: Interpretation | None) -> Answer:
-        assert read is not None
-        answer = answer_in(read, context)
-        assert answer is not None
-        return answer
-
     try:
-        return (yield from compile_text(text, context, tuned, answered))
+        outcome = yield from compile_text(text, context, tuned)
     except Unsure as why:
         return abstention(str(why), why.best)
+    assert outcome.answer is not None
+    return outcome.answer
 
 
 def answer_about_function(question: str, tuned: bool) -> Dialogue[Answer]:

@@ -9,7 +9,7 @@ from agentcf.agent.chat.file import Checkpoint, read_chat, write_chat
 from agentcf.agent.router import Router
 from agentcf.compiler.answering import abstention, answer_to
 from agentcf.compiler.context import Context, Interpretation, Story, reading_of
-from agentcf.compiler.draft import CannotCompile, Draft
+from agentcf.compiler.draft import CannotCompile
 from agentcf.compiler.merging import statement_of, subject_of
 from agentcf.compiler.queries import with_case
 from agentcf.compiler.repair_loop import Unsure, compile_text
@@ -74,13 +74,14 @@ class Conversation:
         client, self._unsure = self.router.connect(), None
         context = Context(story=self.context, deterministic=self.deterministic)
         try:
-            read, answer = client.run(compile_text(text, context, client.is_tuned, _checked))
+            outcome = client.run(compile_text(text, context, client.is_tuned))
         except Unsure as why:
             if why.best is None:
                 raise
             self._unsure = (text, why.best, client.provider.name)
             return Turn(self.context, self.context, abstention(str(why), why.best), is_unsure=True)
-        return self._take(text, read, client.provider.name, answer)
+        assert outcome.read is not None
+        return self._take(text, outcome.read, client.provider.name, outcome.answer)
 
     def accept(self) -> Turn:
         """Take the reading of the last turn after all."""
@@ -164,13 +165,6 @@ class Conversation:
         self._unsure = None
         if context != self.context:
             self.steps = (*self.steps[-MOST_STEPS:], Checkpoint(said=said, context=context))
-
-
-def _checked(draft: Draft, read: Interpretation | None) -> tuple[Interpretation, Answer | None]:
-    """What the engine rejects goes back to be mended."""
-    assert read is not None
-    read.story.check()
-    return read, answer_to(read) if read.questions else None
 
 
 def _without_lost_events(context: Story) -> Story:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from agentcf.agent.router.question import SUCCESS, RouteFailed, WhatIf, Why
@@ -31,9 +32,10 @@ def formulate(text: str, registry: Registry, tuned: bool) -> Dialogue[WhatIf | W
     if tuned:  # Each costs it a second to read.
         subjects = sorted(subjects, key=lambda each: -each.likeness(text))[:MOST_SUBJECTS_TUNED]
     details: dict[str, object] = {each.word: each.details() for each in subjects if each.details()}
-    context = Context(subjects=[each.line() for each in subjects], details=details)
+    context = Context(subjects=[each.listing() for each in subjects], details=details)
+    placed = partial(_placed, subjects=subjects, text=text)
     try:
-        read = yield from compile_text(text, context, tuned, lambda draft, _: _placed(draft, subjects, text))
+        read = placed((yield from compile_text(text, context, tuned, placed)).draft)
     except Unsure as why:
         raise RouteFailed(f"The question could not be placed. {why}") from None
     if read is None:

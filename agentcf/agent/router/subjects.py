@@ -11,6 +11,7 @@ from agentcf.agent.router.by_experiment import compared_metric, compared_pipelin
 from agentcf.agent.router.pipelines import Replayable
 from agentcf.agent.router.question import COST, LATENCY, SUCCESS, RouteFailed, WhatIf
 from agentcf.agent.router.registry import LAST, Fitted, Registry
+from agentcf.compiler.context import Listing
 from agentcf.episodes.changes import Change, brief
 from agentcf.episodes.episode import load_episode
 from agentcf.errors import DataError
@@ -56,13 +57,12 @@ class Subject:
     def word(self) -> str:
         return re.sub(r"[^\w.-]+", "_", self.name)
 
-    def line(self) -> str:
-        """As a language model is shown it."""
+    def listing(self) -> Listing:
         if self.kind == "model":
-            return f"model {self.word}: {', '.join(self.variables[:MOST_VARIABLES])}"
+            return Listing(self.kind, self.word, ", ".join(self.variables[:MOST_VARIABLES]))
         values = {word_for(name): "|".join(map(json.dumps, known)) for name, known in self.settings.items()}
         settings = ", ".join(f"{name}={known}" if known else name for name, known in values.items())
-        return f"{self.kind} {self.word}: {settings}; measures {', '.join(map(word_for, self.metrics))}"
+        return Listing(self.kind, self.word, f"{settings}; measures {', '.join(map(word_for, self.metrics))}")
 
     def details(self) -> dict[str, Any]:
         parts = {"tools": [*map(word_for, self.tools)], "runs": self.episodes}
