@@ -37,7 +37,7 @@ def interpret(draft: Draft, sentences: list[str], context: Context) -> Interpret
         return Interpretation(story, questions, given=context.model)
     if draft.lines or draft.dropped:
         standing = _without(as_drafted([*map(statement_of, before.lines)]), [each.text for each in draft.dropped])
-        new = as_drafted(statements_of(draft.lines, sentences, context.deterministic))
+        new = as_drafted(statements_of(draft.lines, sentences, context.deterministic, standing))
         case = [*story.events, *(each.expression for each in questions)]
         story = story.having(lines=tuple(map(reading_of, completed(merged(standing, new), case))))
     return Interpretation(story, questions, read.is_new_story)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentcf.compiler.draft import Cited, source_of
 from agentcf.compiler.merging import statement_in
 from agentcf.errors import ModelError
-from agentcf.language.expression import Expr, all_of, name, names_in
+from agentcf.language.expression import Expr, all_of, name, names_in, walk
 from agentcf.language.functions.ranges import MAX_VALUES
 from agentcf.language.query import read_events
 from agentcf.language.statements import Arrows, Conditional, Confounded, Domain, Fact, Latent, Mechanism, Statement
@@ -28,7 +28,9 @@ def whole_numbers(text: str) -> tuple[str, range, bool] | None:
     return match[1], values, match[2] == "~"
 
 
-def statements_of(lines: Sequence[Cited], sentences: list[str], deterministic: bool) -> list[Statement]:
+def statements_of(
+    lines: Sequence[Cited], sentences: list[str], deterministic: bool, standing: Sequence[Statement] = ()
+) -> list[Statement]:
     """Each carries its sentence, or is marked `assume`. A bare declaration claims nothing, and needs neither."""
     stated, influences = [], []
     for line in lines:
@@ -38,7 +40,7 @@ def statements_of(lines: Sequence[Cited], sentences: list[str], deterministic: b
             statement = statement_in(_spelt_out(line.text))
             assumed = statement.assumed or not (line.sentences or isinstance(statement, Domain | Latent))
             stated.append(replace(statement, assumed=assumed, note=source_of(line.sentences, sentences) or None))
-    return _with_influences(influences, stated, sentences, deterministic)
+    return _with_influences(influences, stated, sentences, deterministic, standing)
 
 
 def _spelt_out(text: str) -> str:
@@ -57,7 +59,11 @@ class _Influence(NamedTuple):
 
 
 def _with_influences(
-    lines: Sequence[Cited], stated: Sequence[Statement], sentences: list[str], deterministic: bool
+    lines: Sequence[Cited],
+    stated: Sequence[Statement],
+    sentences: list[str],
+    deterministic: bool,
+    standing: Sequence[Statement],
 ) -> list[Statement]:
     """Under `deterministic` each effect gets a rule, arrows included, unless the text says more about it."""
     effects: dict[str, list[_Influence]] = {}
@@ -70,7 +76,7 @@ def _with_influences(
             influence = _Influence(all_of(read_events(left)), event is not effect, source_of(line.sentences, sentences))
             effects.setdefault(effect.text, []).append(influence)
     ruled = {each.variable for each in stated if isinstance(each, Mechanism)}
-    open_ended = ruled | _left_to_chance(stated)
+    open_ended = ruled | _left_to_chance([*standing, *stated])
     kept: list[Statement] = []
     for each in stated:
         edges = each.edges if isinstance(each, Arrows) and deterministic else ()
@@ -82,7 +88,21 @@ def _with_influences(
             if all(parent not in names_in(known.cause) for known in effects.setdefault(child, [])):
                 effects[child].append(_Influence(name(parent), False, each.note))
     wanted = {variable: found for variable, found in effects.items() if variable not in ruled}
+    for each in standing if deterministic else ():
+        if isinstance(each, Mechanism) and each.variable in wanted:
+            wanted[each.variable] = _on_top_of(each, wanted[each.variable])
     return [*(_joined(key, found, deterministic and key not in open_ended) for key, found in wanted.items()), *kept]
+
+
+def _on_top_of(rule: Mechanism, found: list[_Influence]) -> list[_Influence]:
+    """A later turn adds to an effect's rule, or restates it. A `not` in the rule may or may not stop a new cause."""
+    old, new = {*names_in(rule.expression)}, {parent for each in found for parent in names_in(each.cause)}
+    if old <= new:
+        return found
+    unclear = {node.op for node in walk(rule.expression)} - {"name", "and", "or"}
+    if old & new or (unclear and not all(each.prevents for each in found)):
+        raise ModelError(f"It is not clear how that changes `{rule.body()}`. Give the whole rule.")
+    return [_Influence(rule.expression, False, rule.note), *found]
 
 
 def _left_to_chance(stated: Sequence[Statement]) -> set[str]:

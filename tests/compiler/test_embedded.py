@@ -11,6 +11,7 @@ from support.scripted_reader import Hesitates, Rest, scripted
 
 import agentcf
 from agentcf.agent.ask import ask_with
+from agentcf.agent.chat import Conversation
 from agentcf.compiler.confidence import Token, choices_in, surprisal
 from agentcf.compiler.context import Context
 from agentcf.compiler.draft import Rejected, parts_of
@@ -118,6 +119,31 @@ def test_a_loose_cause_is_a_rule_only_on_request(deterministic, verdict):
 def test_on_request_an_arrow_is_a_rule_unless_the_text_says_more(lines, rule):
     draft = "\n".join(f"1 {each}" for each in [*lines.split(";"), "if a=1", "ask P(c)"])
     assert rule in [each.line for each in read("So?", draft, deterministic=True).readings]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "line"),
+    [
+        ("a => c", "b => c", "assume c = a or b"),
+        ("a => c", "b -> c", "assume c = a or b"),
+        ("c = a and d", "b => c", "assume c = a and d or b"),
+        ("a => c", "b => not c", "assume c = a and not b"),
+        ("a => c", "a => not c", "assume c = not a"),
+        ("a => c", "a and b => c", "assume c = a and b"),
+        ("P(c | a) = 1", "b => c", "b -> c"),
+        ("a => c;d => not c", "b => c", None),
+        ("a or d => c", "d => not c", None),
+    ],
+)
+def test_on_request_a_later_cause_adds_to_the_rule_or_is_refused(first, later, line):
+    drafts = ("\n".join(f"1 {each}" for each in lines.split(";")) for lines in (first, later))
+    chat = Conversation(agentcf.Router(llm=scripted(*drafts)), deterministic=True)
+    chat.say("So it goes.")
+    if line is None:
+        with pytest.raises(agentcf.AgentCFError, match="Give the whole rule"):
+            chat.say("There is more.")
+    else:
+        assert line in [each.line for each in chat.say("There is more.").after.lines]
 
 
 def test_a_name_that_the_model_lacks_is_written_again_under_a_grammar_of_its_names():
