@@ -32,6 +32,8 @@ Tokens = Sequence[Token]
 
 
 class EmbeddedReader:
+    learns = False
+
     def __init__(self, sentences: list[str], context: Context, limit: float = MOST_SURPRISAL) -> None:
         self._sentences, self._context, self._limit = sentences, context, limit
         self._prompt = prompt_for(sentences, context)

@@ -20,6 +20,8 @@ class Review(BaseModel):
 
 
 class HostedReader:
+    learns = True
+
     def __init__(self, sentences: list[str], context: Context) -> None:
         self._sentences = sentences
         self._material = _background(context) | {"sentences": dict(enumerate(sentences, 1))}

@@ -25,6 +25,9 @@ Check = Callable[[Draft], object]
 
 
 class Reader(Protocol):
+    learns: bool
+    """Whether a repair is likelier to be right than the draft before it."""
+
     def draft(self, problems: list[str], read: Interpretation | None) -> Dialogue[Draft]:
         """The first draft, or after `problems` with the last one, which got as far as `read`, another."""
 
@@ -33,7 +36,7 @@ class Reader(Protocol):
 
 
 class Unsure(CannotCompile):
-    """No draft stood. `best` is the last that could be made into a model and a query."""
+    """No draft stood. `best` is the likeliest that could be made into a model and a query."""
 
     def __init__(self, message: str, best: Interpretation | None = None) -> None:
         super().__init__(message)
@@ -59,15 +62,16 @@ def compile_text(text: str, context: Context, tuned: bool, check: Check | None =
 
 
 def read_by(reader: Reader, sentences: list[str], context: Context, check: Check | None = None) -> Dialogue[Outcome]:
+    """If no draft stands, `Unsure` holds the one that got furthest, with what was wrong with that one."""
     problems: list[str] = []
-    best = read = None
+    best, furthest, read = Unsure(""), -1, None
     for _ in range(TRIES):
+        last, read, outcome, refusal = read, None, None, ""
         try:
-            draft, read = (yield from reader.draft(problems, read)), None
+            draft = yield from reader.draft(problems, last)
             if draft.cannot_answer.strip():
                 raise CannotCompile(" ".join(draft.cannot_answer.split()))
             read = interpretation_of(draft, sentences, context)
-            best = read or best
             outcome = answered(draft, read, sentences, context)
             if check:
                 check(draft)
@@ -76,8 +80,15 @@ def read_by(reader: Reader, sentences: list[str], context: Context, check: Check
         except MISREADINGS as error:
             problems = [*map(str, error.args)] if isinstance(error, Rejected) else [str(error)]
         except CannotCompile as error:
-            raise Unsure(str(error), best) from error
-    raise Unsure(f"No reading passed the checks. {' '.join(problems)}", best)
+            if outcome is None:
+                raise Unsure(str(error), read or best.best) from error
+            refusal = str(error)
+        reached = (read is not None) + (outcome is not None)
+        if reached > furthest or (reached == furthest and reader.learns):
+            best, furthest = Unsure(refusal or f"No reading passed the checks. {' '.join(problems)}", read), reached
+        if refusal:
+            break
+    raise best
 
 
 def answer_question(text: str, context: Context, tuned: bool) -> Dialogue[Answer]:

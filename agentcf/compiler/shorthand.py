@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from agentcf.compiler.completion import implied_edges
 from agentcf.compiler.draft import Cited, source_of
 from agentcf.compiler.merging import statement_in
 from agentcf.errors import ModelError
@@ -76,7 +77,8 @@ def _with_influences(
             influence = _Influence(all_of(read_events(left)), event is not effect, source_of(line.sentences, sentences))
             effects.setdefault(effect.text, []).append(influence)
     ruled = {each.variable for each in stated if isinstance(each, Mechanism)}
-    open_ended = ruled | _left_to_chance([*standing, *stated])
+    links = {(cause, effect) for effect, found in effects.items() for each in found for cause in names_in(each.cause)}
+    open_ended = ruled | _left_to_chance([*standing, *stated], links)
     kept: list[Statement] = []
     for each in stated:
         edges = each.edges if isinstance(each, Arrows) and deterministic else ()
@@ -105,15 +107,17 @@ def _on_top_of(rule: Mechanism, found: list[_Influence]) -> list[_Influence]:
     return [_Influence(rule.expression, False, rule.note), *found]
 
 
-def _left_to_chance(stated: Sequence[Statement]) -> set[str]:
-    """What has a rate, more than two values or a hidden cause."""
+def _left_to_chance(stated: Sequence[Statement], links: set[tuple[str, str]]) -> set[str]:
+    """What has a rate, more than two values or a hidden cause, or is the group in which its cause has a rate."""
+    links = links.union(*(each.edges for each in stated if isinstance(each, Arrows)))
     hidden = {variable for each in stated if isinstance(each, Latent) for variable in each.variables}
     return {
         *(variable for each in stated if isinstance(each, Fact) for variable in names_in(each.left.args[0])),
         *(each.variable for each in stated if isinstance(each, Conditional)),
         *(each.variable for each in stated if isinstance(each, Domain) and each.values != (0, 1)),
         *(variable for each in stated if isinstance(each, Confounded) for variable in each.variables),
-        *(effect for each in stated if isinstance(each, Arrows) for cause, effect in each.edges if cause in hidden),
+        *(effect for cause, effect in links if cause in hidden),
+        *(group for group, rated in implied_edges(stated) if (rated, group) in links),
     }
 
 

@@ -113,6 +113,9 @@ def test_a_loose_cause_is_a_rule_only_on_request(deterministic, verdict):
         ("a -> b, c;c = not a", "assume b = a"),
         ("a -> b, c;P(c | a) = 1", "a -> c"),
         ("a -> c;a <-> c", "a -> c"),
+        ("a -> c;P(a | c) = 1", "a -> c"),
+        ("a => c;P(a | c) = 1", "a -> c"),
+        ("latent b;a => c;b => c", "a, b -> c"),
         ("latent b;a -> c;b -> c", "a -> c"),
     ],
 )
@@ -168,6 +171,15 @@ def test_impossible_evidence_gives_way_to_the_next_likeliest_reading():
 def test_a_fault_with_no_likely_rival_is_not_drafted_again():
     answer = read(JOB, LINES + CASE.replace("seen fails", "seen full, not fails"))
     assert answer.status == "abstained" and len(read.requests) == 1
+
+
+@pytest.mark.parametrize("rival", ["4 ask P(fails)", "4 ask P(("])
+def test_an_abstention_shows_the_likeliest_reading_and_its_own_fault(rival):
+    first = Hesitates(LINES + "3 seen full, not fails\n4 if full=0\n4 ask P(fails)", "if", 0.6, {" ask": 0.4})
+    answer = read(JOB, first, Rest(rival.removeprefix("4 ask") + "\n"))
+    alone = read(JOB, first.text)
+    assert (answer.status, answer.query, answer.reason) == ("abstained", alone.query, alone.reason)
+    assert "[full=0]" in answer.query
 
 
 def test_a_doubted_reading_gives_way_too():
