@@ -77,8 +77,7 @@ def _with_influences(
             influence = _Influence(all_of(read_events(left)), event is not effect, source_of(line.sentences, sentences))
             effects.setdefault(effect.text, []).append(influence)
     ruled = {each.variable for each in stated if isinstance(each, Mechanism)}
-    links = {(cause, effect) for effect, found in effects.items() for each in found for cause in names_in(each.cause)}
-    open_ended = ruled | _left_to_chance([*standing, *stated], links)
+    open_ended = ruled | _left_to_chance([*standing, *stated], effects)
     kept: list[Statement] = []
     for each in stated:
         edges = each.edges if isinstance(each, Arrows) and deterministic else ()
@@ -107,9 +106,10 @@ def _on_top_of(rule: Mechanism, found: list[_Influence]) -> list[_Influence]:
     return [_Influence(rule.expression, False, rule.note), *found]
 
 
-def _left_to_chance(stated: Sequence[Statement], links: set[tuple[str, str]]) -> set[str]:
+def _left_to_chance(stated: Sequence[Statement], effects: dict[str, list[_Influence]]) -> set[str]:
     """What has a rate, more than two values or a hidden cause, or is the group in which its cause has a rate."""
-    links = links.union(*(each.edges for each in stated if isinstance(each, Arrows)))
+    links = {edge for each in stated if isinstance(each, Arrows) for edge in each.edges}
+    links |= {(cause, effect) for effect, found in effects.items() for each in found for cause in names_in(each.cause)}
     hidden = {variable for each in stated if isinstance(each, Latent) for variable in each.variables}
     return {
         *(variable for each in stated if isinstance(each, Fact) for variable in names_in(each.left.args[0])),
